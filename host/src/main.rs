@@ -1,1 +1,27 @@
-fn main(){}
+//! Sluicebox: messages, through a sandboxed transform, into a graph, exactly once.
+//!
+//! docs/architecture.md maps these modules.
+
+mod bolt;
+mod builtin;
+mod cli;
+mod cypher;
+mod data;
+mod embedded;
+mod graph;
+mod limits;
+mod message;
+mod printable;
+mod sandbox;
+mod source;
+mod stream;
+mod transform;
+mod value;
+
+/// Each stage frees what the one before it allocated, which the system's allocator does slowly.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -43,7 +43,9 @@ pub(crate) fn verbatim<S: Serializer>(
     serializer: S,
 ) -> std::result::Result<S::Ok, S::Error> {
     if !ENCODING.get() {
-        return Err(S::Error::custom("JSON cannot hold a Typed value; pass it with Statement::param"));
+        return Err(S::Error::custom(
+            "JSON cannot hold a Typed value; pass it with Statement::param",
+        ));
     }
     VERBATIM.set(encoded);
     serializer.serialize_unit_struct(VERBATIM_NAME)
@@ -161,7 +163,13 @@ impl<'a> Serializer for Encoder<'a> {
         value.serialize(self)
     }
 
-    fn serialize_newtype_variant<T: Serialize + ?Sized>(self, _: &'static str, _: u32, variant: &'static str, value: &T) -> Result {
+    fn serialize_newtype_variant<T: Serialize + ?Sized>(
+        self,
+        _: &'static str,
+        _: u32,
+        variant: &'static str,
+        value: &T,
+    ) -> Result {
         value.serialize(self.variant(variant))
     }
 
@@ -177,7 +185,13 @@ impl<'a> Serializer for Encoder<'a> {
         self.serialize_seq(Some(length))
     }
 
-    fn serialize_tuple_variant(self, _: &'static str, _: u32, variant: &'static str, length: usize) -> Result<Items<'a>> {
+    fn serialize_tuple_variant(
+        self,
+        _: &'static str,
+        _: u32,
+        variant: &'static str,
+        length: usize,
+    ) -> Result<Items<'a>> {
         self.variant(variant).serialize_seq(Some(length))
     }
 
@@ -189,7 +203,13 @@ impl<'a> Serializer for Encoder<'a> {
         self.serialize_map(Some(length))
     }
 
-    fn serialize_struct_variant(self, _: &'static str, _: u32, variant: &'static str, length: usize) -> Result<Items<'a>> {
+    fn serialize_struct_variant(
+        self,
+        _: &'static str,
+        _: u32,
+        variant: &'static str,
+        length: usize,
+    ) -> Result<Items<'a>> {
         self.variant(variant).serialize_map(Some(length))
     }
 }
@@ -287,18 +307,26 @@ mod tests {
     #[test]
     fn values_have_the_shape_that_json_gives_them() {
         let drawing = Drawing {
-            shapes: vec![Shape::Dot, Shape::Circle(0.1), Shape::Line(-1, 2), Shape::Box { side: 3 }],
+            shapes: vec![
+                Shape::Dot,
+                Shape::Circle(0.1),
+                Shape::Line(-1, 2),
+                Shape::Box { side: 3 },
+            ],
             title: None,
             extra: (0..200).map(|n| (format!("k{n}"), json!([n]))).collect(),
         };
-        let expected: Json = serde_json::from_str(&serde_json::to_string(&drawing).unwrap()).unwrap();
+        let expected: Json =
+            serde_json::from_str(&serde_json::to_string(&drawing).unwrap()).unwrap();
         assert_eq!(Statement::new("").params(&drawing).parameters(), Ok(expected));
     }
 
     #[test]
     fn integers_are_never_rounded() {
         let error = Statement::new("").param("n", Shape::Box { side: u64::MAX }).parameters();
-        assert!(error.unwrap_err().to_string().contains("n: side: 18446744073709551615 does not fit"));
+        assert!(
+            error.unwrap_err().to_string().contains("n: side: 18446744073709551615 does not fit")
+        );
         assert!(Message::new("[18446744073709551616]").json::<Json>().is_err());
         let ends = Message::new("[9223372036854775807, -9223372036854775808]").json();
         assert_eq!(ends, Ok([i64::MAX, i64::MIN]));

@@ -4,7 +4,10 @@ use std::borrow::Cow;
 
 use serde::Serialize;
 
-use crate::{Error, Json, Message, Result, encode, token::{self, Token}};
+use crate::{
+    Error, Json, Message, Result, encode,
+    token::{self, Token},
+};
 
 /// Keep the query text fixed and pass values as parameters: they can never be read as Cypher,
 /// and the host writes statements with one text together.

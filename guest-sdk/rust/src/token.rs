@@ -25,19 +25,51 @@ const FIRST_TYPED_TAG: u8 = 7;
 #[serde(remote = "Self")]
 pub enum Typed<'a> {
     Bytes(&'a [u8]),
-    Date { days: i64 },
-    LocalTime { nanos: i64 },
-    Time { nanos: i64, offset_seconds: i32 },
-    LocalDateTime { seconds: i64, nanos: u32 },
+    Date {
+        days: i64,
+    },
+    LocalTime {
+        nanos: i64,
+    },
+    Time {
+        nanos: i64,
+        offset_seconds: i32,
+    },
+    LocalDateTime {
+        seconds: i64,
+        nanos: u32,
+    },
     /// `seconds` is in UTC, whatever the offset.
-    DateTime { seconds: i64, nanos: u32, offset_seconds: i32 },
+    DateTime {
+        seconds: i64,
+        nanos: u32,
+        offset_seconds: i32,
+    },
     /// `seconds` is in UTC; `zone` is a name such as `Europe/Zagreb`.
-    ZonedDateTime { seconds: i64, nanos: u32, zone: &'a str },
-    Duration { months: i64, days: i64, seconds: i64, nanos: i32 },
+    ZonedDateTime {
+        seconds: i64,
+        nanos: u32,
+        zone: &'a str,
+    },
+    Duration {
+        months: i64,
+        days: i64,
+        seconds: i64,
+        nanos: i32,
+    },
     /// SRID 7203 is Cartesian; 4326 is WGS-84, with `x` the longitude.
-    Point2d { srid: u32, x: f64, y: f64 },
+    Point2d {
+        srid: u32,
+        x: f64,
+        y: f64,
+    },
     /// SRID 9157 is Cartesian; 4979 is WGS-84.
-    Point3d { srid: u32, x: f64, y: f64, z: f64 },
+    Point3d {
+        srid: u32,
+        x: f64,
+        y: f64,
+        z: f64,
+    },
 }
 
 impl Typed<'_> {

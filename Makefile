@@ -1,0 +1,60 @@
+# Each target sets up what it needs.
+
+EXAMPLES := $(notdir $(wildcard transforms/*))
+WASM := cargo build --locked --profile wasm --target wasm32-wasip2
+WASM_DIR := target/wasm32-wasip2/wasm
+VENV := target/venv
+DEMO := SLUICEBOX_DATA=target/demo target/debug/sluicebox
+
+.PHONY: build demo test lint bench transforms test-guests rust-tools server-tools
+
+## target/release/sluicebox
+build: rust-tools
+	cargo build --locked --release
+
+## A Wasm transform, sample messages and the embedded graph. No server.
+demo: transforms
+	cargo build --locked
+	rm -rf target/demo
+	$(DEMO) run --from transforms/ratings/sample.jsonl --transform target/transforms/ratings.wasm --until-end
+	$(DEMO) query "MATCH (:User)-[r:RATED]->(m:Movie) \
+	  RETURN m.title AS movie, count(r) AS ratings, round(avg(r.rating), 1) AS stars ORDER BY stars DESC"
+
+## Formatters, linters and all tests, against real Kafka and Neo4j.
+test: lint transforms test-guests server-tools
+	cargo test --locked --workspace --no-run
+	scripts/servers with cargo test --locked --workspace
+
+lint: rust-tools $(VENV)/ready
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --workspace --exclude sluicebox --target wasm32-wasip2 -- -D warnings
+	$(VENV)/bin/ruff format --no-cache --check tests/bench
+	$(VENV)/bin/ruff check --no-cache tests/bench
+	$(VENV)/bin/mypy --strict --cache-dir target/mypy tests/bench
+
+## Beside a hand-tuned Python consumer. Options: make bench BENCH="--rounds 3 --scale 10"
+bench: build server-tools $(VENV)/ready
+	$(WASM) -p bench-transforms
+	scripts/servers with $(VENV)/bin/python tests/bench/bench.py $(BENCH)
+
+## Every Rust example, as target/transforms/NAME.wasm.
+transforms: rust-tools
+	$(WASM) $(addprefix -p ,$(EXAMPLES))
+	mkdir -p target/transforms
+	cp $(EXAMPLES:%=$(WASM_DIR)/%.wasm) target/transforms/
+
+test-guests: rust-tools
+	$(WASM) -p sdk-guest -p raw-guest
+
+rust-tools:
+	@scripts/require rust
+
+server-tools:
+	@scripts/require servers
+
+$(VENV)/ready: tests/bench/requirements.txt
+	@scripts/require python
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@

@@ -1,0 +1,122 @@
+//! What client and server say to each other.
+
+use std::{io, sync::Arc};
+
+use super::{frame, malformed, packstream};
+use crate::value::{Map, Value};
+
+#[derive(Clone, Debug)]
+pub enum Request {
+    Hello(Map),
+    Logon(Map),
+    Reset,
+    Begin(Map),
+    Run {
+        query: Arc<str>,
+        parameters: Map,
+        extra: Map,
+    },
+    /// Asks for all of a result's records.
+    Pull,
+    /// Runs a result to its end, unread.
+    Discard,
+    Commit,
+    Rollback,
+}
+
+#[derive(Debug)]
+pub enum Response {
+    Success(Map),
+    Record(Arc<[Value]>),
+    Ignored,
+    Failure(Failure),
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    /// Such as `Neo.ClientError.Statement.SyntaxError`.
+    pub code: String,
+    pub message: String,
+}
+
+impl Request {
+    pub(super) fn write(&self, output: &mut Vec<u8>) {
+        let all = || vec![Map::from([("n", Value::Int(-1))]).into()];
+        let (tag, fields) = match self.clone() {
+            Self::Hello(extra) => (0x01, vec![extra.into()]),
+            Self::Logon(login) => (0x6A, vec![login.into()]),
+            Self::Reset => (0x0F, vec![]),
+            Self::Begin(extra) => (0x11, vec![extra.into()]),
+            Self::Run { query, parameters, extra } => {
+                (0x10, vec![Value::Text(query.into()), parameters.into(), extra.into()])
+            }
+            Self::Pull => (0x3F, all()),
+            Self::Discard => (0x2F, all()),
+            Self::Commit => (0x12, vec![]),
+            Self::Rollback => (0x13, vec![]),
+        };
+        write(tag, &fields, output);
+    }
+
+    pub(super) fn read(message: &[u8]) -> io::Result<Self> {
+        let (tag, fields) = packstream::read_message(message).map_err(malformed)?;
+        Ok(match (tag, &fields[..]) {
+            (0x01, [Value::Map(extra)]) => Self::Hello(extra.clone()),
+            (0x6A, [Value::Map(login)]) => Self::Logon(login.clone()),
+            (0x0F, []) => Self::Reset,
+            (0x11, [Value::Map(extra)]) => Self::Begin(extra.clone()),
+            (0x10, [Value::Text(query), Value::Map(parameters), Value::Map(extra)]) => Self::Run {
+                query: query.clone().into(),
+                parameters: parameters.clone(),
+                extra: extra.clone(),
+            },
+            (0x3F, [_]) => Self::Pull,
+            (0x2F, [_]) => Self::Discard,
+            (0x12, []) => Self::Commit,
+            (0x13, []) => Self::Rollback,
+            _ => return Err(malformed(format_args!("request {tag:#04x}"))),
+        })
+    }
+}
+
+impl Response {
+    pub(super) fn write(self, output: &mut Vec<u8>) {
+        match self {
+            Self::Success(metadata) => write(0x70, &[metadata.into()], output),
+            Self::Record(values) => write(0x71, &[Value::List(values)], output),
+            Self::Ignored => write(0x7E, &[], output),
+            Self::Failure(Failure { code, message }) => {
+                write(
+                    0x7F,
+                    &[Map::from([("code", code.into()), ("message", message.into())]).into()],
+                    output,
+                );
+            }
+        }
+    }
+
+    pub(super) fn read(message: &[u8]) -> io::Result<Self> {
+        let (tag, fields) = packstream::read_message(message).map_err(malformed)?;
+        Ok(match (tag, &fields[..]) {
+            (0x70, [Value::Map(metadata)]) => Self::Success(metadata.clone()),
+            (0x71, [Value::List(values)]) => Self::Record(values.clone()),
+            (0x7E, []) => Self::Ignored,
+            (0x7F, [Value::Map(metadata)]) => {
+                let text = |key| metadata.field(key).as_text();
+                Self::Failure(Failure {
+                    // Bolt 5.7 renamed the field.
+                    code: text("neo4j_code").or(text("code")).unwrap_or_default().into(),
+                    message: text("message").unwrap_or_default().into(),
+                })
+            }
+            _ => return Err(malformed(format_args!("response {tag:#04x}"))),
+        })
+    }
+}
+
+fn write(tag: u8, fields: &[Value], output: &mut Vec<u8>) {
+    let mut message = Vec::with_capacity(512);
+    packstream::write_structure(tag, fields, &mut message);
+    frame::write(&message, output);
+}

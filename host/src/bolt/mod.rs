@@ -1,0 +1,15 @@
+//! The Bolt protocol, versions 5.1 to 5.8, for client and server. It knows nothing of streams.
+
+pub mod client;
+mod frame;
+mod message;
+pub mod packstream;
+pub mod server;
+
+pub use message::{Failure, Request, Response};
+
+const MAGIC: [u8; 4] = [0x60, 0x60, 0xB0, 0x17];
+
+fn malformed(what: impl std::fmt::Display) -> std::io::Error {
+    std::io::Error::new(std::io::ErrorKind::InvalidData, format!("unreadable Bolt data: {what}"))
+}

@@ -1,0 +1,109 @@
+//! Options that several commands share.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use clap::{Args, value_parser};
+
+use crate::data::Folder;
+use crate::graph::{Address, Server};
+use crate::sandbox::{Limits, Sandbox};
+use crate::transform::{Settings, Transform};
+use crate::{builtin, limits};
+
+/// Who owns the streams and the graph of a user on their own.
+pub const TENANT: &str = "default";
+
+#[derive(Args)]
+pub struct DataOption {
+    /// The folder for the embedded graph and compiled modules [default: the platform's data folder]
+    #[arg(long, value_name = "DIR", env = "SLUICEBOX_DATA")]
+    data: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct GraphOption {
+    /// Neo4j, as neo4j://user@host:7687/database, with the password in SLUICEBOX_GRAPH_PASSWORD [default: the embedded graph]
+    #[arg(long, value_name = "GRAPH")]
+    to: Option<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Transform options")]
+pub struct TransformOptions {
+    /// A setting for the transform; may be repeated
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = key_and_value)]
+    settings: Vec<(String, String)>,
+    /// The most messages that the transform gets at once
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u32).range(1..))]
+    pub batch_size: u32,
+    /// How long a Wasm transform may take over one batch
+    #[arg(long, value_name = "MS", default_value_t = limits::GUEST_TIME_MS, value_parser = value_parser!(u64).range(1..=120_000))]
+    transform_timeout: u64,
+    /// How much memory a Wasm transform may use
+    #[arg(long, value_name = "MIB", default_value_t = limits::GUEST_MEMORY_MIB, value_parser = value_parser!(u32).range(1..=4096))]
+    transform_memory: u32,
+}
+
+pub fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').ok_or("write it as KEY=VALUE")?;
+    Ok((key.into(), value.into()))
+}
+
+impl DataOption {
+    pub fn open(&self) -> Result<Folder> {
+        let path = self.data.clone().or_else(|| Some(dirs::data_dir()?.join("sluicebox")));
+        Ok(Folder::open(&path.context("this user has no home folder; pass --data DIR")?)?)
+    }
+}
+
+impl GraphOption {
+    pub fn address(&self, data: &DataOption) -> Result<Address> {
+        Ok(match &self.to {
+            Some(text) => Address::Server(Server::parse(text)?),
+            None => Address::Embedded(data.open()?.graph(TENANT)?),
+        })
+    }
+}
+
+impl TransformOptions {
+    pub fn settings(&self) -> Settings {
+        self.settings.iter().cloned().collect()
+    }
+
+    /// `name` is `builtin.NAME`, `FILE.wasm` or `FILE.wasm:function`.
+    pub fn load(&self, name: &str, data: &DataOption) -> Result<Arc<dyn Transform>> {
+        let is_file = Path::new(name).exists();
+        if let Some(builtin) = name.strip_prefix("builtin.").filter(|_| !is_file) {
+            return builtin::load(builtin, &self.settings());
+        }
+        let (path, function) = match name.rsplit_once(':').filter(|_| !is_file) {
+            Some((path, function)) => (path, Some(function)),
+            None => (name, None),
+        };
+        let mut wasm = Vec::new();
+        std::fs::File::open(path)
+            .and_then(|file| file.take(limits::MODULE_BYTES as u64 + 1).read_to_end(&mut wasm))
+            .map_err(|error| anyhow::anyhow!("cannot read the transform {path}: {error}. Give a .wasm file, or builtin.cypher"))?;
+        let limits = Limits {
+            time: Duration::from_millis(self.transform_timeout),
+            memory_bytes: self.transform_memory as usize * limits::MIB,
+        };
+        let module = Sandbox::new(&data.open()?.cache()?.path)?
+            .load(&wasm, limits)
+            .with_context(|| format!("cannot use {path}"))?;
+        let function = match (function, &module.functions[..]) {
+            (None, [only]) => only,
+            (Some(function), all) if all.iter().any(|known| known == function) => function,
+            (_, all) => bail!(
+                "choose one of the functions in {path}, as {path}:{}. It has: {}",
+                all[0],
+                all.join(", ")
+            ),
+        };
+        Ok(module.function(function, self.settings()))
+    }
+}

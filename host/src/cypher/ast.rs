@@ -1,0 +1,300 @@
+//! The structure of the Cypher that we understand: the subset that the embedded graph runs.
+
+use crate::value::{Text, Value};
+
+/// Each name in a statement has one number, which is its place in a row.
+pub type Variable = usize;
+
+/// One list of clauses, or several joined by UNION.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Query {
+    pub parts: Vec<Vec<Clause>>,
+    /// UNION rather than UNION ALL.
+    pub distinct: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Clause {
+    Match {
+        optional: bool,
+        patterns: Vec<Pattern>,
+        filter: Option<Expr>,
+    },
+    Unwind {
+        list: Expr,
+        variable: Variable,
+    },
+    With(Projection),
+    Return(Projection),
+    Finish,
+    Create(Vec<Pattern>),
+    Merge {
+        pattern: Pattern,
+        on_create: Vec<Assignment>,
+        on_match: Vec<Assignment>,
+    },
+    /// SET or REMOVE.
+    Set(Vec<Assignment>),
+    Delete {
+        detach: bool,
+        targets: Vec<Expr>,
+    },
+    Foreach {
+        variable: Variable,
+        list: Expr,
+        body: Vec<Clause>,
+    },
+    Call {
+        imports: Imports,
+        query: Query,
+    },
+}
+
+/// The variables that a subquery sees.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Imports {
+    /// `CALL { WITH a ... }`
+    ByWith,
+    /// `CALL (*) { ... }`
+    All,
+    /// `CALL (a) { ... }`: no WITH drops them.
+    Listed(Vec<Variable>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Assignment {
+    /// Adjacent `n.key = value` items on one target. Neo4j reads all before it writes any.
+    Properties {
+        target: Expr,
+        values: Vec<(Text, Expr)>,
+    },
+    /// `n = map` if `replace`, else `n += map`.
+    Map {
+        target: Expr,
+        map: Expr,
+        replace: bool,
+    },
+    Labels {
+        target: Expr,
+        labels: Vec<Text>,
+        add: bool,
+    },
+}
+
+/// `links[n]` joins `nodes[n]` and `nodes[n + 1]`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pattern {
+    pub path: Option<Variable>,
+    pub nodes: Vec<Element>,
+    pub links: Vec<Link>,
+}
+
+/// What stands in a node's parentheses or a relationship's brackets.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Element {
+    pub variable: Option<Variable>,
+    /// All of these labels, or any of these relationship types.
+    pub names: Vec<Text>,
+    pub properties: Vec<(Text, Expr)>,
+    /// As in `CREATE (n $map)`.
+    pub parameter: Option<Text>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Link {
+    pub element: Element,
+    pub direction: Direction,
+    /// The least and most steps of a variable-length relationship.
+    pub steps: Option<(usize, usize)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Direction {
+    Right,
+    Left,
+    Either,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Projection {
+    pub distinct: bool,
+    pub star: bool,
+    pub items: Vec<(Expr, Variable)>,
+    /// Each key, and whether it descends.
+    pub order: Vec<(Expr, bool)>,
+    pub skip: Option<Expr>,
+    pub limit: Option<Expr>,
+    pub filter: Option<Expr>,
+    /// Empty as parsed. The embedded graph's check moves each aggregate function here, and
+    /// lists the items that held one.
+    pub aggregates: Vec<(Expr, Variable)>,
+    pub aggregating: Vec<Variable>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Expr {
+    Literal(Value),
+    Parameter(Text),
+    Variable(Variable),
+    Property(Box<Expr>, Text),
+    HasLabels(Box<Expr>, Vec<Text>),
+    Operation(Operator, Vec<Expr>),
+    /// The name is in lower case. `count(*)` has no arguments.
+    Function {
+        name: Text,
+        distinct: bool,
+        arguments: Vec<Expr>,
+    },
+    Map(Vec<(Text, Expr)>),
+    /// `subject {.*, key: value}`
+    MapProjection {
+        subject: Box<Expr>,
+        all: bool,
+        entries: Vec<(Text, Expr)>,
+    },
+    Loop(Box<Loop>),
+    /// Also what pattern predicates and pattern comprehensions are read as.
+    Subquery(Summary, Query),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Operator {
+    Or,
+    Xor,
+    And,
+    Not,
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    IsNull,
+    In,
+    StartsWith,
+    EndsWith,
+    Contains,
+    Matches,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Modulo,
+    Power,
+    Negate,
+    Index,
+    /// The list, from, and to.
+    Slice,
+    List,
+    /// Conditions and results in turn, and last the ELSE.
+    Case,
+    /// A subject, and then as `Case` with values in place of conditions.
+    CaseOf,
+}
+
+/// `variable IN list WHERE filter | result`
+#[derive(Clone, Debug, PartialEq)]
+pub struct Loop {
+    pub kind: LoopKind,
+    pub variable: Variable,
+    pub list: Expr,
+    pub filter: Option<Expr>,
+    pub result: Option<Expr>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum LoopKind {
+    Comprehension,
+    All,
+    Any,
+    None,
+    Single,
+    /// The accumulator and its first value.
+    Reduce(Variable, Expr),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Summary {
+    Exists,
+    Count,
+    Collect,
+}
+
+/// A command about indexes, or about uniqueness constraints if `unique`.
+#[derive(Debug)]
+pub struct SchemaCommand {
+    pub unique: bool,
+    pub action: SchemaAction,
+}
+
+#[derive(Debug)]
+pub enum SchemaAction {
+    Create { name: Option<Text>, if_missing: bool, label: Text, keys: Vec<Text> },
+    Drop { name: Text, if_present: bool },
+    Show,
+}
+
+impl Query {
+    pub fn single(clauses: Vec<Clause>) -> Self {
+        Self { parts: vec![clauses], distinct: false }
+    }
+
+    /// What the first part returns, if it does.
+    pub fn returned(&self) -> Option<&Projection> {
+        match self.parts[0].last() {
+            Some(Clause::Return(projection)) => Some(projection),
+            _ => None,
+        }
+    }
+}
+
+impl Clause {
+    /// Whether a statement may end with this clause and return nothing.
+    pub fn is_update(&self) -> bool {
+        match self {
+            Self::Match { .. }
+            | Self::Unwind { .. }
+            | Self::With(_)
+            | Self::Return(_)
+            | Self::Finish => false,
+            Self::Call { query, .. } => query.returned().is_none(),
+            _ => true,
+        }
+    }
+}
+
+impl Pattern {
+    pub fn elements(&self) -> impl Iterator<Item = &Element> {
+        self.nodes.iter().chain(self.links.iter().map(|link| &link.element))
+    }
+
+    pub fn variables(&self) -> impl Iterator<Item = Variable> {
+        self.elements().filter_map(|element| element.variable).chain(self.path)
+    }
+}
+
+impl Expr {
+    /// The expressions directly inside that see the same variables as this one.
+    pub fn operands_mut(&mut self) -> Vec<&mut Expr> {
+        fn values(entries: &mut [(Text, Expr)]) -> impl Iterator<Item = &mut Expr> {
+            entries.iter_mut().map(|(_, value)| value)
+        }
+        match self {
+            Self::Literal(_) | Self::Parameter(_) | Self::Variable(_) | Self::Subquery(..) => {
+                vec![]
+            }
+            Self::Property(subject, _) | Self::HasLabels(subject, _) => vec![subject],
+            Self::Operation(_, arguments) | Self::Function { arguments, .. } => {
+                arguments.iter_mut().collect()
+            }
+            Self::Map(entries) => values(entries).collect(),
+            Self::MapProjection { subject, entries, .. } => {
+                values(entries).chain([&mut **subject]).collect()
+            }
+            Self::Loop(repeat) => match &mut repeat.kind {
+                LoopKind::Reduce(_, first) => vec![first, &mut repeat.list],
+                _ => vec![&mut repeat.list],
+            },
+        }
+    }
+}

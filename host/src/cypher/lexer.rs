@@ -1,0 +1,184 @@
+//! Cypher text into tokens, and back.
+//!
+//! The policy judges tokens, so a server must never see others than we did. Text that two
+//! readers could split differently is refused, and comments are never sent.
+
+use std::borrow::Cow;
+
+use logos::Logos;
+
+#[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
+#[logos(skip r"\s+")]
+#[logos(skip(r"//[^\r\n]*", allow_greedy = true))]
+#[logos(skip r"/\*([^*]|\*+[^*/])*\*+/")]
+pub enum Kind {
+    /// A keyword or a name.
+    #[regex(r"[\p{XID_Start}_]\p{XID_Continue}*")]
+    Word,
+    #[regex(r"(`[^`]*`)+")]
+    QuotedName,
+    #[regex(r"\$([\p{XID_Start}_]\p{XID_Continue}*|[0-9]+|(`[^`]*`)+)")]
+    Parameter,
+    #[regex(r"[0-9](_?[0-9])*|0x(_?[0-9a-fA-F])+|0o(_?[0-7])+")]
+    Integer,
+    #[regex(
+        r"([0-9](_?[0-9])*)?\.[0-9](_?[0-9])*([eE][+-]?[0-9]+)?|[0-9](_?[0-9])*[eE][+-]?[0-9]+"
+    )]
+    Float,
+    #[regex(r#"'([^'\\]|\\[\s\S])*'|"([^"\\]|\\[\s\S])*""#)]
+    String,
+    #[regex(r"<=|>=|<>|=~|\+=|\.\.|\|\||[-+*/%^=<>()\[\]{},.:;|&!$?]")]
+    Symbol,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Token<'a> {
+    pub kind: Kind,
+    pub text: &'a str,
+    /// In bytes.
+    pub start: usize,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{cause} (line {line}, column {column})")]
+pub struct SyntaxError {
+    cause: String,
+    line: usize,
+    column: usize,
+}
+
+impl SyntaxError {
+    pub(super) fn new(source: &str, at: usize, cause: impl Into<String>) -> Self {
+        let lines = source[..at].split('\n');
+        let column = lines.clone().next_back().unwrap_or_default().chars().count() + 1;
+        Self { cause: cause.into(), line: lines.count(), column }
+    }
+}
+
+impl<'a> Token<'a> {
+    /// Whether this is that symbol, or that keyword in any letter case.
+    pub fn is(&self, text: &str) -> bool {
+        self.text.eq_ignore_ascii_case(text)
+    }
+
+    pub fn is_name(&self) -> bool {
+        matches!(self.kind, Kind::Word | Kind::QuotedName)
+    }
+
+    /// What a word, a quoted name or a parameter is called.
+    pub fn name(&self) -> Cow<'a, str> {
+        let text = self.text.strip_prefix('$').unwrap_or(self.text);
+        match text.strip_prefix('`') {
+            Some(quoted) => quoted[..quoted.len() - 1].replace("``", "`").into(),
+            None => text.into(),
+        }
+    }
+
+    pub(super) fn is_number(&self) -> bool {
+        matches!(self.kind, Kind::Integer | Kind::Float)
+    }
+
+    fn end(&self) -> usize {
+        self.start + self.text.len()
+    }
+}
+
+/// The tokens of one statement, without its final `;`.
+pub fn tokenize(source: &str) -> Result<Vec<Token<'_>>, SyntaxError> {
+    let mut tokens: Vec<Token> = Vec::new();
+    for (kind, span) in Kind::lexer(source).spanned() {
+        let (start, text) = (span.start, &source[span]);
+        let fail = |cause: &str| Err(SyntaxError::new(source, start, cause));
+        let Ok(kind) = kind else {
+            return match source[start..].chars().next().unwrap_or_default() {
+                '\'' | '"' | '`' | '$' | '/' => fail("a quote or a comment is never closed"),
+                character => fail(&format!("unexpected {character:?}")),
+            };
+        };
+        let token = Token { kind, text, start };
+        if let Some(before) = tokens.last().filter(|before| before.end() == start) {
+            let numeric = before.is_number() || before.kind == Kind::Parameter;
+            if numeric && kind == Kind::Word {
+                return fail("a number runs into a word");
+            }
+            if before.is("/") && text.starts_with('*') {
+                return fail("a comment is never closed");
+            }
+        }
+        if hides_syntax(&token) {
+            return fail(
+                "a \\u escape is in a name, or stands for a quote or a backslash; write the character, or pass a parameter",
+            );
+        }
+        tokens.push(token);
+    }
+    tokens.pop_if(|last| last.is(";"));
+    Ok(tokens)
+}
+
+/// Neo4j replaces `\uXXXX` before it reads tokens, so one could end a string or a name.
+fn hides_syntax(token: &Token) -> bool {
+    let mut after_escapes = token.text.split("\\u").skip(1);
+    after_escapes.any(|rest| {
+        token.kind != Kind::String
+            || rest.get(..4).is_some_and(|code| ["0022", "0027", "005c", "005C"].contains(&code))
+    })
+}
+
+/// Joins tokens into text, each as `replace` has it. Comments become spaces, so a server's
+/// line numbers still fit the source.
+pub(super) fn render<'a>(
+    source: &str,
+    tokens: &[Token<'a>],
+    mut replace: impl FnMut(usize, &Token<'a>) -> Cow<'a, str>,
+) -> String {
+    let mut text = String::with_capacity(source.len());
+    let mut end = 0;
+    for (index, token) in tokens.iter().enumerate() {
+        text.extend(
+            source[end..token.start].chars().map(|gap| if gap == '\n' { '\n' } else { ' ' }),
+        );
+        text.push_str(&replace(index, token));
+        end = token.end();
+    }
+    text
+}
+
+/// The value of a string token, or nothing if an escape in it is broken.
+pub(super) fn unescape(token: &Token) -> Option<String> {
+    let mut units = Vec::with_capacity(token.text.len());
+    let mut rest = token.text[1..token.text.len() - 1].chars();
+    while let Some(mut character) = rest.next() {
+        if character == '\\' {
+            character = match rest.next()? {
+                'u' => {
+                    let code = rest.as_str().get(..4).filter(|code| !code.starts_with('+'))?;
+                    units.push(u16::from_str_radix(code, 16).ok()?);
+                    rest.nth(3);
+                    continue;
+                }
+                't' => '\t',
+                'b' => '\u{8}',
+                'n' => '\n',
+                'r' => '\r',
+                'f' => '\u{c}',
+                quoted @ ('\\' | '\'' | '"') => quoted,
+                other => {
+                    units.push(b'\\'.into());
+                    other
+                }
+            };
+        }
+        units.extend_from_slice(character.encode_utf16(&mut [0; 2]));
+    }
+    String::from_utf16(&units).ok()
+}
+
+/// The statements of a script. One that cannot be read stays whole, for the graph to judge.
+pub fn split(script: &str) -> Vec<&str> {
+    let Ok(tokens) = tokenize(script) else { return vec![script] };
+    let statements = tokens.split(|token| token.is(";"));
+    statements
+        .filter_map(|tokens| Some(&script[tokens.first()?.start..tokens.last()?.end()]))
+        .collect()
+}

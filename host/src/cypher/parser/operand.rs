@@ -1,0 +1,209 @@
+//! What operators work on: literals, calls, comprehensions and subqueries.
+
+use super::{Parser, Result};
+use crate::cypher::ast::{Clause, Expr, Loop, LoopKind, Operator, Projection, Query, Summary};
+use crate::cypher::{Kind, lexer};
+use crate::value::{Text, Value};
+
+/// With no argument, or with only a time zone, these read the statement's clock.
+const CLOCKS: [&str; 6] = ["timestamp", "date", "time", "localtime", "datetime", "localdatetime"];
+
+impl Parser<'_> {
+    pub(super) fn operand(&mut self) -> Result<Expr> {
+        let token = self.peek(0);
+        match token.kind {
+            Kind::Integer | Kind::Float => self.number(""),
+            Kind::String => match lexer::unescape(&token) {
+                Some(text) => Ok(self.literal(text.into())),
+                None => self.fail("the string has a broken \\u escape"),
+            },
+            Kind::Parameter => Ok(Expr::Parameter(self.next().name().into())),
+            Kind::Word | Kind::QuotedName => self.named(),
+            Kind::Symbol if self.sees_pattern(0) => {
+                let patterns = vec![self.pattern(None)?];
+                let clause = Clause::Match { optional: false, patterns, filter: None };
+                Ok(Expr::Subquery(Summary::Exists, Query::single(vec![clause])))
+            }
+            Kind::Symbol if self.eat("(") => {
+                let inner = self.expression()?;
+                self.expect(")").map(|()| inner)
+            }
+            Kind::Symbol if self.eat("[") => self.bracketed(),
+            Kind::Symbol if self.eat("{") => self.list_until("}", Self::entry).map(Expr::Map),
+            Kind::Symbol => self.expected("an expression"),
+        }
+    }
+
+    pub(super) fn number(&mut self, sign: &str) -> Result<Expr> {
+        let token = self.peek(0);
+        let digits = token.text.replace('_', "");
+        let integer = |digits, radix| {
+            i64::from_str_radix(&format!("{sign}{digits}"), radix).ok().map(Value::Int)
+        };
+        let value = match (token.kind, digits.split_at_checked(2)) {
+            (Kind::Float, _) => format!("{sign}{digits}")
+                .parse()
+                .ok()
+                .filter(|float: &f64| float.is_finite())
+                .map(Value::Float),
+            (_, Some(("0x", digits))) => integer(digits, 16),
+            (_, Some(("0o", digits))) => integer(digits, 8),
+            (_, Some(_)) if digits.starts_with('0') => {
+                return self.fail("an integer cannot start with 0");
+            }
+            _ => integer(&digits, 10),
+        };
+        match value {
+            Some(value) => Ok(self.literal(value)),
+            None => self.fail("the number does not fit 64 bits"),
+        }
+    }
+
+    pub(super) fn entry(&mut self) -> Result<(Text, Expr)> {
+        let key = self.name()?;
+        self.expect(":")?;
+        Ok((key, self.expression()?))
+    }
+
+    fn literal(&mut self, value: Value) -> Expr {
+        self.at += 1;
+        Expr::Literal(value)
+    }
+
+    fn named(&mut self) -> Result<Expr> {
+        let word = self.peek(0).text.to_ascii_lowercase();
+        let next = self.peek(1).text;
+        match (word.as_str(), next) {
+            ("null", _) => Ok(self.literal(Value::Null)),
+            ("true" | "false", _) => Ok(self.literal((word == "true").into())),
+            ("nan", _) => Ok(self.literal(f64::NAN.into())),
+            ("inf" | "infinity", _) => Ok(self.literal(f64::INFINITY.into())),
+            ("case", _) => self.case(),
+            ("exists", "{") => self.subquery(Summary::Exists),
+            ("count", "{") => self.subquery(Summary::Count),
+            ("collect", "{") => self.subquery(Summary::Collect),
+            (_, "(") => self.function(),
+            (_, ".") if self.peek(3).is("(") => self.function(),
+            (_, "{") => self.map_projection(),
+            _ => self.variable().map(Expr::Variable),
+        }
+    }
+
+    fn function(&mut self) -> Result<Expr> {
+        let mut name = self.name()?.to_lowercase();
+        if let Some(rest) = self.after(".", Self::name)? {
+            name = format!("{name}.{}", rest.to_lowercase());
+        }
+        self.expect("(")?;
+        match name.as_str() {
+            "all" => return self.repeat(LoopKind::All, ")"),
+            "any" => return self.repeat(LoopKind::Any, ")"),
+            "none" => return self.repeat(LoopKind::None, ")"),
+            "single" => return self.repeat(LoopKind::Single, ")"),
+            "reduce" => {
+                let accumulator = self.variable()?;
+                self.expect("=")?;
+                let first = self.expression()?;
+                self.expect(",")?;
+                return self.repeat(LoopKind::Reduce(accumulator, first), ")");
+            }
+            "exists" if self.sees_pattern(0) => {
+                let exists = self.operand()?;
+                return self.expect(")").map(|()| exists);
+            }
+            "count" if self.sees("* )") => self.at += 1,
+            "count" if self.sees(")") => return self.expected("`*` or an expression"),
+            _ => {}
+        }
+        let distinct = self.eat("DISTINCT");
+        let arguments = self.list_until(")", Self::expression)?;
+        let now = match &arguments[..] {
+            [Expr::Map(entries)] => {
+                entries.iter().all(|(key, _)| key.eq_ignore_ascii_case("timezone"))
+            }
+            other => other.is_empty(),
+        };
+        self.notes.reads_clock |=
+            now && CLOCKS.contains(&name.as_str()) || name.ends_with(".statement");
+        Ok(Expr::Function { name: name.into(), distinct, arguments })
+    }
+
+    fn repeat(&mut self, kind: LoopKind, close: &str) -> Result<Expr> {
+        let variable = self.variable()?;
+        self.expect("IN")?;
+        let list = self.expression()?;
+        let (filter, result) =
+            (self.after("WHERE", Self::expression)?, self.after("|", Self::expression)?);
+        match (&kind, &filter, &result) {
+            (LoopKind::Comprehension, ..) | (LoopKind::Reduce(..), None, Some(_)) => {}
+            (LoopKind::Reduce(..), ..) => {
+                return self.fail("write reduce(sum = 0, x IN list | sum + x)");
+            }
+            (_, Some(_), None) => {}
+            _ => return self.fail("write the condition as `x IN list WHERE ...`"),
+        }
+        self.expect(close)?;
+        Ok(Expr::Loop(Loop { kind, variable, list, filter, result }.into()))
+    }
+
+    fn bracketed(&mut self) -> Result<Expr> {
+        if self.peek(0).is_name() && self.peek(1).is("IN") {
+            return self.repeat(LoopKind::Comprehension, "]");
+        }
+        if !self.sees_pattern(if self.peek(1).is("=") { 2 } else { 0 }) {
+            return Ok(Expr::Operation(Operator::List, self.list_until("]", Self::expression)?));
+        }
+        let search = self.match_clause(false)?;
+        self.expect("|")?;
+        // No name that can be written is empty.
+        let items = vec![(self.expression()?, self.notes.variables.insert_full(Text::default()).0)];
+        self.expect("]")?;
+        let result = Clause::Return(Projection { items, ..Projection::default() });
+        Ok(Expr::Subquery(Summary::Collect, Query::single(vec![search, result])))
+    }
+
+    fn subquery(&mut self, summary: Summary) -> Result<Expr> {
+        self.at += 2;
+        let is_pattern = self.sees("(") || self.peek(1).is("=");
+        let query =
+            if is_pattern { Query::single(vec![self.match_clause(false)?]) } else { self.query()? };
+        self.expect("}")?;
+        Ok(Expr::Subquery(summary, query))
+    }
+
+    fn case(&mut self) -> Result<Expr> {
+        self.at += 1;
+        let mut operands = if self.sees("WHEN") { Vec::new() } else { vec![self.expression()?] };
+        let operator = if operands.is_empty() { Operator::Case } else { Operator::CaseOf };
+        self.expect("WHEN")?;
+        loop {
+            operands.push(self.expression()?);
+            self.expect("THEN")?;
+            operands.push(self.expression()?);
+            if !self.eat("WHEN") {
+                break;
+            }
+        }
+        operands.push(self.after("ELSE", Self::expression)?.unwrap_or(Expr::Literal(Value::Null)));
+        self.expect("END")?;
+        Ok(Expr::Operation(operator, operands))
+    }
+
+    fn map_projection(&mut self) -> Result<Expr> {
+        let subject = Box::new(Expr::Variable(self.variable()?));
+        self.expect("{")?;
+        let entries = self.list_until("}", |parser| {
+            Ok(if parser.eat(". *") {
+                None
+            } else if let Some(key) = parser.after(".", Self::name)? {
+                Some((key.clone(), Expr::Property(subject.clone(), key)))
+            } else if parser.peek(1).is(":") {
+                Some(parser.entry()?)
+            } else {
+                Some((parser.peek(0).name().into(), Expr::Variable(parser.variable()?)))
+            })
+        })?;
+        let all = entries.contains(&None);
+        Ok(Expr::MapProjection { subject, all, entries: entries.into_iter().flatten().collect() })
+    }
+}

@@ -1,0 +1,94 @@
+//! The data folder: the embedded graph, compiled modules, and this host's group memberships.
+
+use std::fs::{DirBuilder, File, TryLockError};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use cap_std::fs::{Dir, OpenOptions};
+
+/// A folder that only its owner can enter. No name given to `dir` can lead out of it.
+pub struct Folder {
+    pub path: PathBuf,
+    pub dir: Dir,
+}
+
+/// An id that no other running process has, and that the next process gets once this one ends.
+pub struct Seat {
+    pub id: String,
+    _lock: File,
+}
+
+impl Folder {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let open = || {
+            DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+            let dir = Dir::open_ambient_dir(path, cap_std::ambient_authority())?;
+            Ok(Self { path: std::path::absolute(path)?, dir })
+        };
+        open().map_err(|error: io::Error| {
+            let text = format!(
+                "cannot use the data folder {}: {error}. Choose another with --data",
+                path.display()
+            );
+            io::Error::new(error.kind(), text)
+        })
+    }
+
+    pub fn cache(&self) -> io::Result<Self> {
+        Self::open(&self.path.join("cache"))
+    }
+
+    pub fn graph(&self, tenant: &str) -> io::Result<Self> {
+        Self::open(&self.path.join("graphs").join(tenant))
+    }
+
+    /// Takes the first free seat of this name.
+    pub fn seat(&self, name: &str) -> io::Result<Seat> {
+        let seats = Self::open(&self.path.join("seats"))?;
+        let mut number = 0;
+        loop {
+            let mut file = seats.lock_file(&format!("{name}.{number}"))?;
+            match file.try_lock() {
+                Err(TryLockError::WouldBlock) => number += 1,
+                Err(TryLockError::Error(error)) => return Err(error),
+                Ok(()) => {
+                    let mut id = String::new();
+                    if file.read_to_string(&mut id)? == 0 {
+                        id = uuid::Uuid::new_v4().simple().to_string();
+                        file.write_all(id.as_bytes())?;
+                    }
+                    return Ok(Seat { id, _lock: file });
+                }
+            }
+        }
+    }
+
+    /// Opens or creates a file to lock.
+    pub fn lock_file(&self, name: &str) -> io::Result<File> {
+        Ok(self
+            .dir
+            .open_with(name, OpenOptions::new().read(true).write(true).create(true))?
+            .into_std())
+    }
+
+    /// Replaces a file durably, so that a crash leaves the old content or the new.
+    pub fn replace(&self, name: &str, content: &[u8]) -> io::Result<()> {
+        let draft = format!("{name}.new");
+        let mut file = self.dir.create(&draft)?;
+        file.write_all(content)?;
+        file.sync_all()?;
+        self.dir.rename(draft, &self.dir, name)?;
+        self.dir.open(".")?.sync_all()
+    }
+
+    /// The address of the folder's socket. An address holds only about 100 bytes, so on Linux
+    /// it goes through the open folder, however long that one's path is.
+    pub fn socket(&self) -> PathBuf {
+        if cfg!(target_os = "linux") {
+            format!("/proc/self/fd/{}/socket", std::os::fd::AsRawFd::as_raw_fd(&self.dir)).into()
+        } else {
+            self.path.join("socket")
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Checks the patterns of MATCH, CREATE and MERGE.
+
+use super::{Checker, Scope};
+use crate::cypher::ast::{Direction, Expr, Operator, Pattern};
+use crate::embedded::error::{Result, invalid};
+
+impl Checker {
+    pub(super) fn search(
+        &mut self,
+        patterns: &mut [Pattern],
+        filter: &mut Option<Expr>,
+        scope: &mut Scope,
+    ) -> Result<()> {
+        if let Some(filter) = filter {
+            self.find_keys(filter, patterns, scope);
+        }
+        for pattern in patterns {
+            self.count_steps(pattern.elements().count())?;
+            self.properties(pattern, scope, false)?;
+            let lists = pattern
+                .links
+                .iter()
+                .filter(|link| link.steps.is_some())
+                .filter_map(|link| link.element.variable);
+            lists.chain(pattern.path).try_for_each(|variable| self.declare(variable, scope))?;
+            scope.variables.extend(pattern.variables());
+        }
+        filter.iter_mut().try_for_each(|filter| self.expression(filter, scope))
+    }
+
+    pub(super) fn creation(
+        &mut self,
+        pattern: &mut Pattern,
+        scope: &mut Scope,
+        merge: bool,
+    ) -> Result<()> {
+        self.count_steps(if merge { pattern.elements().count() } else { 0 })?;
+        self.properties(pattern, scope, !merge)?;
+        for node in &pattern.nodes {
+            // A variable that stands alone at a relationship's end may be one that exists.
+            let refers = !pattern.links.is_empty()
+                && node.names.is_empty()
+                && node.properties.is_empty()
+                && node.parameter.is_none();
+            match node.variable {
+                Some(variable) if refers => _ = scope.variables.insert(variable),
+                Some(variable) => self.declare(variable, scope)?,
+                None => {}
+            }
+        }
+        for link in &pattern.links {
+            if link.element.names.len() != 1 || link.steps.is_some() {
+                return invalid("a relationship to be created needs exactly one type, and no `*`");
+            }
+            if link.direction == Direction::Either && !merge {
+                return invalid("CREATE needs a direction for each relationship");
+            }
+        }
+        let mut fresh =
+            pattern.links.iter().filter_map(|link| link.element.variable).chain(pattern.path);
+        fresh.try_for_each(|variable| self.declare(variable, scope))
+    }
+
+    /// A pattern's properties are worked out before any of it is found or made, so they cannot
+    /// read its own variables.
+    fn properties(
+        &mut self,
+        pattern: &mut Pattern,
+        scope: &Scope,
+        allows_parameter: bool,
+    ) -> Result<()> {
+        for element in
+            pattern.nodes.iter_mut().chain(pattern.links.iter_mut().map(|link| &mut link.element))
+        {
+            if element.parameter.is_some() && !allows_parameter {
+                return invalid(
+                    "only CREATE takes a parameter for a whole map; write {key: $map.key}",
+                );
+            }
+            for (_, value) in &mut element.properties {
+                self.expression(value, scope)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Copies each `n.key = value` that the filter requires into the pattern, so that an index
+    /// finds `n`.
+    fn find_keys(&mut self, filter: &Expr, patterns: &mut [Pattern], scope: &Scope) {
+        match filter {
+            Expr::Operation(Operator::And, parts) => {
+                parts.iter().for_each(|part| self.find_keys(part, patterns, scope))
+            }
+            Expr::Operation(Operator::Equal, sides) => {
+                for (property, value) in [(&sides[0], &sides[1]), (&sides[1], &sides[0])] {
+                    let mut value = value.clone();
+                    if let Expr::Property(subject, key) = property
+                        && let Expr::Variable(variable) = **subject
+                        && is_steady(&mut value)
+                        && self.expression(&mut value, scope).is_ok()
+                        && let Some(node) = patterns
+                            .iter_mut()
+                            .flat_map(|pattern| &mut pattern.nodes)
+                            .find(|node| node.variable == Some(variable))
+                        && node.properties.iter().all(|(known, _)| known != key)
+                    {
+                        node.properties.push((key.clone(), value));
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Whether working it out twice is sure to give one value.
+fn is_steady(value: &mut Expr) -> bool {
+    match value {
+        Expr::Loop(_) | Expr::Subquery(..) => false,
+        Expr::Function { name, .. } if name.starts_with("rand") => false,
+        _ => value.operands_mut().into_iter().all(is_steady),
+    }
+}

@@ -1,0 +1,76 @@
+//! From a statement's text to its result.
+
+use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::check::{self, Checked};
+use super::error::{Result, fail};
+use super::execute;
+use super::store::Store;
+use crate::cypher::{parser, tokenize};
+use crate::data::Folder;
+use crate::limits;
+use crate::value::{Map, Text, Value};
+
+pub struct Engine {
+    pub store: Store,
+    checked: HashMap<Arc<str>, Checked>,
+    checked_bytes: usize,
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    pub columns: Vec<Text>,
+    pub rows: Vec<Arc<[Value]>>,
+    pub changes: Map,
+}
+
+impl Engine {
+    pub fn open(folder: Folder) -> anyhow::Result<Self> {
+        Ok(Self { store: Store::open(folder)?, checked: HashMap::new(), checked_bytes: 0 })
+    }
+
+    /// Runs a statement in the open transaction, which must be rolled back if it fails.
+    pub fn run(&mut self, text: &Arc<str>, parameters: &Map, deadline: Instant) -> Result<Outcome> {
+        // A panic must fail its statement. If it ended the process, a stream would take that for
+        // an outage and send the statement again for ever.
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            self.check(text)?;
+            execute::run(&self.checked[text], &self.store, parameters, deadline)
+        }));
+        outcome.unwrap_or_else(|_| {
+            fail(
+                "DatabaseError.Statement.ExecutionFailed",
+                "the statement met a fault in Sluicebox; please report it",
+            )
+        })
+    }
+
+    /// Runs and commits a statement, which may also be about the schema.
+    pub fn run_alone(
+        &mut self,
+        text: &Arc<str>,
+        parameters: &Map,
+        deadline: Instant,
+    ) -> Result<Outcome> {
+        if let Some(command) = parser::parse_schema(text, &tokenize(text)?)? {
+            return self.store.run_schema(command);
+        }
+        let outcome = self.run(text, parameters, deadline)?;
+        self.store.commit().map(|()| outcome)
+    }
+
+    fn check(&mut self, text: &Arc<str>) -> Result<()> {
+        if !self.checked.contains_key(text) {
+            let checked = check::check(parser::parse(text, &tokenize(text)?)?)?;
+            if self.checked_bytes > limits::QUERY_CACHE_BYTES {
+                (self.checked, self.checked_bytes) = Default::default();
+            }
+            self.checked_bytes += text.len();
+            self.checked.insert(text.clone(), checked);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,192 @@
+//! Works out an expression for one row.
+
+use super::{Execution, Row, columns};
+use crate::cypher::ast::{Expr, Loop, LoopKind, Operator, Summary};
+use crate::embedded::compare::{self, equal};
+use crate::embedded::error::{Result, fail, wrong_types};
+use crate::embedded::functions::{self, calendar, point};
+use crate::embedded::operators::{self, items, truth};
+use crate::embedded::store::Entity;
+use crate::value::{Map, Text, Value};
+
+impl Execution<'_> {
+    pub(super) fn evaluate(&self, expression: &Expr, row: &Row) -> Result<Value> {
+        match expression {
+            Expr::Literal(value) => Ok(value.clone()),
+            Expr::Variable(variable) => Ok(row[*variable].clone().into()),
+            Expr::Parameter(name) => self.parameter(name),
+            Expr::Property(subject, key) => self.property(&self.evaluate(subject, row)?, key),
+            Expr::HasLabels(subject, wanted) => match self.evaluate(subject, row)? {
+                Value::Null => Ok(Value::Null),
+                Value::Node(node) => Ok(self.store.has_labels(node.id, wanted).into()),
+                Value::Relationship(relationship) => {
+                    Ok(wanted.iter().all(|name| *name == relationship.kind).into())
+                }
+                other => wrong_types("a test for a label", &[other]),
+            },
+            Expr::Operation(operator, operands) => self.operation(*operator, operands, row),
+            Expr::Function { name, arguments, .. } if name == "coalesce" => {
+                let mut values = arguments.iter().map(|argument| self.evaluate(argument, row));
+                values.find(|value| !matches!(value, Ok(Value::Null))).unwrap_or(Ok(Value::Null))
+            }
+            Expr::Function { name, arguments, .. } => {
+                functions::call(name, &self.evaluate_all(arguments, row)?, &self.context())
+            }
+            Expr::Map(entries) => self.map(entries, row).map(Value::Map),
+            Expr::MapProjection { subject, all, entries } => match self.evaluate(subject, row)? {
+                Value::Null => Ok(Value::Null),
+                subject => {
+                    let whole = self.store.as_map(&subject)?;
+                    let chosen = self.map(entries, row)?;
+                    Ok(whole
+                        .iter()
+                        .filter(|_| *all)
+                        .chain(chosen.iter())
+                        .cloned()
+                        .collect::<Map>()
+                        .into())
+                }
+            },
+            Expr::Loop(repeat) => self.repeat(repeat, row),
+            Expr::Subquery(summary, query) => {
+                let rows = self.query(query, |_| row.clone(), row)?;
+                Ok(match summary {
+                    Summary::Exists => (!rows.is_empty()).into(),
+                    Summary::Count => (rows.len() as i64).into(),
+                    Summary::Collect => {
+                        let column = columns(query)[0];
+                        rows.into_iter().map(|mut row| row[column].take()).collect()
+                    }
+                })
+            }
+        }
+    }
+
+    /// Whether a WHERE, if there is one, lets the row through.
+    pub(super) fn passes(&self, filter: &Option<Expr>, row: &Row) -> Result<bool> {
+        filter
+            .as_ref()
+            .map_or(Ok(true), |filter| Ok(truth(&self.evaluate(filter, row)?)? == Some(true)))
+    }
+
+    pub(super) fn map(&self, entries: &[(Text, Expr)], row: &Row) -> Result<Map> {
+        if entries.is_empty() {
+            return Ok(Map::default());
+        }
+        entries.iter().map(|(key, value)| Ok((key.clone(), self.evaluate(value, row)?))).collect()
+    }
+
+    pub(super) fn parameter(&self, name: &str) -> Result<Value> {
+        let missing = || {
+            fail(
+                "ClientError.Statement.ParameterMissing",
+                format_args!("the parameter ${name} is not given"),
+            )
+        };
+        self.parameters.get(name).cloned().map_or_else(missing, Ok)
+    }
+
+    fn evaluate_all(&self, expressions: &[Expr], row: &Row) -> Result<Vec<Value>> {
+        expressions.iter().map(|expression| self.evaluate(expression, row)).collect()
+    }
+
+    fn property(&self, subject: &Value, key: &str) -> Result<Value> {
+        match (subject, Entity::of(subject)) {
+            (_, Some(entity)) => self.store.property(entity, key),
+            (Value::Null, _) => Ok(Value::Null),
+            (Value::Map(map), _) => Ok(map.field(key).clone()),
+            (Value::Temporal(temporal), _) => calendar::component(temporal, key),
+            (Value::Point(subject), _) => point::component(subject, key),
+            _ => wrong_types(format_args!("`.{key}`"), std::slice::from_ref(subject)),
+        }
+    }
+
+    /// Here are the operators that may leave an operand unread.
+    fn operation(&self, operator: Operator, operands: &[Expr], row: &Row) -> Result<Value> {
+        match (operator, operands) {
+            (Operator::And | Operator::Or, _) => {
+                let (decisive, mut known) = (operator == Operator::Or, true);
+                for operand in operands {
+                    match truth(&self.evaluate(operand, row)?)? {
+                        Some(value) if value == decisive => return Ok(decisive.into()),
+                        other => known &= other.is_some(),
+                    }
+                }
+                Ok(known.then_some(!decisive).into())
+            }
+            (Operator::Case, branches) => self.choose(branches, row, truth),
+            (Operator::CaseOf, [subject, branches @ ..]) => {
+                let subject = self.evaluate(subject, row)?;
+                self.choose(branches, row, |value| Ok(equal(&subject, value)))
+            }
+            (_, [a, b]) => match (operator, [self.evaluate(a, row)?, self.evaluate(b, row)?]) {
+                (
+                    Operator::Index,
+                    [
+                        subject @ (Value::Map(_) | Value::Node(_) | Value::Relationship(_)),
+                        Value::Text(key),
+                    ],
+                ) => self.property(&subject, &key),
+                (_, values) => operators::apply(operator, &values),
+            },
+            _ => operators::apply(operator, &self.evaluate_all(operands, row)?),
+        }
+    }
+
+    fn choose(
+        &self,
+        branches: &[Expr],
+        row: &Row,
+        holds: impl Fn(&Value) -> Result<Option<bool>>,
+    ) -> Result<Value> {
+        for branch in branches.chunks_exact(2) {
+            if holds(&self.evaluate(&branch[0], row)?)? == Some(true) {
+                return self.evaluate(&branch[1], row);
+            }
+        }
+        self.evaluate(&branches[branches.len() - 1], row)
+    }
+
+    fn repeat(&self, repeat: &Loop, row: &Row) -> Result<Value> {
+        let list = self.evaluate(&repeat.list, row)?;
+        if list.is_null() {
+            return Ok(Value::Null);
+        }
+        let (mut row, mut kept, mut answers) = (row.clone(), Vec::new(), Vec::new());
+        if let LoopKind::Reduce(accumulator, first) = &repeat.kind {
+            row[*accumulator] = Some(self.evaluate(first, &row)?);
+        }
+        for item in items(list).iter() {
+            self.step()?;
+            row[repeat.variable] = Some(item.clone());
+            match (&repeat.kind, &repeat.filter, &repeat.result) {
+                (LoopKind::Reduce(accumulator, _), _, Some(result)) => {
+                    row[*accumulator] = Some(self.evaluate(result, &row)?)
+                }
+                (LoopKind::Comprehension, filter, result) if self.passes(filter, &row)? => {
+                    kept.push(
+                        result
+                            .as_ref()
+                            .map_or(Ok(item.clone()), |result| self.evaluate(result, &row))?,
+                    );
+                }
+                (LoopKind::Comprehension, ..) | (_, None, _) => {}
+                (_, Some(condition), _) => answers.push(truth(&self.evaluate(condition, &row)?)?),
+            }
+        }
+        let none = || compare::all(answers.iter().map(|answer| answer.map(|holds| !holds)));
+        Ok(match repeat.kind {
+            LoopKind::Comprehension => kept.into(),
+            LoopKind::Reduce(accumulator, _) => row[accumulator].take().into(),
+            LoopKind::All => compare::all(answers.iter().copied()).into(),
+            LoopKind::None => none().into(),
+            LoopKind::Any => none().map(|none| !none).into(),
+            LoopKind::Single => {
+                match answers.iter().filter(|answer| **answer == Some(true)).count() {
+                    count @ (0 | 1) => (!answers.contains(&None)).then_some(count == 1).into(),
+                    _ => false.into(),
+                }
+            }
+        })
+    }
+}

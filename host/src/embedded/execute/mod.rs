@@ -1,0 +1,246 @@
+//! Runs a checked statement.
+//!
+//! Cypher acts as if each clause finished for all rows before the next began, and so does this.
+//! Only clauses that read pass their rows on one at a time, which no one can tell apart.
+
+mod evaluate;
+mod project;
+mod search;
+mod update;
+
+use std::cell::Cell;
+use std::collections::HashSet;
+use std::time::Instant;
+
+use super::check::Checked;
+use super::compare::Key;
+use super::engine::Outcome;
+use super::error::{Result, check_rows, fail};
+use super::functions::Context;
+use super::operators::items;
+use super::store::Store;
+use crate::cypher::ast::{Clause, Imports, Query, Variable};
+use crate::value::{Map, Value};
+
+/// A value for each variable that is in scope.
+type Row = Vec<Option<Value>>;
+
+/// Takes rows one at a time, and leaves each as it was.
+type Sink<'a> = dyn FnMut(&mut Row) -> Result<()> + 'a;
+
+struct Execution<'a> {
+    store: &'a Store,
+    parameters: &'a Map,
+    began: jiff::Timestamp,
+    deadline: Instant,
+    steps: Cell<u32>,
+}
+
+pub fn run(
+    statement: &Checked,
+    store: &Store,
+    parameters: &Map,
+    deadline: Instant,
+) -> Result<Outcome> {
+    let execution =
+        Execution { store, parameters, began: jiff::Timestamp::now(), deadline, steps: 0.into() };
+    let empty = vec![None; statement.names.len()];
+    let rows = execution.query(&statement.query, |_| empty.clone(), &empty)?;
+    let columns = columns(&statement.query);
+    let record =
+        |row: &Row| values(row, &columns).iter().map(|value| store.fill_in(value)).collect();
+    Ok(Outcome {
+        columns: columns.iter().map(|variable| statement.names[*variable].clone()).collect(),
+        rows: if columns.is_empty() { Vec::new() } else { rows.iter().map(record).collect() },
+        changes: store.take_changes(),
+    })
+}
+
+fn columns(query: &Query) -> Vec<Variable> {
+    query
+        .returned()
+        .iter()
+        .flat_map(|projection| &projection.items)
+        .map(|(_, variable)| *variable)
+        .collect()
+}
+
+fn values(row: &Row, variables: &[Variable]) -> Vec<Value> {
+    variables.iter().map(|variable| row[*variable].clone().into()).collect()
+}
+
+fn push(rows: &mut Vec<Row>, row: Row) -> Result<()> {
+    rows.push(row);
+    check_rows(rows.len())
+}
+
+impl Execution<'_> {
+    /// `first` gives each part its first row. `lasting` holds the variables that no WITH drops.
+    fn query(
+        &self,
+        query: &Query,
+        first: impl Fn(&[Clause]) -> Row,
+        lasting: &Row,
+    ) -> Result<Vec<Row>> {
+        let mut rows = self.clauses(&query.parts[0], first(&query.parts[0]), lasting)?;
+        for part in &query.parts[1..] {
+            rows.extend(self.clauses(part, first(part), lasting)?);
+            check_rows(rows.len())?;
+        }
+        if query.distinct {
+            let (columns, mut seen) = (columns(query), HashSet::new());
+            rows.retain(|row| seen.insert(Key(values(row, &columns))));
+        }
+        Ok(rows)
+    }
+
+    fn clauses(&self, mut clauses: &[Clause], first: Row, lasting: &Row) -> Result<Vec<Row>> {
+        let mut rows = vec![first];
+        while !clauses.is_empty() {
+            let reads = clauses.iter().take_while(|clause| {
+                matches!(clause, Clause::Match { .. } | Clause::Unwind { .. })
+            });
+            let (reads, rest) = clauses.split_at(reads.count());
+            let mut feed =
+                |sink: &mut Sink| rows.iter_mut().try_for_each(|row| self.read(reads, row, sink));
+            (rows, clauses) = match rest {
+                [Clause::With(projection) | Clause::Return(projection), rest @ ..] => {
+                    (self.project(projection, &mut feed, lasting)?, rest)
+                }
+                [clause, rest @ ..] if reads.is_empty() => {
+                    (self.clause(clause, rows, lasting)?, rest)
+                }
+                _ => {
+                    let mut found = Vec::new();
+                    feed(&mut |row| push(&mut found, row.clone()))?;
+                    (found, rest)
+                }
+            };
+        }
+        Ok(rows)
+    }
+
+    fn read(&self, reads: &[Clause], row: &mut Row, sink: &mut Sink) -> Result<()> {
+        self.step()?;
+        match reads {
+            [Clause::Unwind { list, variable }, rest @ ..] => {
+                for item in items(self.evaluate(list, row)?).iter() {
+                    row[*variable] = Some(item.clone());
+                    self.read(rest, row, sink)?;
+                }
+                row[*variable] = None;
+                Ok(())
+            }
+            [Clause::Match { optional, patterns, filter }, rest @ ..] => {
+                let mut found = false;
+                self.search(patterns, row, &mut |row| {
+                    if !self.passes(filter, row)? {
+                        return Ok(());
+                    }
+                    found = true;
+                    self.read(rest, row, sink)
+                })?;
+                if found || !optional {
+                    return Ok(());
+                }
+                let mut row = row.clone();
+                patterns
+                    .iter()
+                    .flat_map(|pattern| pattern.variables())
+                    .for_each(|variable| _ = row[variable].get_or_insert_default());
+                self.read(rest, &mut row, sink)
+            }
+            _ => sink(row),
+        }
+    }
+
+    fn clause(&self, clause: &Clause, mut rows: Vec<Row>, lasting: &Row) -> Result<Vec<Row>> {
+        match clause {
+            Clause::Create(patterns) => {
+                for row in &mut rows {
+                    patterns.iter().try_for_each(|pattern| {
+                        self.create(pattern, &self.properties(pattern, row)?, row)
+                    })?;
+                }
+            }
+            Clause::Merge { pattern, on_create, on_match } => {
+                for row in std::mem::take(&mut rows) {
+                    self.merge(pattern, on_create, on_match, row, &mut rows)?;
+                }
+            }
+            Clause::Set(assignments) => {
+                for assignment in assignments {
+                    rows.iter().try_for_each(|row| self.assign(assignment, row))?;
+                }
+            }
+            Clause::Delete { detach, targets } => {
+                let targets = rows
+                    .iter()
+                    .flat_map(|row| targets.iter().map(|target| self.evaluate(target, row)));
+                targets
+                    .collect::<Result<Vec<_>>>()?
+                    .iter()
+                    .try_for_each(|target| self.delete(target, *detach))?;
+            }
+            Clause::Foreach { variable, list, body } => {
+                let lists =
+                    rows.iter().map(|row| self.evaluate(list, row)).collect::<Result<Vec<_>>>()?;
+                for (row, list) in rows.iter().zip(lists) {
+                    for item in items(list).iter() {
+                        let mut row = row.clone();
+                        row[*variable] = Some(item.clone());
+                        self.clauses(body, row, lasting)?;
+                    }
+                }
+            }
+            Clause::Call { imports, query } => return self.call(imports, query, rows),
+            _ => rows.clear(),
+        }
+        Ok(rows)
+    }
+
+    /// A subquery runs to its end for one row before it starts on the next.
+    fn call(&self, imports: &Imports, query: &Query, rows: Vec<Row>) -> Result<Vec<Row>> {
+        let (columns, mut joined) = (columns(query), Vec::new());
+        for row in rows {
+            let mut lasting = vec![None; row.len()];
+            if let Imports::Listed(variables) = imports {
+                variables.iter().for_each(|variable| lasting[*variable] = row[*variable].clone());
+            }
+            let first = |part: &[Clause]| {
+                if let (Imports::ByWith, Clause::With(_)) = (imports, &part[0]) {
+                    row.clone()
+                } else {
+                    lasting.clone()
+                }
+            };
+            let returned = self.query(query, first, &lasting)?;
+            if columns.is_empty() {
+                joined.push(row);
+                continue;
+            }
+            for mut inner in returned {
+                let mut row = row.clone();
+                columns.iter().for_each(|variable| row[*variable] = inner[*variable].take());
+                push(&mut joined, row)?;
+            }
+        }
+        Ok(joined)
+    }
+
+    /// Every loop that can run long calls this.
+    fn step(&self) -> Result<()> {
+        let steps = self.steps.replace(self.steps.get().wrapping_add(1));
+        if steps.is_multiple_of(256) && Instant::now() > self.deadline {
+            return fail(
+                "ClientError.Transaction.TransactionTimedOut",
+                "the transaction ran out of time",
+            );
+        }
+        Ok(())
+    }
+
+    fn context(&self) -> Context<'_> {
+        Context { store: self.store, now: self.began }
+    }
+}

@@ -1,0 +1,66 @@
+//! Starts the embedded graph's process when no other process has.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use tokio::io::AsyncWriteExt;
+use tokio::net::UnixStream;
+use tokio::process::Command;
+
+use super::{Error, Result};
+use crate::data::Folder;
+
+/// The child ends when its standard input closes, which it does however this process ends.
+#[derive(Default)]
+pub struct Child(Option<tokio::process::Child>);
+
+impl Child {
+    /// Children of several processes queue for the folder's lock, and whichever holds it serves
+    /// them all. So this waits for as long as its own child lives.
+    pub async fn connect(&mut self, folder: &Folder) -> Result<UnixStream> {
+        let fail = |cause| {
+            Error::Unavailable(format!("the embedded graph in {} {cause}", folder.path.display()))
+        };
+        let mut started = false;
+        loop {
+            if let Ok(socket) = UnixStream::connect(folder.socket()).await {
+                return Ok(socket);
+            }
+            match self.0.as_mut().map(|child| child.try_wait()) {
+                Some(Ok(None)) => tokio::time::sleep(Duration::from_millis(5)).await,
+                Some(Ok(Some(status))) if started => {
+                    return Err(fail(format!("did not start ({status})")));
+                }
+                _ => {
+                    self.0 = Some(
+                        spawn(folder)
+                            .map_err(|error| fail(format!("cannot be started: {error}")))?,
+                    );
+                    started = true;
+                }
+            }
+        }
+    }
+
+    pub async fn stop(&mut self) {
+        if let Some(mut child) = self.0.take() {
+            // Errors here mean that it has ended already. What it committed is on disk.
+            if let Some(input) = &mut child.stdin {
+                let _ = input.write_all(b"\n").await;
+            }
+            let _ = child.wait().await;
+        }
+    }
+}
+
+fn spawn(folder: &Folder) -> std::io::Result<tokio::process::Child> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command
+        .arg("embedded-graph")
+        .arg(&folder.path)
+        .env_clear()
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null());
+    // In its own process group, it misses the Ctrl-C and can finish the open transaction.
+    command.process_group(0).spawn()
+}

@@ -1,0 +1,231 @@
+//! A stream's checkpoints, and the transactions that move them together with its data.
+//!
+//! A host claims a checkpoint by writing a random owner into it. Each transaction locks the
+//! checkpoint, and goes on only if owner and position are as that host left them. So a host that
+//! was replaced, or whose COMMIT went unanswered, can never write a message twice.
+
+use std::sync::Arc;
+
+use super::{Error, Graph, Result};
+use crate::bolt::Request;
+use crate::bolt::client::{Flight, Reply};
+use crate::cypher::{Dialect, Write};
+use crate::limits::TRANSACTION_TIME;
+use crate::message::{Partition, Position, Positions};
+use crate::value::{Map, Text, Value};
+
+/// The version of what this file stores in a graph.
+const FORMAT: i64 = 1;
+
+// Keys are reserved too, so that no user's `MATCH (n {key: ...})` can find a checkpoint.
+const CONSTRAIN: &str = "CREATE CONSTRAINT _sluicebox_key IF NOT EXISTS FOR (n:_Sluicebox) REQUIRE n._sluicebox_key IS UNIQUE";
+const IDENTIFY: &str = "MERGE (g:_Sluicebox {_sluicebox_key: 'graph'})
+    ON CREATE SET g:_SluiceboxGraph, g._sluicebox_id = $id, g._sluicebox_format = $format
+    RETURN g._sluicebox_id, g._sluicebox_format";
+const ESTABLISH: &str = "UNWIND $all AS p MERGE (c:_Sluicebox {_sluicebox_key: p.key})
+    ON CREATE SET c:_SluiceboxCheckpoint, c._sluicebox_next = p.next, c._sluicebox_identity = p.identity, c._sluicebox_epoch = 0";
+const FIND: &str = "UNWIND $all AS p MATCH (c:_Sluicebox {_sluicebox_key: p.key})";
+const REPORT: &str = "RETURN p.index, c._sluicebox_next, c._sluicebox_identity";
+const CLAIM: &str = "SET c._sluicebox_owner = $owner, c._sluicebox_epoch = c._sluicebox_epoch + 1";
+// The first SET takes the lock, so the WHERE reads what the last writer committed.
+const ADVANCE: &str = "SET c._sluicebox_at = timestamp()
+    WITH c, p WHERE c._sluicebox_owner = $owner AND c._sluicebox_next = p.from
+    SET c._sluicebox_next = p.next, c._sluicebox_identity = p.identity RETURN count(c)";
+const VERIFY: &str = "WHERE c._sluicebox_owner = $owner AND c._sluicebox_next = p.next
+    AND c._sluicebox_identity = p.identity RETURN count(c)";
+
+pub struct Ledger {
+    graph: Graph,
+    tenant: String,
+    group: String,
+    graph_id: Text,
+    owner: Text,
+    claimed: Positions,
+}
+
+/// Proof that positions are durable in the graph. Only with it is the broker told.
+pub struct Committed {
+    positions: Positions,
+    graph_id: Text,
+}
+
+impl Committed {
+    pub fn positions(&self) -> &Positions {
+        &self.positions
+    }
+
+    pub fn graph_id(&self) -> &str {
+        &self.graph_id
+    }
+}
+
+fn random_id() -> Text {
+    uuid::Uuid::new_v4().simple().to_string().into()
+}
+
+impl Ledger {
+    pub fn new(graph: Graph, tenant: &str, group: &str) -> Self {
+        Self {
+            graph,
+            tenant: tenant.into(),
+            group: group.into(),
+            graph_id: Text::default(),
+            owner: Text::default(),
+            claimed: Positions::new(),
+        }
+    }
+
+    pub async fn close(self) {
+        self.graph.close().await;
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        self.graph.dialect
+    }
+
+    /// Makes the graph ready for checkpoints, and returns its id.
+    pub async fn identify(&mut self) -> Result<Text> {
+        self.run(CONSTRAIN, Map::default()).await?;
+        let rows = self
+            .run(IDENTIFY, [("id", random_id().into()), ("format", FORMAT.into())].into())
+            .await?;
+        match rows.first().map(|row| &row[..]) {
+            Some([Value::Text(id), Value::Int(FORMAT)]) => self.graph_id = id.clone(),
+            Some([_, Value::Int(newer)]) if *newer > FORMAT => {
+                return Err(Error::Fatal(format!(
+                    "the graph's checkpoints have format {newer}, from a later release. Upgrade Sluicebox"
+                )));
+            }
+            _ => return Err(damaged("the graph's id")),
+        }
+        Ok(self.graph_id.clone())
+    }
+
+    /// The checkpoints that exist for these partitions.
+    pub async fn read(&mut self, partitions: &[Arc<Partition>]) -> Result<Positions> {
+        self.report(&format!("{FIND} {REPORT}"), partitions).await
+    }
+
+    /// Makes checkpoints, all or none. One that another host has just made is left as it is.
+    pub async fn establish(&mut self, positions: &Positions) -> Result<()> {
+        if !positions.is_empty() {
+            self.run(ESTABLISH, self.moves(positions)).await?;
+        }
+        Ok(())
+    }
+
+    /// Takes these partitions over, and gives up all others. It waits for any transaction that
+    /// holds them, so it also settles a COMMIT whose answer was lost.
+    pub async fn claim(&mut self, partitions: &[Arc<Partition>]) -> Result<Committed> {
+        self.owner = random_id();
+        let mut partitions = partitions.to_vec();
+        // One lock order for all hosts.
+        partitions.sort();
+        self.claimed = self.report(&format!("{FIND} {CLAIM} {REPORT}"), &partitions).await?;
+        if self.claimed.len() < partitions.len() {
+            return Err(Error::Fenced);
+        }
+        Ok(Committed { positions: self.claimed.clone(), graph_id: self.graph_id.clone() })
+    }
+
+    /// Runs the writes and moves claimed partitions to `positions`, in one transaction.
+    pub async fn commit(&mut self, writes: Vec<Write>, positions: Positions) -> Result<Committed> {
+        let run =
+            |query: Arc<str>, parameters| Request::Run { query, parameters, extra: Map::default() };
+        let (moves, write_count) = (self.moves(&positions), writes.len());
+        let mut requests = vec![Request::Begin(self.graph.transaction_options(TRANSACTION_TIME))];
+        requests.extend([run(format!("{FIND} {ADVANCE}").into(), moves.clone()), Request::Pull]);
+        let head = requests.len();
+        requests.extend(
+            writes
+                .into_iter()
+                .flat_map(|write| [run(write.query, write.parameters), Request::Discard]),
+        );
+        requests.extend([run(format!("{FIND} {VERIFY}").into(), moves), Request::Pull]);
+
+        let Flight { replies, failure } = self.graph.send(&requests, TRANSACTION_TIME).await?;
+        let found_all = |reply: &Reply| {
+            reply.records.first().is_some_and(|row| row[..] == [Value::Int(positions.len() as i64)])
+        };
+        let refusal = match failure {
+            Some(failure) if replies.len() < head => {
+                Error::classify(failure, None).in_bookkeeping()
+            }
+            // Checked first: a replaced host's writes may well clash with its successor's.
+            _ if !found_all(&replies[head - 1]) => Error::Fenced,
+            Some(failure) => Error::classify(
+                failure,
+                Some((replies.len() - head) / 2).filter(|write| *write < write_count),
+            ),
+            None if !replies.last().is_some_and(found_all) => tampered(),
+            None => {
+                if let Some(failure) =
+                    self.graph.send(&[Request::Commit], TRANSACTION_TIME).await?.failure
+                {
+                    return Err(Error::classify(failure, None));
+                }
+                self.claimed.extend(positions.clone());
+                return Ok(Committed { positions, graph_id: self.graph_id.clone() });
+            }
+        };
+        self.graph.send(&[Request::Reset], TRANSACTION_TIME).await?;
+        Err(refusal)
+    }
+
+    async fn run(&mut self, query: &str, parameters: Map) -> Result<Vec<Arc<[Value]>>> {
+        let rows = self.graph.run(query, parameters, TRANSACTION_TIME).await;
+        rows.map(|rows| rows.records).map_err(Error::in_bookkeeping)
+    }
+
+    async fn report(&mut self, query: &str, partitions: &[Arc<Partition>]) -> Result<Positions> {
+        let entry = |(partition, index): (&Arc<Partition>, i64)| {
+            Map::from([("key", self.key(partition)), ("index", index.into())])
+        };
+        let all = partitions.iter().zip(0..).map(entry).collect();
+        let rows =
+            self.run(query, [("all", all), ("owner", self.owner.clone().into())].into()).await?;
+        let position = |row: &Arc<[Value]>| {
+            let [Value::Int(index), Value::Int(next), Value::Text(identity)] = &row[..] else {
+                return None;
+            };
+            let position =
+                Position { next: *next, identity: u128::from_str_radix(identity, 16).ok()? };
+            Some((partitions.get(*index as usize)?.clone(), position))
+        };
+        rows.iter()
+            .map(position)
+            .collect::<Option<_>>()
+            .ok_or_else(|| damaged(&format!("a checkpoint of group {}", self.group)))
+    }
+
+    fn moves(&self, positions: &Positions) -> Map {
+        let entry = |(partition, to): (&Arc<Partition>, &Position)| {
+            Map::from([
+                ("key", self.key(partition)),
+                ("from", self.claimed.get(partition).map(|from| from.next).into()),
+                ("next", to.next.into()),
+                ("identity", format!("{:x}", to.identity).into()),
+            ])
+        };
+        [("all", positions.iter().map(entry).collect()), ("owner", self.owner.clone().into())]
+            .into()
+    }
+
+    /// JSON, so that no two sets of names make one key.
+    fn key(&self, partition: &Partition) -> Value {
+        let parts =
+            (&self.tenant, &self.group, partition.kind.name(), &partition.topic, partition.number);
+        serde_json::json!(parts).to_string().into()
+    }
+}
+
+fn damaged(what: &str) -> Error {
+    Error::Fatal(format!(
+        "{what} was changed by something other than Sluicebox. Restore the graph, or delete its _Sluicebox nodes and pass --start"
+    ))
+}
+
+fn tampered() -> Error {
+    let message = "the statement would change or delete the stream's checkpoint. Give the nodes that it matches a label".into();
+    Error::Statement { failure: crate::bolt::Failure { code: String::new(), message }, write: None }
+}

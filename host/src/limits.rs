@@ -1,0 +1,53 @@
+//! Every bound on size and time, in one place. docs/limits.md lists them for users.
+
+use std::time::Duration;
+
+pub const MIB: usize = 1 << 20;
+
+/// One line of a file. Brokers bound their own messages.
+pub const LINE_BYTES: usize = 16 * MIB;
+/// A batch closes early at this size, so large messages fit a guest's memory.
+pub const BATCH_BYTES: usize = 4 * MIB;
+/// Batches that wait for the transform.
+pub const FETCHED_QUEUE_BYTES: usize = 4 * MIB;
+/// Transformed batches that wait for the graph.
+pub const PREPARED_QUEUE_BYTES: usize = 16 * MIB;
+/// Under a backlog, a transaction takes no further batch once it has either of these.
+pub const TRANSACTION_BYTES: usize = 16 * MIB;
+pub const TRANSACTION_MESSAGES: usize = 10_000;
+/// Short enough that a frozen host's locks pass to another within a minute.
+pub const TRANSACTION_TIME: Duration = Duration::from_secs(45);
+/// For a broker or a graph to accept a connection or answer a small request.
+pub const CONNECT_TIME: Duration = Duration::from_secs(10);
+
+pub const MODULE_BYTES: usize = 128 * MIB;
+/// All of an instance's memories and tables. What the host holds for it is bounded below.
+pub const GUEST_MEMORY_MIB: u32 = 256;
+/// Wall time for one call, sleep included.
+pub const GUEST_TIME_MS: u64 = 5000;
+/// What one call returns, as the guest encodes it.
+pub const GUEST_OUTPUT_BYTES: usize = 32 * MIB;
+/// Open WASI streams and timers.
+pub const GUEST_HANDLES: usize = 10_000;
+pub const GUEST_LOG_LINE_BYTES: usize = 2048;
+pub const GUEST_LOG_LINES_PER_SECOND: u32 = 100;
+
+/// Values in one message or one batch's parameters. A byte of input can be 32 in memory, so a
+/// bound on bytes is not enough.
+pub const VALUE_COUNT: usize = 2_000_000;
+pub const VALUE_DEPTH: usize = 64;
+
+pub const QUERY_BYTES: usize = MIB;
+/// Nesting in a statement that is parsed; each operator in a chain is a level.
+pub const QUERY_DEPTH: usize = 200;
+/// The texts of the statements whose analysis is kept.
+pub const QUERY_CACHE_BYTES: usize = MIB;
+/// One Bolt message, in either direction.
+pub const BOLT_MESSAGE_BYTES: usize = 256 * MIB;
+
+/// Rows that one clause may hold, and items in a list, on the embedded graph.
+pub const EMBEDDED_ROWS: usize = 10_000_000;
+/// One text that a statement builds on the embedded graph.
+pub const EMBEDDED_TEXT_BYTES: usize = 64 * MIB;
+/// Clauses and pattern elements that one statement searches on the embedded graph.
+pub const EMBEDDED_SEARCH_STEPS: usize = 10_000;

@@ -1,0 +1,25 @@
+//! Untrusted text on its way to a terminal or a log.
+
+/// One line of at most about `limit` bytes, with control characters escaped.
+pub fn line(text: &str, limit: usize) -> String {
+    let kept = &text[..text.floor_char_boundary(limit)];
+    let mut line = String::with_capacity(kept.len());
+    for character in kept.chars() {
+        if character.is_control() {
+            line.extend(character.escape_default());
+        } else {
+            line.push(character);
+        }
+    }
+    if kept.len() < text.len() {
+        line.push('…');
+    }
+    line
+}
+
+/// Keeps line breaks, but indents what follows them, so that it cannot pass for our own lines.
+pub fn block(text: &str) -> String {
+    let lines: Vec<_> =
+        text.lines().map(|text| line(&text.replace('\t', " "), usize::MAX)).collect();
+    lines.join("\n  ")
+}

@@ -1,0 +1,110 @@
+//! One live instance: calls into it, and says why one failed.
+
+use wasmtime::{Store, Trap, UpdateDeadline};
+
+use super::bindings::{Guest, wit};
+use super::state::{Breach, State};
+use super::{Function, batch, output};
+use crate::message::Message;
+use crate::transform::{Fault, Instance, Output};
+use crate::{limits, printable};
+
+pub struct Running {
+    store: Store<State>,
+    guest: Guest,
+    function: String,
+}
+
+impl Running {
+    /// Starting runs guest code too, so the limits are armed first.
+    pub fn start(function: &Function) -> Result<Self, Fault> {
+        let component = &function.module.component;
+        let mut store = Store::new(component.engine(), State::new(function));
+        store.limiter(|state| state);
+        store.set_hostcall_fuel(limits::GUEST_OUTPUT_BYTES);
+        store.set_epoch_deadline(1);
+        store.epoch_deadline_callback(|store| {
+            store.data().check_time().map(|()| UpdateDeadline::Continue(1))
+        });
+        let guest =
+            call(&mut store, |store| component.instantiate(store)).map_err(while_starting)?;
+        Ok(Self { store, guest, function: function.name.clone() })
+    }
+
+    pub fn functions(&mut self) -> Result<Vec<String>, Fault> {
+        let exports = self.guest.sluicebox_transform_transform();
+        let functions =
+            call(&mut self.store, |store| exports.call_functions(store)).map_err(while_starting)?;
+        Ok(functions.into_iter().map(|function| function.name).collect())
+    }
+}
+
+impl Instance for Running {
+    fn apply(&mut self, messages: &[Message]) -> Result<Output, Fault> {
+        let (exports, batch) = (self.guest.sluicebox_transform_transform(), batch::pack(messages));
+        let result =
+            call(&mut self.store, |store| exports.call_apply(store, &self.function, &batch));
+        let suspect = self.store.data().working_on.filter(|index| *index < messages.len());
+        let (suspect, cause) = match result {
+            Ok(Ok(returned)) => match output::check(returned, messages.len()) {
+                Ok(output) => return Ok(output),
+                Err(cause) => {
+                    (None, format!("the transform returned a result that cannot be used: {cause}"))
+                }
+            },
+            Ok(Err(wit::Failure::Misconfigured(cause))) => {
+                return Err(Fault::Setup(output::reason(&cause)));
+            }
+            Ok(Err(wit::Failure::Failed(cause))) => {
+                (suspect, format!("the transform failed: {}", output::reason(&cause)))
+            }
+            Err(cause) => (suspect, cause),
+        };
+        Err(Fault::Messages { suspect, cause })
+    }
+}
+
+fn while_starting(cause: String) -> Fault {
+    Fault::Setup(format!("while starting, {cause}"))
+}
+
+fn call<T>(
+    store: &mut Store<State>,
+    guest: impl FnOnce(&mut Store<State>) -> wasmtime::Result<T>,
+) -> Result<T, String> {
+    store.data_mut().begin_call();
+    let result = guest(store);
+    store.data_mut().end_call();
+    result.map_err(|error| {
+        format!("the transform {}", explain(&error, &store.data().stderr.take_tail()))
+    })
+}
+
+fn explain(error: &wasmtime::Error, stderr: &str) -> String {
+    let root = error.root_cause().to_string();
+    let what = if let Some(breach) = error.downcast_ref::<Breach>() {
+        return breach.to_string();
+    } else if root.contains("fuel allocated for hostcalls") {
+        // Wasmtime keeps this error's type private.
+        return format!(
+            "passed its output limit of {} MiB. Return less for each message",
+            limits::GUEST_OUTPUT_BYTES / limits::MIB
+        );
+    } else if let Some(exit) = error.downcast_ref::<wasmtime_wasi::I32Exit>() {
+        format!("exited with status {}", exit.0)
+    } else if error.is::<Trap>() {
+        format!("trapped ({})", root.trim_start_matches("wasm trap: "))
+    } else {
+        format!("broke the contract ({})", printable::line(&root, limits::GUEST_LOG_LINE_BYTES))
+    };
+    // Rust's advice to set a variable is of no use where there is no environment.
+    let said: Vec<_> = stderr
+        .lines()
+        .filter(|line| !line.is_empty() && !line.contains("RUST_BACKTRACE"))
+        .collect();
+    if said.is_empty() {
+        what
+    } else {
+        format!("{what}, after it said: {}", output::reason(&said.join(" ")))
+    }
+}

@@ -1,0 +1,111 @@
+//! Compiles, limits and calls a user's component. It knows no broker, graph or secret.
+
+mod batch;
+mod inspect;
+mod instance;
+mod log;
+mod output;
+mod state;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use wasmtime::component::{Component, Linker};
+use wasmtime::{Cache, CacheConfig, Config, Engine};
+
+use self::instance::Running;
+use self::state::State;
+use crate::transform::{Fault, Instance, Settings, Transform};
+
+mod bindings {
+    wasmtime::component::bindgen!({ path: "../wit", world: "guest" });
+    pub use exports::sluicebox::transform::transform as wit;
+    pub use sluicebox::transform::host;
+}
+
+/// How often running guest code looks at its deadline.
+const TICK: Duration = Duration::from_millis(50);
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub time: Duration,
+    pub memory_bytes: usize,
+}
+
+pub struct Sandbox {
+    linker: Linker<State>,
+}
+
+/// A compiled component that fits the contract.
+#[derive(Clone)]
+pub struct Module {
+    component: bindings::GuestPre<State>,
+    limits: Limits,
+    pub functions: Vec<String>,
+}
+
+/// One function of a module, with its settings.
+struct Function {
+    module: Module,
+    name: String,
+    settings: Settings,
+    /// Shared by its instances, so that a new one brings no new allowance.
+    log: log::Log,
+}
+
+impl Sandbox {
+    /// Compiled code is kept in `cache`, which no one else may be able to write.
+    pub fn new(cache: &Path) -> Result<Self> {
+        let mut cache_config = CacheConfig::new();
+        cache_config.with_directory(cache);
+        let mut config = Config::new();
+        config.cache(Some(Cache::new(cache_config)?)).epoch_interruption(true).wasm_memory64(false);
+        let engine = Engine::new(&config)?;
+
+        let ticking = engine.weak();
+        std::thread::spawn(move || {
+            while let Some(()) = ticking.upgrade().map(|engine| engine.increment_epoch()) {
+                std::thread::sleep(TICK);
+            }
+        });
+        Ok(Self { linker: state::linker(&engine)? })
+    }
+
+    /// Blocks while it compiles.
+    pub fn load(&self, wasm: &[u8], limits: Limits) -> Result<Module> {
+        inspect::check_file(wasm)?;
+        let component = Component::from_binary(self.linker.engine(), wasm).map_err(|error| {
+            anyhow!("it is damaged, or uses a Wasm feature that is off ({error:#}). Build it again")
+        })?;
+        inspect::check_exports(&component)?;
+        let linked = self.linker.instantiate_pre(&component).map_err(|error| {
+            anyhow!("it needs something that the sandbox does not give ({error:#}). Remove the code that uses it")
+        })?;
+        let component = bindings::GuestPre::new(linked).map_err(inspect::misfit)?;
+        let mut module = Module { component, limits, functions: Vec::new() };
+        module.functions = Running::start(&module.bind("", Settings::new()))?.functions()?;
+        if module.functions.is_empty() {
+            bail!("it lists no function. Name one in `sluicebox_sdk::export!`");
+        }
+        Ok(module)
+    }
+}
+
+impl Module {
+    /// `name` is one of [`Self::functions`].
+    pub fn function(&self, name: &str, settings: Settings) -> Arc<dyn Transform> {
+        Arc::new(self.bind(name, settings))
+    }
+
+    fn bind(&self, name: &str, settings: Settings) -> Function {
+        Function { module: self.clone(), name: name.into(), settings, log: log::Log::default() }
+    }
+}
+
+impl Transform for Function {
+    fn instantiate(&self) -> Result<Box<dyn Instance>, Fault> {
+        Ok(Box::new(Running::start(self)?))
+    }
+}

@@ -1,0 +1,171 @@
+//! All that an instance can reach: the host's side of its imports, and its limits.
+
+use std::time::{Duration, Instant};
+
+use wasmtime::component::{HasSelf, Linker, Resource, ResourceTable};
+use wasmtime::{Engine, ResourceLimiter, Result, StoreContextMut};
+use wasmtime_wasi::clocks::WasiClocksView;
+use wasmtime_wasi::p2::DynPollable;
+use wasmtime_wasi::p2::bindings::clocks::monotonic_clock::Host as _;
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+
+use super::bindings::{Guest, host};
+use super::{Function, Limits, log};
+use crate::limits;
+use crate::transform::Settings;
+
+/// A limit that ended a call.
+#[derive(Debug, thiserror::Error)]
+pub enum Breach {
+    #[error("ran past its time limit of {} ms. Look for an endless loop, or raise --transform-timeout", .0.as_millis())]
+    Time(Duration),
+    #[error("tried to sleep past its time limit of {} ms. Remove the wait, or raise --transform-timeout", .0.as_millis())]
+    Sleep(Duration),
+    #[error("grew past its memory limit of {} MiB. Keep less in memory, or raise --transform-memory", .0 / limits::MIB)]
+    Memory(usize),
+}
+
+pub struct State {
+    wasi: WasiCtx,
+    handles: ResourceTable,
+    settings: Settings,
+    limits: Limits,
+    memory_bytes: usize,
+    deadline: Instant,
+    log: log::Log,
+    stdout: log::Pipe,
+    pub stderr: log::Pipe,
+    /// The message that the guest last said it was working on.
+    pub working_on: Option<usize>,
+}
+
+impl State {
+    pub fn new(function: &Function) -> Self {
+        let (stdout, stderr) = (function.log.pipe(), function.log.pipe());
+        // The builder starts with no file, environment, argument or network address.
+        let wasi = WasiCtx::builder()
+            .stdout(stdout.clone())
+            .stderr(stderr.clone())
+            .allow_tcp(false)
+            .allow_udp(false)
+            .allow_ip_name_lookup(false)
+            .max_random_size(limits::MIB as u64)
+            .build();
+        let mut handles = ResourceTable::new();
+        handles.set_max_capacity(limits::GUEST_HANDLES);
+        Self {
+            wasi,
+            handles,
+            settings: function.settings.clone(),
+            limits: function.module.limits,
+            memory_bytes: 0,
+            deadline: Instant::now(),
+            log: function.log.clone(),
+            stdout,
+            stderr,
+            working_on: None,
+        }
+    }
+
+    pub fn begin_call(&mut self) {
+        self.deadline = Instant::now() + self.limits.time;
+        self.working_on = None;
+        self.stderr.take_tail();
+    }
+
+    pub fn end_call(&mut self) {
+        self.stdout.end_line();
+        self.stderr.end_line();
+    }
+
+    pub fn check_time(&self) -> Result<()> {
+        if Instant::now() < self.deadline {
+            Ok(())
+        } else {
+            Err(Breach::Time(self.limits.time).into())
+        }
+    }
+
+    /// Timers are all that a guest can wait for, and no tick interrupts a wait. So none may
+    /// outlast the call.
+    fn timer(&mut self, nanos: u64) -> Result<(Resource<DynPollable>,)> {
+        if Duration::from_nanos(nanos) >= self.deadline.saturating_duration_since(Instant::now()) {
+            return Err(Breach::Sleep(self.limits.time).into());
+        }
+        Ok((self.clocks().subscribe_duration(nanos)?,))
+    }
+
+    /// A component may have many memories and tables, so the limit is on their sum.
+    fn grow(&mut self, bytes: usize) -> Result<bool> {
+        self.memory_bytes = self.memory_bytes.saturating_add(bytes);
+        if self.memory_bytes <= self.limits.memory_bytes {
+            Ok(true)
+        } else {
+            Err(Breach::Memory(self.limits.memory_bytes).into())
+        }
+    }
+}
+
+pub fn linker(engine: &Engine) -> Result<Linker<State>> {
+    let mut linker = Linker::new(engine);
+    wasmtime_wasi::p2::add_to_linker_sync(&mut linker)?;
+    Guest::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
+
+    // This replaces the whole interface, so it must name the version that was just added.
+    let mut clock = linker.allow_shadowing(true).instance("wasi:clocks/monotonic-clock@0.2.12")?;
+    type Call<'a> = StoreContextMut<'a, State>;
+    clock.func_wrap("now", |mut call: Call, ()| Ok((call.data_mut().clocks().now()?,)))?;
+    clock.func_wrap("resolution", |mut call: Call, ()| {
+        Ok((call.data_mut().clocks().resolution()?,))
+    })?;
+    clock
+        .func_wrap("subscribe-duration", |mut call: Call, (nanos,)| call.data_mut().timer(nanos))?;
+    clock.func_wrap("subscribe-instant", |mut call: Call, (instant,): (u64,)| {
+        let now = call.data_mut().clocks().now()?;
+        call.data_mut().timer(instant.saturating_sub(now))
+    })?;
+    Ok(linker)
+}
+
+impl host::Host for State {
+    fn settings(&mut self) -> Vec<(String, String)> {
+        self.settings.clone().into_iter().collect()
+    }
+
+    fn log(&mut self, level: host::Level, line: String) {
+        self.log.write(level, &line);
+    }
+
+    fn working_on(&mut self, message: u32) {
+        self.working_on = Some(message as usize);
+    }
+}
+
+impl WasiView for State {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.wasi, table: &mut self.handles }
+    }
+}
+
+impl ResourceLimiter for State {
+    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> Result<bool> {
+        self.grow(desired - current)
+    }
+
+    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> Result<bool> {
+        self.grow((desired - current).saturating_mul(size_of::<usize>()))
+    }
+
+    /// Each memory reserves 4 GiB of the host's address space, however small it is.
+    fn memories(&self) -> usize {
+        8
+    }
+
+    fn tables(&self) -> usize {
+        100
+    }
+
+    fn instances(&self) -> usize {
+        500
+    }
+}

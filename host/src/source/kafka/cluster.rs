@@ -1,0 +1,90 @@
+//! Questions to the brokers about topics and partitions.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rdkafka::Offset;
+use rdkafka::consumer::Consumer as _;
+use rdkafka::error::RDKafkaErrorCode as Code;
+
+use super::{Error, Kafka, Result, list, native, partition};
+use crate::limits::CONNECT_TIME;
+use crate::message::{Partition, Position, Positions};
+use crate::source::Start;
+
+impl Kafka {
+    /// Gives up early when every broker has refused, where a slow one gets its full time.
+    pub(super) fn await_brokers(&self) -> Result<()> {
+        let began = Instant::now();
+        loop {
+            let wait = Duration::from_secs(1) + began.elapsed();
+            let Err(error) = self.consumer.fetch_metadata(Some(&self.topics[0]), wait) else {
+                return Ok(());
+            };
+            let mut refused = false;
+            while let Some(Err(event)) = self.consumer.poll(Duration::from_millis(10)) {
+                refused |= event.rdkafka_error_code() == Some(Code::AllBrokersDown);
+            }
+            if refused || began.elapsed() > CONNECT_TIME {
+                return Err(self.unavailable(error));
+            }
+        }
+    }
+
+    pub(super) fn partitions_of(&self, topic: &str) -> Result<Vec<Arc<Partition>>> {
+        let metadata = self
+            .consumer
+            .fetch_metadata(Some(topic), CONNECT_TIME)
+            .map_err(|error| self.unavailable(error))?;
+        let found = metadata.topics().first();
+        match found
+            .map_or(Some(Code::UnknownTopicOrPartition), |found| found.error().map(Code::from))
+        {
+            None => Ok(found
+                .iter()
+                .flat_map(|found| found.partitions())
+                .map(|entry| partition(topic, entry.id()))
+                .collect()),
+            // A broker that has only just started says this too, so a running stream waits.
+            Some(Code::UnknownTopicOrPartition | Code::UnknownTopic) => {
+                Err(Error::Unavailable(format!(
+                    "Kafka at {} has no topic {topic}. Check its name, or create it",
+                    self.brokers
+                )))
+            }
+            Some(code) => {
+                Err(Error::Unavailable(format!("Kafka cannot serve topic {topic}: {code}")))
+            }
+        }
+    }
+
+    /// Where each partition begins or ends now. An open transaction holds the end back.
+    pub(super) fn edge(&self, partitions: &[Arc<Partition>], edge: Start) -> Result<Positions> {
+        if partitions.is_empty() {
+            return Ok(Positions::new());
+        }
+        let wanted = if edge == Start::Beginning { Offset::Beginning } else { Offset::End };
+        let offsets = self.consumer.offsets_for_times(
+            list(partitions.iter().map(|partition| (partition, wanted))),
+            CONNECT_TIME,
+        );
+        let offsets = offsets.map_err(|error| self.unavailable(error))?;
+        let (mut positions, mut ids) = (Positions::new(), HashMap::new());
+        for entry in offsets.elements() {
+            let partition = partition(entry.topic(), entry.partition());
+            let id = ids
+                .entry(partition.topic.clone())
+                .or_insert_with(|| native::topic_id(&self.consumer, entry.topic(), CONNECT_TIME));
+            let (Offset::Offset(next), Ok(()), Some(identity)) =
+                (entry.offset(), entry.error(), *id)
+            else {
+                return Err(Error::Unavailable(format!(
+                    "Kafka did not say what {partition} holds; it may have no leader just now"
+                )));
+            };
+            positions.insert(partition, Position { next, identity });
+        }
+        Ok(positions)
+    }
+}

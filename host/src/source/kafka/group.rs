@@ -1,0 +1,108 @@
+//! This host's membership of a consumer group.
+//!
+//! The group only shares out partitions. A rebalance notes the share and fetches nothing: the
+//! stream claims it in the graph first, and then says where to read from.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rdkafka::config::RDKafkaLogLevel;
+use rdkafka::consumer::{BaseConsumer, Consumer as _, ConsumerContext};
+use rdkafka::error::KafkaError;
+use rdkafka::types::RDKafkaRespErr;
+use rdkafka::{ClientContext, TopicPartitionList};
+
+use super::{Error, Kafka, Result};
+use crate::limits;
+
+pub type Consumer = BaseConsumer<Membership>;
+
+#[derive(Default)]
+pub struct Membership {
+    /// Topics and partition numbers. Nothing during a rebalance.
+    pub share: Mutex<Option<Vec<(String, i32)>>>,
+    rebalances: AtomicU64,
+    /// The client's own words on its latest failure. They name the address that it tried.
+    pub trouble: Mutex<Option<String>>,
+}
+
+impl Membership {
+    pub fn rebalances(&self) -> u64 {
+        self.rebalances.load(Ordering::Relaxed)
+    }
+}
+
+impl ClientContext for Membership {
+    fn log(&self, _: RDKafkaLogLevel, facility: &str, line: &str) {
+        tracing::debug!("Kafka client: {line}");
+        if facility == "FAIL" {
+            let cause = line.split_once("]: ").map_or(line, |(_thread, cause)| cause);
+            *self.trouble.lock().unwrap() = Some(cause.into());
+        }
+    }
+
+    /// The poll that calls this returns the error too.
+    fn error(&self, _: KafkaError, _: &str) {}
+}
+
+impl ConsumerContext for Membership {
+    fn rebalance(
+        &self,
+        consumer: &Consumer,
+        event: RDKafkaRespErr,
+        partitions: &mut TopicPartitionList,
+    ) {
+        let assigned = event == RDKafkaRespErr::RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
+        let share = partitions
+            .elements()
+            .iter()
+            .map(|entry| (entry.topic().into(), entry.partition()))
+            .collect();
+        *self.share.lock().unwrap() = assigned.then_some(share);
+        self.rebalances.fetch_add(1, Ordering::Relaxed);
+        let answered = if assigned {
+            consumer.assign(&TopicPartitionList::new())
+        } else {
+            consumer.unassign()
+        };
+        if let Err(error) = answered {
+            tracing::warn!("Kafka's rebalance did not finish: {error}");
+        }
+    }
+}
+
+impl Kafka {
+    /// Refuses to share a topic with a member that is another stream, or feeds another graph:
+    /// each would get only some of its messages.
+    pub(super) fn check_members(&self) -> Result<()> {
+        let groups = self.consumer.fetch_group_list(Some(&self.group), limits::CONNECT_TIME);
+        let groups = groups.map_err(|error| self.unavailable(error))?;
+        for member in groups.groups().iter().flat_map(|group| group.members()) {
+            // A member's id starts with its seat, so this also passes our own killed forerunner.
+            let ours =
+                member.client_id() == self.client_id || member.id().starts_with(&self.seat.id);
+            let topics = subscription(member.metadata().unwrap_or_default()).unwrap_or_default();
+            if let Some(topic) =
+                self.topics.iter().find(|topic| !ours && topics.contains(&topic.as_bytes()))
+            {
+                return Err(Error::Fatal(format!(
+                    "a consumer at {} already reads topic {topic} in group {}, with another name, transform, settings or graph, \
+                     and each would get only part of the topic. Stop it, or give this stream its own --name or --group",
+                    member.client_host().trim_start_matches('/'),
+                    self.group,
+                )));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The topics in a member's metadata: a version, a count, and then names with their lengths.
+fn subscription(metadata: &[u8]) -> Option<Vec<&[u8]>> {
+    let (count, mut rest) = metadata.get(2..)?.split_first_chunk()?;
+    let topic = |_| {
+        let length = u16::from_be_bytes(rest.split_off(..2)?.try_into().ok()?);
+        rest.split_off(..length.into())
+    };
+    (0..u32::from_be_bytes(*count)).map(topic).collect()
+}

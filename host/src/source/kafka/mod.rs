@@ -1,0 +1,236 @@
+//! Kafka as a source.
+
+mod cluster;
+mod group;
+mod native;
+mod reader;
+mod settings;
+mod start;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use rdkafka::consumer::{CommitMode, Consumer as _};
+use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
+use rdkafka::{Offset, TopicPartitionList};
+pub use settings::Settings;
+
+use super::{Error, Reader, Result, Source, Start};
+use crate::data::{Folder, Seat};
+use crate::message::{Partition, Positions, SourceKind};
+
+/// Our commits carry this and then the graph's id as their metadata.
+const STAMP: &str = "sluicebox:";
+
+pub struct Options {
+    pub brokers: String,
+    pub topics: Vec<String>,
+    pub group: String,
+    /// Equal on exactly those hosts that run one stream into one graph.
+    pub stream_id: String,
+    pub settings: Settings,
+    pub until_end: bool,
+}
+
+pub struct Kafka {
+    consumer: group::Consumer,
+    brokers: String,
+    topics: Vec<String>,
+    group: String,
+    client_id: String,
+    seat: Seat,
+    fallback_start: Option<Start>,
+    /// With `until_end`: where each partition ended at the start.
+    ends: Option<Positions>,
+    subscribed: AtomicBool,
+    unreachable: AtomicBool,
+    /// Since the reader began, and for which graph.
+    acknowledged: Mutex<(Positions, String)>,
+}
+
+impl Kafka {
+    /// Checks the brokers, the topics and the group, without joining it.
+    pub fn open(options: Options, data: &Folder) -> Result<Self> {
+        let Options { brokers, topics, group, stream_id, settings, until_end } = options;
+        // A process that takes a killed one's seat gets its partitions at once. A stranger would
+        // wait for the broker to give up on it.
+        let membership = format!("{group} {}", topics.join(" "));
+        let seat =
+            data.seat(&format!("{:016x}", xxhash_rust::xxh3::xxh3_64(membership.as_bytes())));
+        let seat = seat.map_err(|error| Error::Fatal(error.to_string()))?;
+        let client_id = format!("sluicebox-{stream_id}");
+        let consumer = { settings.config }
+            .set("bootstrap.servers", &brokers)
+            .set("group.id", &group)
+            .set("group.instance.id", &seat.id)
+            .set("client.id", &client_id)
+            .set_log_level(rdkafka::config::RDKafkaLogLevel::Info)
+            .create_with_context(group::Membership::default())
+            .map_err(|error| Error::Fatal(format!("check the --kafka settings: {error}")))?;
+        let mut kafka = Self {
+            consumer,
+            brokers,
+            topics,
+            group,
+            client_id,
+            seat,
+            fallback_start: settings.fallback_start,
+            ends: None,
+            subscribed: false.into(),
+            unreachable: false.into(),
+            acknowledged: Mutex::default(),
+        };
+        kafka.await_brokers()?;
+        let partitions = kafka.partitions()?;
+        kafka.check_members()?;
+        kafka.ends = until_end.then(|| kafka.edge(&partitions, Start::End)).transpose()?;
+        Ok(kafka)
+    }
+
+    fn unavailable(&self, error: KafkaError) -> Error {
+        let trouble = self.consumer.context().trouble.lock().unwrap().take();
+        Error::Unavailable(format!(
+            "cannot use Kafka at {}: {}. Check the address, the login, and that the addresses which the brokers advertise can be reached",
+            self.brokers,
+            trouble.unwrap_or_else(|| error.to_string())
+        ))
+    }
+
+    /// Judges an error from a poll. The client reconnects by itself, but may step over data that
+    /// it cannot read, so any other error ends the reader.
+    fn tolerate(&self, error: KafkaError) -> Result<()> {
+        let topics = || self.topics.join(", ");
+        match error.rdkafka_error_code() {
+            _ if matches!(error, KafkaError::PartitionEOF(_)) => Ok(()),
+            Some(
+                Code::BrokerTransportFailure
+                | Code::Resolve
+                | Code::OperationTimedOut
+                | Code::Authentication,
+            ) => Ok(()),
+            Some(Code::AllBrokersDown) => {
+                if !self.unreachable.swap(true, Ordering::Relaxed) {
+                    tracing::warn!("{}. Trying again", self.unavailable(error));
+                }
+                Ok(())
+            }
+            Some(
+                Code::BadMessage
+                | Code::BadCompression
+                | Code::InvalidMessage
+                | Code::NotImplemented,
+            ) => Err(Error::Fatal(format!(
+                "Kafka sent a batch of {} that cannot be read ({error}). Check the broker's log and disks",
+                topics()
+            ))),
+            Some(Code::TopicAuthorizationFailed | Code::GroupAuthorizationFailed) => {
+                Err(Error::Fatal(format!(
+                    "{error}. Allow this login to read {} and group {}",
+                    topics(),
+                    self.group
+                )))
+            }
+            _ if matches!(error, KafkaError::MessageConsumptionFatal(_)) => {
+                Err(Error::Fatal(format!(
+                    "the Kafka client cannot go on ({error}). If two hosts have copies of one data folder, delete `seats` in one"
+                )))
+            }
+            _ => Err(Error::Unavailable(format!("reading {} was interrupted: {error}", topics()))),
+        }
+    }
+
+    fn commit(&self, positions: &Positions, graph_id: &str, mode: CommitMode) {
+        let offsets = offset_list(positions);
+        offsets
+            .elements()
+            .iter_mut()
+            .for_each(|entry| entry.set_metadata(format!("{STAMP}{graph_id}")));
+        if offsets.count() > 0
+            && let Err(error) = self.consumer.commit(&offsets, mode)
+        {
+            tracing::debug!("Kafka did not take the group's offsets: {error}");
+        }
+    }
+}
+
+fn partition(topic: &str, number: i32) -> Arc<Partition> {
+    Arc::new(Partition { kind: SourceKind::Kafka, topic: topic.into(), number })
+}
+
+fn list<'a>(entries: impl IntoIterator<Item = (&'a Arc<Partition>, Offset)>) -> TopicPartitionList {
+    let mut list = TopicPartitionList::new();
+    for (partition, offset) in entries {
+        // Fails only for a negative offset, which the reader's range check then reports.
+        let _ = list.add_partition(&partition.topic, partition.number).set_offset(offset);
+    }
+    list
+}
+
+fn offset_list(positions: &Positions) -> TopicPartitionList {
+    list(positions.iter().map(|(partition, position)| (partition, Offset::Offset(position.next))))
+}
+
+impl Source for Kafka {
+    fn partitions(&self) -> Result<Vec<Arc<Partition>>> {
+        Ok(self
+            .topics
+            .iter()
+            .map(|topic| self.partitions_of(topic))
+            .collect::<Result<Vec<_>>>()?
+            .concat())
+    }
+
+    fn first_positions(&self, stored: &Positions, start: Option<Start>) -> Result<Positions> {
+        start::first_positions(self, stored, start)
+    }
+
+    fn assignment(&self, wait: Duration) -> Result<Option<Vec<Arc<Partition>>>> {
+        if !self.subscribed.swap(true, Ordering::Relaxed) {
+            let topics: Vec<_> = self.topics.iter().map(String::as_str).collect();
+            self.consumer.subscribe(&topics).map_err(|error| Error::Fatal(error.to_string()))?;
+        }
+        let share = &self.consumer.context().share;
+        let wait = if share.lock().unwrap().is_some() { Duration::ZERO } else { wait };
+        if let Some(Err(error)) = self.consumer.poll(wait) {
+            self.tolerate(error)?;
+        }
+        let share = share.lock().unwrap();
+        Ok(share
+            .as_ref()
+            .map(|share| share.iter().map(|(topic, number)| partition(topic, *number)).collect()))
+    }
+
+    fn read(self: Arc<Self>, from: &Positions) -> Result<Box<dyn Reader>> {
+        self.check_members()?;
+        self.acknowledged.lock().unwrap().0.retain(|partition, _| from.contains_key(partition));
+        Ok(Box::new(reader::KafkaReader::start(self, from)?))
+    }
+
+    fn is_covered_by(&self, stored: &Positions) -> bool {
+        let mut ends = self.ends.iter().flatten();
+        ends.all(|(partition, end)| {
+            stored.get(partition).is_some_and(|position| position.next >= end.next)
+        })
+    }
+
+    fn acknowledge(&self, positions: &Positions, graph_id: &str) {
+        self.commit(positions, graph_id, CommitMode::Async);
+        let mut acknowledged = self.acknowledged.lock().unwrap();
+        acknowledged.0.extend(positions.clone());
+        acknowledged.1 = graph_id.into();
+    }
+
+    fn close(&self) {
+        let (positions, graph_id) = std::mem::take(&mut *self.acknowledged.lock().unwrap());
+        self.commit(&positions, &graph_id, CommitMode::Sync);
+        // A member with a seat leaves the group only if it unsubscribes before it closes.
+        self.consumer.unsubscribe();
+        while self.consumer.context().share.lock().unwrap().is_some() {
+            self.consumer.poll(Duration::from_millis(10));
+        }
+        // The coordinator answers in order, so after this it has seen us leave.
+        let _ =
+            self.consumer.committed_offsets(offset_list(&positions), crate::limits::CONNECT_TIME);
+    }
+}

@@ -1,0 +1,88 @@
+//! What librdkafka knows and the safe API does not tell. All of the host's `unsafe` is here.
+
+use std::ffi::{CStr, CString, c_char};
+use std::time::Duration;
+use std::{ptr, slice};
+
+use rdkafka::bindings::*;
+use rdkafka::consumer::Consumer as _;
+use rdkafka::message::BorrowedMessage;
+use rdkafka::types::RDKafkaRespErr::RD_KAFKA_RESP_ERR_NO_ERROR;
+
+use super::group::Consumer;
+use crate::message::Header;
+
+/// The safe API panics on a header name that is not UTF-8.
+pub fn headers(message: &BorrowedMessage) -> Option<Vec<Header>> {
+    let (mut all, mut headers) = (ptr::null_mut(), Vec::new());
+    // SAFETY: the message owns its headers and outlives this function, which copies them.
+    unsafe {
+        match rd_kafka_message_headers(message.ptr(), &mut all) {
+            RD_KAFKA_RESP_ERR_NO_ERROR => {}
+            rd_kafka_resp_err_t::RD_KAFKA_RESP_ERR__NOENT => return Some(headers),
+            _ => return None,
+        }
+        let (mut name, mut value, mut size) = (ptr::null(), ptr::null(), 0);
+        while rd_kafka_header_get_all(all, headers.len(), &mut name, &mut value, &mut size)
+            == RD_KAFKA_RESP_ERR_NO_ERROR
+        {
+            let value =
+                (!value.is_null()).then(|| slice::from_raw_parts(value.cast(), size).to_vec());
+            headers.push(Header { name: CStr::from_ptr(name).to_bytes().into(), value });
+        }
+    }
+    Some(headers)
+}
+
+/// A partition's end as of the latest fetch, without asking the broker.
+pub fn known_end(consumer: &Consumer, topic: &str, partition: i32) -> Option<i64> {
+    let (topic, mut low, mut high) = (CString::new(topic).ok()?, 0, -1);
+    // SAFETY: every pointer is to something that outlives the call.
+    unsafe {
+        rd_kafka_get_watermark_offsets(
+            consumer.client().native_ptr(),
+            topic.as_ptr(),
+            partition,
+            &mut low,
+            &mut high,
+        )
+    };
+    (high >= 0).then_some(high)
+}
+
+/// The id that a topic got when it was created; 0 from a broker that has none. Nothing if the
+/// broker does not say in time.
+pub fn topic_id(consumer: &Consumer, topic: &str, wait: Duration) -> Option<u128> {
+    let (client, topic) = (consumer.client().native_ptr(), CString::new(topic).ok()?);
+    let mut names: [*const c_char; 1] = [topic.as_ptr()];
+    // SAFETY: the request copies its arguments, and the result is read before its event is
+    // destroyed. A reply that comes later is dropped with the queue.
+    unsafe {
+        let (queue, request) = (
+            rd_kafka_queue_new(client),
+            rd_kafka_TopicCollection_of_topic_names(names.as_mut_ptr(), 1),
+        );
+        rd_kafka_DescribeTopics(client, request, ptr::null(), queue);
+        rd_kafka_TopicCollection_destroy(request);
+        let event = rd_kafka_queue_poll(queue, wait.as_millis() as i32);
+        let mut id = None;
+        if !event.is_null() && rd_kafka_event_error(event) == RD_KAFKA_RESP_ERR_NO_ERROR {
+            let mut count = 0;
+            let topics = rd_kafka_DescribeTopics_result_topics(
+                rd_kafka_event_DescribeTopics_result(event),
+                &mut count,
+            );
+            if count == 1 && rd_kafka_TopicDescription_error(*topics).is_null() {
+                let uuid = rd_kafka_TopicDescription_topic_id(*topics);
+                let halves = [
+                    rd_kafka_Uuid_most_significant_bits(uuid),
+                    rd_kafka_Uuid_least_significant_bits(uuid),
+                ];
+                id = Some(u128::from(halves[0] as u64) << 64 | u128::from(halves[1] as u64));
+            }
+        }
+        rd_kafka_event_destroy(event);
+        rd_kafka_queue_destroy(queue);
+        id
+    }
+}

@@ -1,0 +1,108 @@
+//! The Kafka client's configuration, and the part of it that users may set.
+//!
+//! Some keys load a library as soon as they are set, run a command, or break a promise, and keys
+//! have aliases. So only exact names from a list get through.
+
+use anyhow::{Result, bail, ensure};
+use rdkafka::ClientConfig;
+
+use crate::source::Start;
+
+const PASSWORD_VARIABLE: &str = "SLUICEBOX_KAFKA_SASL_PASSWORD";
+
+enum Allowed {
+    Any,
+    OneOf(&'static [&'static str]),
+    UpTo(u64),
+}
+
+const ALLOWED: [(&str, Allowed); 14] = [
+    ("auto.offset.reset", Allowed::OneOf(&["earliest", "latest"])),
+    ("client.rack", Allowed::Any),
+    ("fetch.max.bytes", Allowed::UpTo(64 << 20)),
+    ("fetch.min.bytes", Allowed::UpTo(64 << 20)),
+    ("fetch.wait.max.ms", Allowed::UpTo(5000)),
+    ("heartbeat.interval.ms", Allowed::UpTo(60_000)),
+    ("isolation.level", Allowed::OneOf(&["read_committed", "read_uncommitted"])),
+    ("max.partition.fetch.bytes", Allowed::UpTo(64 << 20)),
+    ("queued.max.messages.kbytes", Allowed::UpTo(256 << 10)),
+    ("sasl.mechanism", Allowed::OneOf(&["PLAIN"])),
+    ("sasl.password", Allowed::Any),
+    ("sasl.username", Allowed::Any),
+    ("security.protocol", Allowed::OneOf(&["PLAINTEXT", "SASL_PLAINTEXT"])),
+    ("session.timeout.ms", Allowed::UpTo(300_000)),
+];
+
+const DEFAULTS: [(&str, &str); 19] = [
+    // Positions come from the graph. An offset that is gone is an error, never a jump.
+    ("enable.auto.commit", "false"),
+    ("enable.auto.offset.store", "false"),
+    ("auto.offset.reset", "error"),
+    ("enable.partition.eof", "true"),
+    ("isolation.level", "read_committed"),
+    ("check.crcs", "true"),
+    // Eager rebalances: each one ends the reader, which then starts again from the graph.
+    ("group.protocol", "classic"),
+    ("partition.assignment.strategy", "roundrobin,range"),
+    ("session.timeout.ms", "10000"),
+    ("heartbeat.interval.ms", "1000"),
+    ("topic.metadata.refresh.interval.ms", "10000"),
+    ("reconnect.backoff.max.ms", "2000"),
+    // A small prefetch that refills at once. The client's default idles for a second.
+    ("fetch.queue.backoff.ms", "10"),
+    ("queued.max.messages.kbytes", "16384"),
+    ("queued.min.messages", "30000"),
+    ("fetch.max.bytes", "4194304"),
+    // Other requests to a broker wait behind an idle fetch.
+    ("fetch.wait.max.ms", "100"),
+    ("socket.nagle.disable", "true"),
+    // The client's own default is Kerberos, which runs a command.
+    ("sasl.mechanism", "PLAIN"),
+];
+
+/// Holds secrets, so it has no `Debug`.
+pub struct Settings {
+    pub(super) config: ClientConfig,
+    /// From `auto.offset.reset`.
+    pub(super) fallback_start: Option<Start>,
+}
+
+impl Settings {
+    pub fn new(given: &[(String, String)]) -> Result<Self> {
+        let mut settings = Self { config: ClientConfig::new(), fallback_start: None };
+        settings.config.extend(DEFAULTS.map(|(key, value)| (key.to_owned(), value.to_owned())));
+        if let Ok(password) = std::env::var(PASSWORD_VARIABLE) {
+            settings.config.set("sasl.password", password);
+        }
+        for (key, value) in given {
+            let Some((_, allowed)) = ALLOWED.iter().find(|(known, _)| known == key) else {
+                bail!(
+                    "the Kafka setting {key} is not allowed. These are: {}",
+                    ALLOWED.map(|(key, _)| key).join(", ")
+                );
+            };
+            match allowed {
+                Allowed::Any => {}
+                Allowed::OneOf(values) => {
+                    let known = values.iter().any(|known| known.eq_ignore_ascii_case(value));
+                    ensure!(known, "the Kafka setting {key} must be {}", values.join(" or "));
+                }
+                Allowed::UpTo(most) => {
+                    ensure!(
+                        value.parse().is_ok_and(|number: u64| number <= *most),
+                        "the Kafka setting {key} must be a whole number up to {most}"
+                    );
+                }
+            }
+            match key.as_str() {
+                "auto.offset.reset" if value.eq_ignore_ascii_case("earliest") => {
+                    settings.fallback_start = Some(Start::Beginning)
+                }
+                "auto.offset.reset" => settings.fallback_start = Some(Start::End),
+                "sasl.mechanism" => _ = settings.config.set(key, value.to_uppercase()),
+                _ => _ = settings.config.set(key, value),
+            }
+        }
+        Ok(settings)
+    }
+}

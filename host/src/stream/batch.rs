@@ -1,0 +1,66 @@
+//! The first stage: gathers what a reader gives into batches.
+
+use std::time::{Duration, Instant};
+
+use super::POLL;
+use crate::limits;
+use crate::message::{Message, Positions, positions_after};
+use crate::source::{self, Event, Reader};
+
+#[derive(Clone, Copy)]
+pub struct Batching {
+    pub size: usize,
+    pub interval: Duration,
+}
+
+/// It may have no message, and only move positions.
+#[derive(Default)]
+pub struct Batch {
+    pub messages: Vec<Message>,
+    /// Where its partitions stand after it.
+    pub positions: Positions,
+    pub weight: usize,
+    /// Messages in the source after it.
+    pub lag: u64,
+}
+
+pub enum Ending {
+    SourceEnd,
+    Changed,
+}
+
+impl Batching {
+    /// One batch, and why it is the last, if it is. `wanted` is asked while there is nothing to read.
+    pub(super) fn gather(
+        self,
+        reader: &mut dyn Reader,
+        wanted: impl Fn() -> bool,
+    ) -> (Batch, Option<source::Result<Ending>>) {
+        let (mut batch, began) = (Batch::default(), Instant::now());
+        let ending = loop {
+            match reader.next(self.interval.saturating_sub(began.elapsed()).min(POLL)) {
+                Ok(Event::Message(message)) => {
+                    batch.weight += message.weight();
+                    batch.messages.push(message);
+                    if batch.messages.len() == self.size || batch.weight >= limits::BATCH_BYTES {
+                        break None;
+                    }
+                }
+                Ok(Event::Passed(positions)) => batch.positions.extend(positions),
+                Ok(Event::Idle) if wanted() => {}
+                Ok(Event::Idle | Event::Changed) => break Some(Ok(Ending::Changed)),
+                Ok(Event::End) => break Some(Ok(Ending::SourceEnd)),
+                Err(error) => break Some(Err(error)),
+            }
+            if began.elapsed() >= self.interval {
+                break None;
+            }
+        };
+        for (partition, after) in positions_after(&batch.messages) {
+            let position = batch.positions.entry(partition).or_insert(after);
+            position.next = position.next.max(after.next);
+        }
+        batch.lag = reader.lag();
+        (batch, ending)
+    }
+}

@@ -1,0 +1,67 @@
+//! The one place that decides what a failure means.
+
+use crate::message::Message;
+use crate::transform::Fault;
+use crate::{graph, source};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error(transparent)]
+    Source(#[from] source::Error),
+    #[error(transparent)]
+    Graph(#[from] graph::Error),
+    #[error(transparent)]
+    Transform(#[from] Fault),
+    /// Traced to one message. All before it is committed, and nothing after it.
+    #[error("{place}: {cause}")]
+    Message { place: String, cause: String },
+}
+
+pub enum Response {
+    /// Start a new session. This is routine.
+    Restart,
+    /// Say why, and start new sessions until it passes.
+    Wait(Failure),
+    Stop(Failure),
+}
+
+impl Failure {
+    /// Whether some message may be to blame, so that fewer at a time could succeed.
+    pub(super) fn may_be_a_message(&self) -> bool {
+        matches!(
+            self,
+            Self::Transform(Fault::Messages { .. })
+                | Self::Graph(graph::Error::Statement { .. } | graph::Error::TooLarge(_))
+        )
+    }
+
+    pub(super) fn suspect(&self) -> Option<usize> {
+        if let Self::Transform(Fault::Messages { suspect, .. }) = self { *suspect } else { None }
+    }
+
+    pub(super) fn blame(self, message: &Message) -> Self {
+        let cause = if matches!(self, Self::Graph(_)) {
+            format!("the graph refused it: {self}")
+        } else {
+            self.to_string()
+        };
+        Self::Message { place: message.partition.place(message.offset), cause }
+    }
+
+    pub(super) fn response(self) -> Response {
+        match self {
+            Self::Graph(graph::Error::Fenced | graph::Error::Conflict(_)) => {
+                tracing::debug!("starting again from the checkpoints: {self}");
+                Response::Restart
+            }
+            Self::Graph(graph::Error::Unavailable(_))
+            | Self::Source(source::Error::Unavailable(_)) => Response::Wait(self),
+            Self::Graph(
+                graph::Error::Fatal(_) | graph::Error::Statement { .. } | graph::Error::TooLarge(_),
+            )
+            | Self::Source(source::Error::Fatal(_))
+            | Self::Transform(_)
+            | Self::Message { .. } => Response::Stop(self),
+        }
+    }
+}

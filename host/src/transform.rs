@@ -1,0 +1,45 @@
+//! What the pipeline needs of a transform, be it a Wasm module or built in.
+
+use std::collections::BTreeMap;
+
+use crate::message::Message;
+use crate::value::Map;
+
+pub type Settings = BTreeMap<String, String>;
+
+pub trait Transform: Send + Sync {
+    fn instantiate(&self) -> Result<Box<dyn Instance>, Fault>;
+}
+
+/// May remember earlier batches. Drop it whenever one of its results is thrown away.
+pub trait Instance: Send {
+    /// Blocks, for no longer than the transform's time limit.
+    fn apply(&mut self, messages: &[Message]) -> Result<Output, Fault>;
+}
+
+/// Every index in it is in range.
+#[derive(Default)]
+pub struct Output {
+    pub queries: Vec<String>,
+    pub statements: Vec<Emitted>,
+    /// The index of a message, and why it cannot be used.
+    pub rejections: Vec<(usize, String)>,
+}
+
+pub struct Emitted {
+    /// An index into [`Output::queries`].
+    pub query: usize,
+    pub parameters: Map,
+    /// The index of the message that it came from.
+    pub origin: Option<usize>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    /// The transform or its settings are wrong, whatever the messages.
+    #[error("{0}")]
+    Setup(String),
+    /// Something in these messages failed. `suspect` is the index of the one to try first.
+    #[error("{cause}")]
+    Messages { suspect: Option<usize>, cause: String },
+}

@@ -1,0 +1,91 @@
+//! Values from the postcard encoding of the transform contract.
+
+use serde::Deserialize;
+
+use super::{Budget, Duration, Map, Point, Temporal, Value, Zone};
+
+/// In the order of the contract's tags.
+#[derive(Deserialize)]
+enum Token<'a> {
+    Null,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    Text(&'a str),
+    List(u32),
+    Map(u32),
+    Bytes(&'a [u8]),
+    Date(i64),
+    LocalTime(i64),
+    Time(i64, i64),
+    LocalDateTime(i64, u32),
+    DateTime(i64, u32, i64),
+    ZonedDateTime(i64, u32, &'a str),
+    Duration(i64, i64, i64, i64),
+    Point2d(u32, f64, f64),
+    Point3d(u32, f64, f64, f64),
+}
+
+impl Value {
+    pub fn from_postcard(input: &[u8]) -> Result<Self, String> {
+        let mut reader = Reader { input, budget: Budget::default() };
+        let value = reader.value(0)?;
+        if reader.input.is_empty() { Ok(value) } else { Err("bytes after the value".into()) }
+    }
+}
+
+struct Reader<'a> {
+    input: &'a [u8],
+    budget: Budget,
+}
+
+impl<'a> Reader<'a> {
+    fn token(&mut self) -> Result<Token<'a>, String> {
+        let token;
+        (token, self.input) = postcard::take_from_bytes(self.input)
+            .map_err(|error| format!("not the contract's postcard encoding ({error})"))?;
+        Ok(token)
+    }
+
+    fn value(&mut self, depth: usize) -> Result<Value, String> {
+        self.budget.spend(depth)?;
+        Ok(match self.token()? {
+            Token::Null => Value::Null,
+            Token::Bool(value) => value.into(),
+            Token::Int(value) => value.into(),
+            Token::Float(value) => value.into(),
+            Token::Text(text) => text.into(),
+            Token::List(count) => {
+                (0..count).map(|_| self.value(depth + 1)).collect::<Result<_, _>>()?
+            }
+            Token::Map(count) => {
+                let mut entries = Vec::with_capacity(count.min(64) as usize);
+                for _ in 0..count {
+                    let Token::Text(key) = self.token()? else {
+                        return Err("a map key that is not text".into());
+                    };
+                    entries.push((key.into(), self.value(depth + 1)?));
+                }
+                Map::from(entries).into()
+            }
+            Token::Bytes(bytes) => Value::Bytes(bytes.into()),
+            Token::Date(days) => Temporal::date(days)?.into(),
+            Token::LocalTime(nanos) => Temporal::time(nanos, None)?.into(),
+            Token::Time(nanos, offset) => Temporal::time(nanos, Some(offset))?.into(),
+            Token::LocalDateTime(seconds, nanos) => {
+                Temporal::datetime(seconds, nanos.into(), None)?.into()
+            }
+            Token::DateTime(seconds, nanos, offset) => {
+                Temporal::datetime(seconds, nanos.into(), Some(Zone::fixed(offset)?))?.into()
+            }
+            Token::ZonedDateTime(seconds, nanos, zone) => {
+                Temporal::datetime(seconds, nanos.into(), Some(Zone::named(zone)?))?.into()
+            }
+            Token::Duration(months, days, seconds, nanos) => {
+                Temporal::Duration(Duration::new(months, days, seconds, nanos)?).into()
+            }
+            Token::Point2d(srid, x, y) => Point::new(srid.into(), x, y, None)?.into(),
+            Token::Point3d(srid, x, y, z) => Point::new(srid.into(), x, y, Some(z))?.into(),
+        })
+    }
+}
