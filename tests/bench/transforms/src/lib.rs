@@ -1,0 +1,35 @@
+//! The benchmark's workloads, each as the plain statement for one message.
+
+use serde::{Deserialize, Serialize};
+use sluicebox_sdk::{Message, Result, Statement};
+
+#[derive(Deserialize, Serialize)]
+struct Order {
+    u: i64,
+    name: String,
+    p: i64,
+    title: String,
+    qty: i64,
+    at: i64,
+}
+
+fn orders(message: &Message) -> Result<Statement> {
+    const QUERY: &str = "MERGE (u:Customer {id: $u}) SET u.name = $name \
+        MERGE (p:Product {id: $p}) SET p.title = $title \
+        MERGE (u)-[b:BOUGHT]->(p) SET b.qty = $qty, b.at = $at";
+    Ok(Statement::new(QUERY).params(message.json::<Order>()?))
+}
+
+#[derive(Deserialize, Serialize)]
+struct Reading {
+    id: i64,
+    t: f64,
+    at: i64,
+}
+
+fn sensors(message: &Message) -> Result<Statement> {
+    const QUERY: &str = "MERGE (s:Sensor {id: $id}) SET s.t = $t, s.at = $at";
+    Ok(Statement::new(QUERY).params(message.json::<Reading>()?))
+}
+
+sluicebox_sdk::export!(orders, sensors);
