@@ -14,7 +14,7 @@ pub const FETCHED_QUEUE_BYTES: usize = 4 * MIB;
 pub const PREPARED_QUEUE_BYTES: usize = 16 * MIB;
 /// Under a backlog, a transaction takes no further batch once it has either of these.
 pub const TRANSACTION_BYTES: usize = 16 * MIB;
-pub const TRANSACTION_MESSAGES: usize = 10_000;
+pub const TRANSACTION_MESSAGES: usize = 50_000;
 /// Short enough that a frozen host's locks pass to another within a minute.
 pub const TRANSACTION_TIME: Duration = Duration::from_secs(45);
 /// For a broker or a graph to accept a connection or answer a small request.

@@ -51,7 +51,9 @@ impl<'a> Message<'a> {
         let bytes = self.bytes()?;
         jiter::serde::from_slice(bytes).map_err(|error| {
             let cause = error.description(bytes);
-            self.reject(format_args!("the payload is not the expected JSON: {cause}"))
+            let advice =
+                if cause.starts_with("number out of range") { "; send it as text" } else { "" };
+            self.reject(format_args!("the payload is not the expected JSON: {cause}{advice}"))
         })
     }
 

@@ -36,8 +36,14 @@ pub struct Flight {
 }
 
 impl Connection {
-    /// Agrees on a version. The first flight must say hello and log on.
-    pub async fn open(mut socket: Box<dyn Socket>) -> io::Result<Self> {
+    /// Agrees on a version and logs on, as a user with a password if `login` is given. The flight
+    /// holds the server's greeting, or its refusal. With the address that it was `routed_to`, a
+    /// cluster member that is not the leader forwards our writes.
+    pub async fn open(
+        mut socket: Box<dyn Socket>,
+        routed_to: Option<&str>,
+        login: Option<&(String, String)>,
+    ) -> io::Result<(Self, Flight)> {
         let from_5_8_down_to_5_1 = [0, 7, 8, 5];
         socket.write_all(&[MAGIC, from_5_8_down_to_5_1, [0; 4], [0; 4], [0; 4]].concat()).await?;
         match socket.read_u32().await?.to_be_bytes() {
@@ -49,7 +55,30 @@ impl Connection {
             _ => return Err(malformed("that is not a Bolt server")),
         }
         let (input, output) = tokio::io::split(socket);
-        Ok(Self { input: BufReader::new(input), output })
+        let mut connection = Self { input: BufReader::new(input), output };
+
+        let agent = concat!("sluicebox/", env!("CARGO_PKG_VERSION"));
+        let mut hello = vec![
+            ("user_agent", agent.into()),
+            ("bolt_agent", Map::from([("product", agent.into())]).into()),
+            ("notifications_minimum_severity", "OFF".into()),
+        ];
+        hello.extend(
+            routed_to.map(|address| ("routing", Map::from([("address", address.into())]).into())),
+        );
+        let logon = match login.cloned() {
+            Some((user, password)) => [
+                ("scheme", "basic".into()),
+                ("principal", user.into()),
+                ("credentials", password.into()),
+            ]
+            .into(),
+            None => [("scheme", "none".into())].into(),
+        };
+        let greeting = connection
+            .send(&[Request::Hello(hello.into_iter().collect()), Request::Logon(logon)])
+            .await?;
+        Ok((connection, greeting))
     }
 
     /// After a failure the server has rolled back, and ignores all until [`Request::Reset`].

@@ -40,6 +40,12 @@ pub struct Failure {
     pub message: String,
 }
 
+impl Failure {
+    /// From a server of ours that is closing between transactions. It has run nothing of the
+    /// flight, which can therefore go to its successor.
+    pub const CLOSING: &str = "Sluicebox.TransientError.General.Closing";
+}
+
 impl Request {
     pub(super) fn write(&self, output: &mut Vec<u8>) {
         let all = || vec![Map::from([("n", Value::Int(-1))]).into()];

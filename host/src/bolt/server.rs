@@ -34,10 +34,14 @@ impl<S: Socket> Peer<S> {
     pub async fn request(&mut self) -> io::Result<Request> {
         // While a flight is still arriving, its responses can leave together.
         if self.socket.buffer().is_empty() || self.unsent.len() > 1 << 16 {
-            self.socket.write_all(&std::mem::take(&mut self.unsent)).await?;
+            self.flush().await?;
         }
         frame::read(&mut self.socket, &mut self.message).await?;
         Request::read(&self.message)
+    }
+
+    pub async fn flush(&mut self) -> io::Result<()> {
+        self.socket.write_all(&std::mem::take(&mut self.unsent)).await
     }
 
     /// Queues a response. It leaves before the server next waits for a request.

@@ -9,9 +9,6 @@ use super::parser::Parsed;
 use super::{Kind, Statement, Token, bookkeeping, lexer};
 use crate::value::{Map, Text, Value};
 
-/// Rows in one write. The server starts on the first while we encode the next.
-const WRITE_ROWS: usize = 1000;
-
 /// The policy reserves the name, so no statement uses it.
 const ROW: &str = "_sluicebox_row";
 
@@ -110,10 +107,10 @@ pub fn plan(statements: &[Statement], dialect: Dialect, level: Level) -> Vec<Wri
         let repeatable =
             query.repeatable.as_ref().filter(|_| level == Level::Repeated && run.len() > 1);
         match repeatable.and_then(|repeatable| repeatable.text(dialect)) {
-            Some(text) => writes.extend(run.chunks(WRITE_ROWS).map(|rows| {
-                let rows = rows.iter().map(|statement| values(statement).collect::<Value>());
-                Write { query: text.clone(), parameters: [("rows", rows.collect())].into() }
-            })),
+            Some(query) => {
+                let rows = run.iter().map(|statement| values(statement).collect::<Value>());
+                writes.push(Write { query, parameters: [("rows", rows.collect())].into() });
+            }
             None => writes.extend(run.iter().map(|statement| Write {
                 query: query.text.clone(),
                 parameters: query.parameters.iter().cloned().zip(values(statement)).collect(),

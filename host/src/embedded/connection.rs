@@ -7,11 +7,12 @@ use std::time::Duration;
 use tokio::net::UnixStream;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio::time::{Instant, timeout_at};
+use tokio_util::sync::CancellationToken;
 
 use super::engine::{Engine, Outcome};
 use super::error::{Error, Result, fail};
 use crate::bolt::server::Peer;
-use crate::bolt::{Request, Response};
+use crate::bolt::{Failure, Request, Response};
 use crate::limits;
 use crate::value::{Map, Value};
 
@@ -30,7 +31,11 @@ struct Session {
 }
 
 /// The socket is in a folder that only its owner can enter, so there is no login.
-pub async fn serve(socket: UnixStream, engine: Arc<Mutex<Engine>>) -> io::Result<()> {
+pub async fn serve(
+    socket: UnixStream,
+    engine: Arc<Mutex<Engine>>,
+    closing: CancellationToken,
+) -> io::Result<()> {
     let mut session = Session {
         peer: Peer::accept(socket).await?,
         engine,
@@ -42,7 +47,20 @@ pub async fn serve(socket: UnixStream, engine: Arc<Mutex<Engine>>) -> io::Result
         let request = match &session.transaction {
             // A client that has frozen loses its connection, and with it its turn.
             Some(transaction) => timeout_at(transaction.deadline, session.peer.request()).await??,
-            None => session.peer.request().await?,
+            None if session.unread.is_some() => session.peer.request().await?,
+            None => {
+                session.peer.flush().await?;
+                let Some(request) = closing.run_until_cancelled(session.peer.request()).await
+                else {
+                    let message = "the embedded graph is closing".into();
+                    session.peer.respond(Response::Failure(Failure {
+                        code: Failure::CLOSING.into(),
+                        message,
+                    }));
+                    return session.peer.flush().await;
+                };
+                request?
+            }
         };
         let response = match request {
             Request::Reset | Request::Rollback

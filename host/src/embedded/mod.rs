@@ -18,12 +18,15 @@ mod store;
 use std::io::{self, Read};
 use std::os::unix::net::UnixListener;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use std::{process, thread};
 
 use anyhow::{Context, Result};
+use tokio::net::UnixStream;
 use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use self::engine::Engine;
 use crate::data::Folder;
@@ -31,15 +34,19 @@ use crate::limits;
 
 /// Searching recurses for each step of a statement. Only the pages that it touches are used.
 const STACK_BYTES: usize = 256 * limits::MIB;
-/// How long a parting child waits for another process's transaction.
-const PARTING_TIME: Duration = Duration::from_secs(2);
+/// How long a closing graph waits for other processes' transactions.
+const CLOSING_TIME: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+struct Server {
+    engine: OnceLock<Arc<Mutex<Engine>>>,
+    connections: TaskTracker,
+    closing: CancellationToken,
+}
 
 pub fn serve(path: &Path) -> Result<()> {
-    let opened = Arc::new(std::sync::OnceLock::new());
-    thread::spawn({
-        let opened = opened.clone();
-        move || end_with_parent(&opened)
-    });
+    let server: &Server = Box::leak(Box::default());
+    thread::spawn(|| server.end_with_parent());
 
     let folder = Folder::open(path)?;
     let lock = folder.lock_file("lock")?;
@@ -48,14 +55,20 @@ pub fn serve(path: &Path) -> Result<()> {
     let _ = folder.dir.remove_file("socket");
     let engine = Engine::open(Folder::open(path)?)
         .with_context(|| format!("cannot open the embedded graph in {}", path.display()))?;
-    let engine = opened.get_or_init(|| Arc::new(Mutex::new(engine)));
+    let engine = server.engine.get_or_init(|| Arc::new(Mutex::new(engine)));
 
     for socket in UnixListener::bind(folder.socket())?.incoming() {
-        let (socket, engine) = (socket?, engine.clone());
+        let (socket, counted) = (socket?, server.connections.token());
         thread::Builder::new().stack_size(STACK_BYTES).spawn(move || -> io::Result<()> {
+            let _counted = counted;
             socket.set_nonblocking(true)?;
             runtime()?.block_on(async {
-                connection::serve(tokio::net::UnixStream::from_std(socket)?, engine).await
+                connection::serve(
+                    UnixStream::from_std(socket)?,
+                    engine.clone(),
+                    server.closing.clone(),
+                )
+                .await
             })
         })?;
     }
@@ -66,16 +79,20 @@ fn runtime() -> io::Result<tokio::runtime::Runtime> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()
 }
 
-/// A parent that ends in good order writes a byte first. All that was committed is on disk
-/// either way; tidying only makes the next start quicker.
-fn end_with_parent(opened: &std::sync::OnceLock<Arc<Mutex<Engine>>>) -> ! {
-    if let (Ok(1), Some(engine), Ok(runtime)) =
-        (io::stdin().read(&mut [0]), opened.get(), runtime())
-        && let Ok(engine) =
-            runtime.block_on(async { tokio::time::timeout(PARTING_TIME, engine.lock()).await })
-    {
-        engine.store.tidy();
-        process::exit(0);
+impl Server {
+    /// A parent that ends in good order writes a byte first. All that was committed is on disk
+    /// either way: closing only spares other clients an error, and the next start some time.
+    fn end_with_parent(&self) -> ! {
+        if let (Ok(1), Some(engine), Ok(runtime)) =
+            (io::stdin().read(&mut [0]), self.engine.get(), runtime())
+        {
+            self.closing.cancel();
+            self.connections.close();
+            let idle = async { tokio::time::timeout(CLOSING_TIME, self.connections.wait()).await };
+            if let (Ok(()), Ok(engine)) = (runtime.block_on(idle), engine.try_lock()) {
+                engine.store.tidy();
+            }
+        }
+        process::exit(0)
     }
-    process::exit(0)
 }

@@ -1,11 +1,13 @@
 //! What users write after `--to`.
 
-use std::fmt;
+use std::{fmt, io};
 
 use anyhow::{Context, Result, bail, ensure};
 use percent_encoding::percent_decode_str;
+use tokio::net::TcpStream;
 use url::Url;
 
+use crate::bolt::client::{Connection, Flight};
 use crate::data::Folder;
 
 pub const PASSWORD_VARIABLE: &str = "SLUICEBOX_GRAPH_PASSWORD";
@@ -18,9 +20,9 @@ pub enum Address {
 
 /// Holds a password, so it has no `Debug`.
 pub struct Server {
-    pub(super) host_and_port: String,
-    pub(super) routed: bool,
-    pub(super) login: Option<(String, String)>,
+    host_and_port: String,
+    routed: bool,
+    login: Option<(String, String)>,
     pub(super) database: Option<String>,
 }
 
@@ -62,6 +64,13 @@ impl Server {
                 .map(|password| (decoded(url.username()).unwrap_or("neo4j".into()), password)),
             database: decoded(url.path().trim_matches('/')),
         })
+    }
+
+    pub(super) async fn connect(&self) -> io::Result<(Connection, Flight)> {
+        let socket = TcpStream::connect(&self.host_and_port).await?;
+        socket.set_nodelay(true)?;
+        let routed_to = self.routed.then_some(self.host_and_port.as_str());
+        Connection::open(Box::new(socket), routed_to, self.login.as_ref()).await
     }
 }
 

@@ -8,6 +8,7 @@ use tokio::net::UnixStream;
 use tokio::process::Command;
 
 use super::{Error, Result};
+use crate::bolt::client::{Connection, Flight};
 use crate::data::Folder;
 
 /// The child ends when its standard input closes, which it does however this process ends.
@@ -17,14 +18,18 @@ pub struct Child(Option<tokio::process::Child>);
 impl Child {
     /// Children of several processes queue for the folder's lock, and whichever holds it serves
     /// them all. So this waits for as long as its own child lives.
-    pub async fn connect(&mut self, folder: &Folder) -> Result<UnixStream> {
+    pub async fn connect(&mut self, folder: &Folder) -> Result<Connection> {
         let fail = |cause| {
             Error::Unavailable(format!("the embedded graph in {} {cause}", folder.path.display()))
         };
         let mut started = false;
         loop {
-            if let Ok(socket) = UnixStream::connect(folder.socket()).await {
-                return Ok(socket);
+            // One that is ending may still accept a connection, but does not greet it.
+            if let Ok(socket) = UnixStream::connect(folder.socket()).await
+                && let Ok((connection, Flight { failure: None, .. })) =
+                    Connection::open(Box::new(socket), None, None).await
+            {
+                return Ok(connection);
             }
             match self.0.as_mut().map(|child| child.try_wait()) {
                 Some(Ok(None)) => tokio::time::sleep(Duration::from_millis(5)).await,

@@ -5,6 +5,7 @@
 //! was replaced, or whose COMMIT went unanswered, can never write a message twice.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{Error, Graph, Result};
 use crate::bolt::Request;
@@ -172,9 +173,16 @@ impl Ledger {
         Err(refusal)
     }
 
+    /// Our own statements can be repeated, and hosts that start together get in each other's way.
     async fn run(&mut self, query: &str, parameters: Map) -> Result<Vec<Arc<[Value]>>> {
-        let rows = self.graph.run(query, parameters, TRANSACTION_TIME).await;
-        rows.map(|rows| rows.records).map_err(Error::in_bookkeeping)
+        let mut tries = 1;
+        loop {
+            match self.graph.run(query, parameters.clone(), TRANSACTION_TIME).await {
+                Err(Error::Conflict(_) | Error::Statement { .. }) if tries < 5 => tries += 1,
+                rows => return rows.map(|rows| rows.records).map_err(Error::in_bookkeeping),
+            }
+            tokio::time::sleep(Duration::from_millis(rand::random_range(20..200))).await;
+        }
     }
 
     async fn report(&mut self, query: &str, partitions: &[Arc<Partition>]) -> Result<Positions> {

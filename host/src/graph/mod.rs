@@ -12,11 +12,11 @@ use std::time::Duration;
 pub use address::{Address, Server};
 pub use error::Error;
 pub use ledger::{Committed, Ledger};
-use tokio::net::TcpStream;
+
 use tokio::time::timeout;
 
-use crate::bolt::Request;
-use crate::bolt::client::{Connection, Flight, Reply, Socket};
+use crate::bolt::client::{Connection, Flight, Reply};
+use crate::bolt::{Failure, Request};
 use crate::cypher::Dialect;
 use crate::limits;
 use crate::value::{Map, Value};
@@ -92,12 +92,20 @@ impl Graph {
     /// One flight. The connection is kept only if it is left in order, so dropping this future
     /// rolls back whatever was not committed.
     async fn send(&mut self, requests: &[Request], limit: Duration) -> Result<Flight> {
-        let mut connection = match self.connection.take() {
-            Some(connection) => connection,
-            None => self.connect().await?,
+        let (mut connection, flight) = loop {
+            let mut connection = match self.connection.take() {
+                Some(connection) => connection,
+                None => self.connect().await?,
+            };
+            // The server ends a transaction at `limit`. This is for one that no longer answers.
+            let flight =
+                self.within(limit + limits::CONNECT_TIME, connection.send(requests)).await?;
+            let handed_over = flight.replies.is_empty()
+                && flight.failure.as_ref().is_some_and(|failure| failure.code == Failure::CLOSING);
+            if !handed_over {
+                break (connection, flight);
+            }
         };
-        // The server ends a transaction at `limit`. This is for a server that no longer answers.
-        let flight = self.within(limit + limits::CONNECT_TIME, connection.send(requests)).await?;
         let in_order = flight.failure.is_none() || {
             let reset = self.within(limits::CONNECT_TIME, connection.send(&[Request::Reset])).await;
             reset.is_ok_and(|reset| reset.failure.is_none())
@@ -107,38 +115,12 @@ impl Graph {
     }
 
     async fn connect(&mut self) -> Result<Connection> {
-        let agent = concat!("sluicebox/", env!("CARGO_PKG_VERSION"));
-        let mut hello = vec![
-            ("user_agent", agent.into()),
-            ("bolt_agent", Map::from([("product", agent.into())]).into()),
-        ];
-        hello.push(("notifications_minimum_severity", "OFF".into()));
-        let (socket, login): (Box<dyn Socket>, _) = match &self.address {
-            Address::Embedded(folder) => (Box::new(self.child.connect(folder).await?), None),
-            Address::Server(server) => {
-                let socket = self
-                    .within(limits::CONNECT_TIME, TcpStream::connect(&server.host_and_port))
-                    .await?;
-                socket.set_nodelay(true).map_err(|error| self.unreachable(error))?;
-                // With this, a cluster member that is not the leader forwards our writes.
-                let routing = Map::from([("address", server.host_and_port.as_str().into())]);
-                hello.extend(server.routed.then(|| ("routing", routing.into())));
-                (Box::new(socket), server.login.clone())
-            }
+        let server = match &self.address {
+            Address::Embedded(folder) => return self.child.connect(folder).await,
+            Address::Server(server) => server,
         };
-        let logon = match login {
-            Some((user, password)) => [
-                ("scheme", "basic".into()),
-                ("principal", user.into()),
-                ("credentials", password.into()),
-            ]
-            .into(),
-            None => [("scheme", "none".into())].into(),
-        };
-        let greeting = [Request::Hello(hello.into_iter().collect()), Request::Logon(logon)];
-        let mut connection = self.within(limits::CONNECT_TIME, Connection::open(socket)).await?;
-        let flight = self.within(limits::CONNECT_TIME, connection.send(&greeting)).await?;
-        if let Some(failure) = flight.failure {
+        let (connection, greeting) = self.within(limits::CONNECT_TIME, server.connect()).await?;
+        if let Some(failure) = greeting.failure {
             return Err(Error::Unavailable(format!(
                 "{} refused the login ({failure}). Put the user in the address, as in neo4j://neo4j@host:7687, and the password in {}",
                 self.address,
@@ -146,7 +128,7 @@ impl Graph {
             )));
         }
         self.dialect =
-            dialect(flight.replies[0].metadata.field("server").as_text().unwrap_or_default());
+            dialect(greeting.replies[0].metadata.field("server").as_text().unwrap_or_default());
         Ok(connection)
     }
 

@@ -45,10 +45,9 @@ pub trait Source: Send + Sync {
     /// Reads the assignment, from these positions. Drop one reader before making the next.
     fn read(self: Arc<Self>, from: &Positions) -> Result<Box<dyn Reader>>;
 
-    /// Whether these positions cover all that the source held at the start. Other hosts may be
-    /// behind when this one's reader reaches [`Event::End`].
-    fn is_covered_by(&self, _: &Positions) -> bool {
-        true
+    /// Where partitions that other hosts may read had their [`Event::End`].
+    fn shared_ends(&self) -> Positions {
+        Positions::new()
     }
 
     /// Tells the broker what the graph with this id has committed. The graph is the truth, so

@@ -48,16 +48,16 @@ impl Stream<'_> {
         if !drained? {
             return Ok(End::Again);
         }
-        match ending? {
-            Ending::SourceEnd
-                if self.source.is_covered_by(
-                    &self.ledger.read(&self.ask(|source| source.partitions()).await?).await?,
-                ) =>
-            {
-                Ok(End::Finished)
-            }
-            _ => Ok(End::Again),
+        if let Ending::Changed = ending? {
+            return Ok(End::Again);
         }
+        // Other hosts may still be working on their partitions.
+        let ends = self.source.shared_ends();
+        let stored = self.ledger.read(&ends.keys().cloned().collect::<Vec<_>>()).await?;
+        let finished = ends
+            .iter()
+            .all(|(partition, end)| stored.get(partition).is_some_and(|at| at.next >= end.next));
+        Ok(if finished { End::Finished } else { End::Again })
     }
 
     /// Waits for this host's partitions, claims them, and reads from where the graph says.

@@ -1,9 +1,22 @@
 //! Queries and their clauses.
 
 use super::{Parser, Result};
-use crate::cypher::Kind;
 use crate::cypher::ast::{Assignment, Clause, Expr, Imports, Projection, Query, Variable};
+use crate::cypher::{Kind, Token};
 use crate::value::Value;
+
+const AGGREGATES: [&str; 10] = [
+    "avg",
+    "collect",
+    "count",
+    "max",
+    "min",
+    "percentileCont",
+    "percentileDisc",
+    "stDev",
+    "stDevP",
+    "sum",
+];
 
 impl Parser<'_> {
     pub(super) fn query(&mut self) -> Result<Query> {
@@ -56,11 +69,7 @@ impl Parser<'_> {
             self.expect("AS")?;
             Clause::Unwind { list, variable: self.variable()? }
         } else if self.eat("WITH") {
-            let projection = self.projection(true)?;
-            Clause::With(Projection {
-                filter: self.after("WHERE", Self::expression)?,
-                ..projection
-            })
+            Clause::With(self.with()?)
         } else if self.eat("RETURN") {
             if self.depth == 1 {
                 self.notes.last_return = Some(self.at - 1);
@@ -152,9 +161,24 @@ impl Parser<'_> {
         if !self.eat("{") {
             return self.expected("a subquery in braces (there are no procedures)");
         }
-        let query = self.query()?;
+        let query = self.without_variables(Self::query)?;
         self.expect("}")?;
         Ok(Clause::Call { imports, query })
+    }
+
+    fn with(&mut self) -> Result<Projection> {
+        let start = self.at;
+        let projection = self.projection(true)?;
+        let filter = self.after("WHERE", Self::expression)?;
+        // Where rows are merged, Neo4j takes any variable for a key to merge them by.
+        let aggregates = |pair: &[Token]| {
+            pair[1].is("(")
+                && AGGREGATES.iter().any(|name| pair[0].name().eq_ignore_ascii_case(name))
+        };
+        if projection.distinct || self.tokens[start..self.at].windows(2).any(aggregates) {
+            self.fix_parameters_since(start);
+        }
+        Ok(Projection { filter, ..projection })
     }
 
     fn projection(&mut self, needs_aliases: bool) -> Result<Projection> {
@@ -183,6 +207,11 @@ impl Parser<'_> {
         let variable = match (self.after("AS", Self::variable)?, &value) {
             (Some(alias), _) => alias,
             (None, Expr::Variable(variable)) => *variable,
+            (None, Expr::MapProjection { subject, .. })
+                if let Expr::Variable(variable) = **subject =>
+            {
+                variable
+            }
             (None, _) if needs_alias => return self.expected("`AS` and a name"),
             (None, _) => {
                 let last = self.tokens[self.at - 1];
@@ -200,10 +229,19 @@ impl Parser<'_> {
     }
 
     fn row_count(&mut self) -> Result<Expr> {
+        self.without_variables(Self::expression)
+    }
+
+    /// Reads a part that cannot see the variables around it.
+    fn without_variables<T>(&mut self, part: fn(&mut Self) -> Result<T>) -> Result<T> {
         let start = self.at;
-        let count = self.expression()?;
+        let part = part(self)?;
+        self.fix_parameters_since(start);
+        Ok(part)
+    }
+
+    fn fix_parameters_since(&mut self, start: usize) {
         self.notes.fixed_parameter |=
             self.tokens[start..self.at].iter().any(|token| token.kind == Kind::Parameter);
-        Ok(count)
     }
 }

@@ -76,8 +76,8 @@ impl Parser<'_> {
         let Some((operator, strength)) = self.operator(least) else { return Ok(None) };
         let mut operands = vec![take(), self.binding(strength + 1)?];
         // `a < b < c` means `a < b AND b < c`. Copying `b` is cheap only if it is simple.
-        if let (COMPARISON, Some((second, _))) =
-            (strength, self.operator_if(|other| other == COMPARISON))
+        if strength == COMPARISON
+            && let Some((second, _)) = self.operator_if(|other| other == COMPARISON)
         {
             let simple = |value: &Expr| {
                 matches!(value, Expr::Variable(_) | Expr::Parameter(_) | Expr::Literal(_))

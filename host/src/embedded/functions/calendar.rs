@@ -80,12 +80,11 @@ pub fn component(temporal: &Temporal, key: &str) -> Result<Value> {
         })
     };
     let (seconds, nanos) = temporal.seconds_and_nanos();
+    let millis = seconds.saturating_mul(1000).saturating_add(nanos / 1_000_000);
     let found = match (name.as_str(), temporal) {
         (_, Temporal::Duration(_)) => duration::component(temporal, &name).map(Value::Int),
-        ("epochseconds", Temporal::DateTime(..)) => Some(seconds.into()),
-        ("epochmillis", Temporal::DateTime(..)) => {
-            Some((seconds * 1000 + nanos / 1_000_000).into())
-        }
+        ("epochseconds", Temporal::DateTime(..)) => Some((millis / 1000).into()),
+        ("epochmillis", Temporal::DateTime(..)) => Some(millis.into()),
         ("timezone", _) => parts.zone.map(|zone| zone.to_string().into()),
         ("offset", _) => parts.offset.map(|offset| Zone::Fixed(offset).to_string().into()),
         ("offsetseconds", _) => parts.offset.map(|offset| Value::Int(offset.seconds().into())),

@@ -2,7 +2,7 @@
 
 use super::{Context, Signatures};
 use crate::embedded::compare::equal;
-use crate::embedded::error::{Result, bad_value, check_rows};
+use crate::embedded::error::{Result, bad_value, check_rows, unsupported};
 use crate::embedded::store::{Entity, node};
 use crate::value::Value::{self, Bytes, Int, List, Map, Node, Path, Relationship, Text};
 
@@ -66,7 +66,11 @@ pub fn call(
 fn range(first: i64, last: i64, step: i64) -> Result<Value> {
     let (first, span, step) =
         (i128::from(first), i128::from(last) - i128::from(first), i128::from(step));
-    let count = if span.signum() == -step.signum() { 0 } else { span / step + 1 };
+    let count = (span / step + 1).max(0);
+    if count > 0 && span.signum() == -step.signum() {
+        // Neo4j 5 gives the first number, although it is past the last.
+        return unsupported("a range() that ends less than a step before it starts");
+    }
     check_rows(count.try_into().unwrap_or(usize::MAX))?;
     Ok((0..count).map(|index| (first + index * step) as i64).collect())
 }

@@ -207,11 +207,8 @@ impl Source for Kafka {
         Ok(Box::new(reader::KafkaReader::start(self, from)?))
     }
 
-    fn is_covered_by(&self, stored: &Positions) -> bool {
-        let mut ends = self.ends.iter().flatten();
-        ends.all(|(partition, end)| {
-            stored.get(partition).is_some_and(|position| position.next >= end.next)
-        })
+    fn shared_ends(&self) -> Positions {
+        self.ends.clone().unwrap_or_default()
     }
 
     fn acknowledge(&self, positions: &Positions, graph_id: &str) {

@@ -1,7 +1,9 @@
 //! A guest with no SDK. It writes JSON parameters, and breaks the contract as a message says.
 #![cfg(target_family = "wasm")]
 
-use exports::sluicebox::transform::transform::{Batch, Encoding, Failure, Function, Guest, Output, Rejection};
+use exports::sluicebox::transform::transform::{
+    Batch, Encoding, Failure, Function, Guest, Output, Rejection,
+};
 
 wit_bindgen::generate!({ path: "../../../wit" });
 
@@ -24,7 +26,8 @@ impl Guest for Raw {
             parameters: b"[null]".into(),
             rejections: vec![],
         };
-        let mut postcard = |bytes: Vec<u8>| (output.encoding, output.parameters) = (Encoding::Postcard, bytes);
+        let mut postcard =
+            |bytes: Vec<u8>| (output.encoding, output.parameters) = (Encoding::Postcard, bytes);
         match order {
             b"cut" => postcard(vec![5, 1, 6, 9]),
             b"deep" => postcard([5, 1].repeat(100_000)),
@@ -32,7 +35,9 @@ impl Guest for Raw {
             b"year" => postcard(vec![5, 1, 6, 1, 4, 1, b'a', 8, 0xFE, 0xFF, 0xFF, 0x7F]),
             b"query" => output.statements = vec![7],
             b"origin" => output.origins = vec![7],
-            b"rejection" => output.rejections = vec![Rejection { message: 7, reason: String::new() }],
+            b"rejection" => {
+                output.rejections = vec![Rejection { message: 7, reason: String::new() }]
+            }
             b"fail" => return Err(Failure::Failed("no luck".into())),
             json => output.parameters = json.into(),
         }

@@ -5,7 +5,9 @@ use std::collections::HashSet;
 use std::hint::black_box;
 use std::time::Duration;
 
-use sluicebox_sdk::{Error, Message, Result, Statement, Typed, json, log, optional_setting, setting};
+use sluicebox_sdk::{
+    Error, Message, Result, Statement, Typed, json, log, optional_setting, setting,
+};
 
 const SEEN: &str = "CREATE (:Seen {text: $text})";
 
@@ -29,8 +31,14 @@ fn obey(message: &Message) -> Result<Statement> {
         "return" => return Ok(statement.param("bulk", "x".repeat(rest.parse::<usize>()? << 20))),
         "overflow" => return Ok(statement.param("n", u64::MAX)),
         "read" => return Ok(statement.param("worked", std::fs::read(rest).is_ok())),
-        "connect" => return Ok(statement.param("worked", std::net::TcpStream::connect(rest).is_ok())),
-        "environment" => return Ok(statement.param("worked", std::env::vars().count() + std::env::args().count() > 0)),
+        "connect" => {
+            return Ok(statement.param("worked", std::net::TcpStream::connect(rest).is_ok()));
+        }
+        "environment" => {
+            return Ok(
+                statement.param("worked", std::env::vars().count() + std::env::args().count() > 0)
+            );
+        }
         "query" => return Ok(Statement::new(rest.to_owned())),
         _ => {}
     }
@@ -50,14 +58,19 @@ fn obey_all(messages: &[Message]) -> Result<Vec<Statement>> {
 fn sizes(messages: &[Message]) -> Vec<Result<Statement>> {
     let one = |message: &Message| match message.text()? {
         "reject" => Err(message.reject("not wanted")),
-        _ => Ok(Statement::new("CREATE (:Batch {size: $size})").param("size", messages.len()).for_message(message)),
+        _ => Ok(Statement::new("CREATE (:Batch {size: $size})")
+            .param("size", messages.len())
+            .for_message(message)),
     };
     messages.iter().map(one).collect()
 }
 
 fn describe(message: &Message) -> Statement {
     let text = |bytes: Option<&[u8]>| bytes.map(|bytes| bytes.escape_ascii().to_string());
-    let headers = message.headers.iter().map(|header| format!("{:?}={:?}", text(Some(header.name)), text(header.value)));
+    let headers = message
+        .headers
+        .iter()
+        .map(|header| format!("{:?}={:?}", text(Some(header.name)), text(header.value)));
     Statement::new("CREATE (m:Message) SET m = $fields").param(
         "fields",
         json!({

@@ -1,0 +1,13 @@
+//! The built binary, against real servers. `make test` starts them and builds the guests.
+
+mod bad_input;
+mod commands;
+mod embedded;
+mod exactly_once;
+mod file;
+mod kafka;
+mod planner;
+mod policy;
+mod same_as_neo4j;
+mod sandbox;
+mod support;

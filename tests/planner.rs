@@ -1,0 +1,62 @@
+//! Statements that share a write leave the graph that they would have left one at a time.
+
+use rand::{RngExt, SeedableRng, rngs::StdRng};
+
+use crate::same_as_neo4j::contents;
+use crate::support::*;
+
+/// Most of these give another graph under a flat UNWIND.
+const STATEMENTS: [&str; 21] = [
+    "MATCH (t:Tally) WHERE t.id = $a + 9 WITH count(t) AS none MERGE (n:None {none: none}) WITH n WHERE $b > 1 SET n.a = $a",
+    "MERGE (:T {name: $a})",
+    "MATCH (t:T {name: $a}) SET t.name = $b",
+    "OPTIONAL MATCH (p:Lap {n: $a - 1}) WITH count(p) AS before CREATE (:Lap {n: $a, before: before})",
+    "MERGE (c:Tally {id: $a}) WITH c, coalesce(c.n, 0) AS was SET c.n = was + 1",
+    "MATCH (:T {name: $a}) MERGE (:T {name: $b})",
+    "MATCH (l:Lap) WITH l.n AS n ORDER BY n DESC LIMIT 1 MERGE (t:Top {n: n}) ON MATCH SET t.again = $a",
+    "MERGE (a:A {id: $a}) WITH a MERGE (b:A {id: $b}) MERGE (a)-[r:TO]-(b) ON CREATE SET r.n = 1 ON MATCH SET r.n = r.n + 1",
+    "MATCH (a:A {id: $a}) DETACH DELETE a",
+    "MATCH (:A {id: $a})-[r:TO]->() DELETE r",
+    "MERGE (a:A {id: $a}) SET a += $map RETURN a",
+    "MERGE (a:A {id: $b}) FOREACH (x IN $list | MERGE (a)-[:HAS]->(:Part {x: x}));",
+    "UNWIND $list AS x MERGE (c:Tally {id: x}) SET c.last = $a // $b",
+    "MATCH (t:Tally) WITH sum(t.n) + $a AS total CREATE (:Sum {total: total})",
+    "MATCH (t:Tally {id: $a + 9}) WITH count(t) AS none CREATE (:None {none: none, b: $b})",
+    "MATCH (t:Tally) WITH t ORDER BY t.id LIMIT $a SET t.low = $b",
+    "CREATE (:Whole $map)",
+    "MERGE (a:A {id: $`odd name`}) SET a:Odd, a.zero = $0, a.row = '$a'",
+    "MATCH (a:Odd {id: $a}) REMOVE a:Odd, a.zero",
+    "MERGE (a:A {id: $a}) WITH * CALL { WITH a MATCH (a)--(b) RETURN count(b) + $b AS degree } SET a.degree = degree",
+    "MATCH (n) WITH count(n) AS nodes MERGE (c:Census {id: $a}) SET c.nodes = nodes",
+];
+
+#[test]
+fn shared_writes_equal_single_ones_on_both_graphs() {
+    let mut random = StdRng::seed_from_u64(3);
+    let mut messages = Vec::new();
+    for _ in 0..150 {
+        let query = STATEMENTS[random.random_range(..STATEMENTS.len())];
+        for _ in 0..random.random_range(2..6) {
+            let [a, b, c] = [(); 3].map(|()| random.random_range(0..4));
+            let map = json!({"p": a, "q": (b > 1).then_some(c)});
+            messages.push((
+                query,
+                json!({"a": a, "b": b, "0": c, "odd name": b, "list": [c, a], "map": map}),
+            ));
+        }
+    }
+    let mut graphs = Vec::new();
+    for world in World::both() {
+        for singly in [true, false] {
+            // Only equal texts share a write, so a comment that differs keeps them apart.
+            let line = |(number, (query, parameters))| json!({"query": format!("/* {} */ {query}", if singly { number % 2 } else { 0 }), "parameters": parameters});
+            let file = world.lines("statements", messages.iter().cloned().enumerate().map(line));
+            let run = world.run(&file, &wasm("statements"), &[]).succeeds();
+            assert!(!run.stderr.contains("smaller steps"), "a shared write failed: {}", run.stderr);
+            graphs.push(contents(&world));
+            world.query("MATCH (n) DETACH DELETE n");
+        }
+    }
+    assert!(graphs[0].len() > 50);
+    graphs.iter().for_each(|graph| assert_eq!(*graph, graphs[0]));
+}

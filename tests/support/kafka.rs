@@ -1,0 +1,147 @@
+//! Topics on the real broker.
+
+use std::time::Duration;
+
+use futures_executor::block_on;
+use rdkafka::admin::{AdminClient, AdminOptions, NewPartitions, NewTopic, TopicReplication};
+use rdkafka::client::DefaultClientContext;
+use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
+use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
+use rdkafka::{ClientConfig, Offset, TopicPartitionList};
+
+use super::wait_until;
+
+pub const KAFKA: &str = "127.0.0.1:19092";
+pub const KAFKA_WITH_LOGIN: &str = "127.0.0.1:19094";
+pub const WAIT: Duration = Duration::from_secs(60);
+
+pub struct Topic {
+    pub name: String,
+    pub url: String,
+    /// The group that `run` has by default.
+    pub group: String,
+    partitions: i32,
+}
+
+fn config() -> ClientConfig {
+    ClientConfig::new().set("bootstrap.servers", KAFKA).clone()
+}
+
+fn admin() -> AdminClient<DefaultClientContext> {
+    config().create().unwrap()
+}
+
+pub fn producer(settings: &[(&str, &str)]) -> BaseProducer {
+    let mut config = config();
+    config.set("enable.idempotence", "true").set("queue.buffering.max.messages", "0");
+    settings.iter().for_each(|(key, value)| _ = config.set(*key, *value));
+    config.create().unwrap()
+}
+
+pub fn consumer(group: &str) -> BaseConsumer {
+    config().set("group.id", group).set("enable.auto.commit", "false").create().unwrap()
+}
+
+impl Topic {
+    pub fn new(partitions: i32) -> Self {
+        let name = format!("t{}", uuid::Uuid::new_v4().simple());
+        let topic = Self {
+            url: format!("kafka://{KAFKA}/{name}"),
+            group: format!("sluicebox.default.{name}"),
+            name,
+            partitions,
+        };
+        topic.create();
+        topic
+    }
+
+    pub fn with(messages: impl IntoIterator<Item = impl ToString>) -> Self {
+        let topic = Self::new(1);
+        topic.send(0, messages);
+        topic
+    }
+
+    fn create(&self) {
+        let topic = NewTopic::new(&self.name, self.partitions, TopicReplication::Fixed(1));
+        block_on(admin().create_topics([&topic], &AdminOptions::new())).expect("is Kafka running?")
+            [0]
+        .as_ref()
+        .unwrap();
+        self.await_leaders();
+    }
+
+    fn await_leaders(&self) {
+        let client = consumer("nobody");
+        wait_until("the topic has leaders", || {
+            (0..self.partitions)
+                .all(|number| client.fetch_watermarks(&self.name, number, WAIT).is_ok())
+        });
+    }
+
+    pub fn recreate(&self) {
+        block_on(admin().delete_topics(&[&self.name], &AdminOptions::new())).unwrap()[0]
+            .as_ref()
+            .unwrap();
+        self.create();
+    }
+
+    pub fn grow(&mut self, partitions: i32) {
+        block_on(admin().create_partitions(
+            [&NewPartitions::new(&self.name, partitions as usize)],
+            &AdminOptions::new(),
+        ))
+        .unwrap();
+        self.partitions = partitions;
+        self.await_leaders();
+    }
+
+    /// As retention would, in partition 0.
+    pub fn delete_before(&self, offset: i64) {
+        block_on(admin().delete_records(&self.at(offset), &AdminOptions::new())).unwrap();
+    }
+
+    pub fn send(&self, partition: i32, messages: impl IntoIterator<Item = impl ToString>) {
+        self.send_with(&producer(&[]), partition, messages);
+    }
+
+    pub fn send_with(
+        &self,
+        producer: &BaseProducer,
+        partition: i32,
+        messages: impl IntoIterator<Item = impl ToString>,
+    ) {
+        for message in messages {
+            producer
+                .send(
+                    BaseRecord::<(), _>::to(&self.name)
+                        .partition(partition)
+                        .payload(&message.to_string()),
+                )
+                .unwrap();
+        }
+        producer.flush(WAIT).unwrap();
+    }
+
+    /// The group's offset in each partition, or -1.
+    pub fn offsets(&self, group: &BaseConsumer) -> Vec<i64> {
+        let mut list = TopicPartitionList::new();
+        list.add_partition_range(&self.name, 0, self.partitions - 1);
+        let offsets = group.committed_offsets(list, WAIT).unwrap();
+        offsets
+            .elements()
+            .iter()
+            .map(|entry| if let Offset::Offset(offset) = entry.offset() { offset } else { -1 })
+            .collect()
+    }
+
+    /// As another consumer would, in partition 0.
+    pub fn commit(&self, group: &str, offset: i64) {
+        consumer(group).commit(&self.at(offset), CommitMode::Sync).unwrap();
+    }
+
+    fn at(&self, offset: i64) -> TopicPartitionList {
+        let mut list = TopicPartitionList::new();
+        list.add_partition_offset(&self.name, 0, Offset::Offset(offset)).unwrap();
+        list
+    }
+}

@@ -1,0 +1,152 @@
+//! A scratch folder, a graph, and the binary.
+
+pub mod kafka;
+pub mod process;
+pub mod proxy;
+
+use std::path::Path;
+use std::process::Command;
+use std::sync::{Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+
+pub use process::{Finished, Running};
+pub use serde_json::{Value as Json, json};
+
+pub const NEO4J: &str = "127.0.0.1:17687";
+pub const PASSWORD: &str = "sluice-secret";
+
+pub struct World {
+    folder: tempfile::TempDir,
+    pub to: Option<String>,
+    _neo4j: Option<MutexGuard<'static, ()>>,
+}
+
+impl World {
+    pub fn embedded() -> Self {
+        let world = Self { folder: tempfile::tempdir().unwrap(), to: None, _neo4j: None };
+        // Tests share compiled modules, which keeps them quick.
+        let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
+        std::fs::create_dir_all(&cache).unwrap();
+        std::fs::create_dir(world.path("data")).unwrap();
+        std::os::unix::fs::symlink(cache, world.path("data/cache")).unwrap();
+        world
+    }
+
+    /// An empty Neo4j. It has one database, so tests take turns.
+    pub fn neo4j() -> Self {
+        static TURN: Mutex<()> = Mutex::new(());
+        let turn = TURN.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let world = Self {
+            to: Some(format!("neo4j://neo4j@{NEO4J}/neo4j")),
+            _neo4j: Some(turn),
+            ..Self::embedded()
+        };
+        world.query("MATCH (n) CALL (n) { DETACH DELETE n } IN TRANSACTIONS");
+        for kind in [("CONSTRAINTS", "CONSTRAINT"), ("INDEXES", "INDEX")] {
+            for row in world
+                .query(&format!("SHOW {}", kind.0))
+                .iter()
+                .filter(|row| row["type"] != "LOOKUP")
+            {
+                world.query(&format!("DROP {} `{}`", kind.1, row["name"].as_str().unwrap()));
+            }
+        }
+        world
+    }
+
+    pub fn both() -> impl Iterator<Item = Self> {
+        [Self::embedded, Self::neo4j].into_iter().map(|make| make())
+    }
+
+    pub fn path(&self, name: &str) -> String {
+        self.folder.path().join(name).display().to_string()
+    }
+
+    pub fn file(&self, name: &str, content: impl AsRef<[u8]>) -> String {
+        std::fs::write(self.path(name), content).unwrap();
+        self.path(name)
+    }
+
+    pub fn lines(&self, name: &str, lines: impl IntoIterator<Item = impl ToString>) -> String {
+        self.file(name, lines.into_iter().map(|line| line.to_string() + "\n").collect::<String>())
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_sluicebox"));
+        command
+            .args(arguments)
+            .env("SLUICEBOX_DATA", self.path("data"))
+            .env("SLUICEBOX_GRAPH_PASSWORD", PASSWORD);
+        if let (Some(to), "run" | "query") = (&self.to, arguments[0]) {
+            command.args(["--to", to]);
+        }
+        command
+    }
+
+    pub fn sluicebox(&self, arguments: &[&str]) -> Finished {
+        Running::start(self.command(arguments)).finish()
+    }
+
+    /// `run`, in the background, from the beginning.
+    pub fn start(&self, from: &str, transform: &str, more: &[&str]) -> Running {
+        Running::start(
+            self.command(
+                &[&["run", "--from", from, "--transform", transform, "--start", "beginning"], more]
+                    .concat(),
+            ),
+        )
+    }
+
+    /// `run`, from the beginning to the end.
+    pub fn run(&self, from: &str, transform: &str, more: &[&str]) -> Finished {
+        self.start(from, transform, &[more, &["--until-end"]].concat()).finish()
+    }
+
+    /// `test`, on these messages.
+    pub fn test(&self, transform: &str, messages: &[&str], more: &[&str]) -> Finished {
+        self.sluicebox(
+            &[&["test", transform, "--json", "--input", &self.lines("input", messages)], more]
+                .concat(),
+        )
+    }
+
+    #[track_caller]
+    pub fn query(&self, statement: &str) -> Vec<Json> {
+        self.sluicebox(&["query", "--json", statement]).rows()
+    }
+
+    /// The only value of the only row.
+    #[track_caller]
+    pub fn value(&self, statement: &str) -> Json {
+        self.query(statement)[0].as_object().unwrap().values().next().unwrap().clone()
+    }
+
+    pub fn count(&self) -> u64 {
+        self.value("MATCH (n) RETURN count(n)").as_u64().unwrap()
+    }
+
+    /// The payloads that the `messages` example wrote, sorted.
+    pub fn payloads(&self) -> Json {
+        self.value("MATCH (m:MESSAGE) WITH m ORDER BY m.payload RETURN collect(m.payload)")
+    }
+}
+
+pub fn wasm(name: &str) -> String {
+    let path = format!("{}/../target/wasm32-wasip2/wasm/{name}.wasm", env!("CARGO_MANIFEST_DIR"));
+    assert!(Path::new(&path).exists(), "run `make transforms test-guests` first");
+    path
+}
+
+/// A function in guests/sdk.
+pub fn guest(function: &str) -> String {
+    format!("{}:{function}", wasm("sdk_guest"))
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(180);
+    while !holds() {
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}

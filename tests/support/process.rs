@@ -1,0 +1,122 @@
+//! The binary as a process.
+
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+
+use tempfile::NamedTempFile;
+
+use super::{Json, wait_until};
+
+/// Killed when dropped.
+pub struct Running {
+    child: Child,
+    stdout: NamedTempFile,
+    stderr: NamedTempFile,
+}
+
+#[derive(Debug)]
+pub struct Finished {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Running {
+    pub fn start(mut command: Command) -> Self {
+        let (stdout, stderr) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
+        command
+            .stdin(Stdio::null())
+            .stdout(stdout.reopen().unwrap())
+            .stderr(stderr.reopen().unwrap());
+        Self { child: command.process_group(0).spawn().unwrap(), stdout, stderr }
+    }
+
+    /// To its whole process group, as a terminal does it.
+    pub fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} -{}", self.child.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
+    /// Kills the processes that it started.
+    pub fn kill_children(&self) {
+        assert!(
+            Command::new("pkill")
+                .args(["-KILL", "-P", &self.child.id().to_string()])
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
+
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(&self.stderr).unwrap()
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
+    #[track_caller]
+    pub fn wait_until(&mut self, what: &str, mut holds: impl FnMut(&Self) -> bool) {
+        wait_until(what, || {
+            let ended = self.has_ended();
+            holds(self) || ended && panic!("it ended before {what}: {}", self.log())
+        });
+    }
+
+    #[track_caller]
+    pub fn wait_for_log(&mut self, text: &str) {
+        self.wait_until(text, |running| running.log().contains(text));
+    }
+
+    pub fn interrupt(self) -> Finished {
+        self.signal("INT");
+        self.finish()
+    }
+
+    pub fn finish(mut self) -> Finished {
+        wait_until("the process ends", || self.has_ended());
+        Finished {
+            code: self.child.wait().unwrap().code(),
+            stdout: std::fs::read_to_string(&self.stdout).unwrap(),
+            stderr: self.log(),
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("its log: {}", self.log());
+        }
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+impl Finished {
+    #[track_caller]
+    pub fn succeeds(self) -> Self {
+        assert_eq!(self.code, Some(0), "{self:#?}");
+        self
+    }
+
+    #[track_caller]
+    pub fn fails(self, parts: &[&str]) -> Self {
+        assert_eq!(self.code, Some(1), "{self:#?}");
+        self.says(parts)
+    }
+
+    #[track_caller]
+    pub fn says(self, parts: &[&str]) -> Self {
+        for part in parts {
+            assert!(self.stderr.contains(part), "no {part:?} in {self:#?}");
+        }
+        self
+    }
+
+    #[track_caller]
+    pub fn rows(self) -> Vec<Json> {
+        self.succeeds().stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}
