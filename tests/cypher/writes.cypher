@@ -65,6 +65,7 @@ UNWIND [{id: 1, tags: ['a', 'b']}, {id: 2, tags: null}] AS row MERGE (n:A {id: r
 CREATE (:A), (:A); MATCH (:A) CREATE (:A)
 UNWIND [1, 2, 3] AS i CALL (i) { OPTIONAL MATCH (p:A) WITH count(p) AS before CREATE (:A {i: i, before: before}) } RETURN i
 UNWIND [1, 2] AS i CALL { WITH i MERGE (n:A) SET n.i = i RETURN n.i AS saw } CALL { CREATE (:B) } CREATE (:C {saw: saw}) FINISH
+? UNWIND [1, 2] AS i MERGE (a:A) SET a.degree = COUNT { (a)--() } CREATE (a)-[:R]->()
 ! FOREACH (x IN [1] | MATCH (n) SET n.x = x)
 ! FOREACH (x IN [1] | CREATE (n)) RETURN n
 ! UNWIND [1] AS i CALL { CREATE ({i: i}) }

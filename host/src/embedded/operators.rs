@@ -32,6 +32,7 @@ pub fn apply(operator: Operator, operands: &[Value]) -> Result<Value> {
     use Value::{Float, Int, List, Text};
     Ok(match (operator, operands) {
         (IsNull, [value]) => value.is_null().into(),
+        (Xor, [a, b]) => truth(a)?.zip(truth(b)?).map(|(a, b)| a != b).into(),
         (Operator::List, _) => operands.iter().cloned().collect(),
         (In, [item, list]) if !list.is_null() => {
             let absent = compare::all(
@@ -41,7 +42,7 @@ pub fn apply(operator: Operator, operands: &[Value]) -> Result<Value> {
         }
         _ if operands.iter().any(Value::is_null) => Value::Null,
         (Not, [value]) => truth(value)?.map(|value| !value).into(),
-        (Xor, [a, b]) => (truth(a)? != truth(b)?).into(),
+
         (Equal, [a, b]) => equal(a, b).into(),
         (NotEqual, [a, b]) => equal(a, b).map(|same| !same).into(),
         (Less, [a, b]) => relate(a, b, Ordering::is_lt)?.into(),
@@ -91,11 +92,11 @@ pub fn apply(operator: Operator, operands: &[Value]) -> Result<Value> {
 
 fn arithmetic(operator: Operator, a: &Value, b: &Value) -> Result<Value> {
     use Operator::*;
+    if let (Divide, _, Value::Int(0)) | (Modulo, Value::Int(_), Value::Int(0)) = (operator, a, b) {
+        return fail("ClientError.Statement.ArithmeticError", "/ by zero");
+    }
     if let (Value::Int(a), Value::Int(b), false) = (a, b, operator == Power) {
         let result = match operator {
-            Divide | Modulo if *b == 0 => {
-                return fail("ClientError.Statement.ArithmeticError", "/ by zero");
-            }
             Add => a.checked_add(*b),
             Subtract => a.checked_sub(*b),
             Multiply => a.checked_mul(*b),

@@ -6,7 +6,7 @@ mod projection;
 
 use indexmap::IndexSet;
 
-use super::error::{Result, invalid};
+use super::error::{Result, invalid, unsupported};
 use super::functions;
 use crate::cypher::ast::{
     Assignment, Clause, Expr, Imports, LoopKind, Projection, Query, Summary, Variable,
@@ -38,10 +38,12 @@ enum Place {
 struct Checker {
     names: IndexSet<Text>,
     search_steps: usize,
+    /// How many have been met in expressions.
+    subqueries: usize,
 }
 
 pub fn check(Parsed { mut query, notes }: Parsed) -> Result<Checked> {
-    let mut checker = Checker { names: notes.variables, search_steps: 0 };
+    let mut checker = Checker { names: notes.variables, search_steps: 0, subqueries: 0 };
     checker.query(&mut query, |_| Scope::default(), Place::Statement)?;
     Ok(Checked { query, names: checker.names })
 }
@@ -92,7 +94,7 @@ impl Checker {
     }
 
     fn clauses(&mut self, clauses: &mut [Clause], scope: &mut Scope) -> Result<()> {
-        let mut after_write = false;
+        let (mut after_write, mut after_searching_write) = (false, false);
         for clause in clauses {
             let reads = matches!(
                 clause,
@@ -104,7 +106,15 @@ impl Checker {
                 );
             }
             after_write = clause.is_update() && !reads;
+            // Neo4j lets such a search see some of the later clause's writes, as its plan has it.
+            if after_searching_write && writes(clause) && !matches!(clause, Clause::Set(_)) {
+                return unsupported(
+                    "a pattern or a subquery in a clause that writes, before another such clause",
+                );
+            }
+            let subqueries = self.subqueries;
             self.clause(clause, scope)?;
+            after_searching_write |= after_write && self.subqueries > subqueries;
         }
         Ok(())
     }
@@ -201,6 +211,7 @@ impl Checker {
                     .try_for_each(|part| self.expression(part, &inner))?;
             }
             Expr::Subquery(summary, query) => {
+                self.subqueries += 1;
                 let returned = self.query(
                     query,
                     |_| Scope::keeping(scope.variables.clone()),

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Span, Timestamp};
 
 use super::duration;
 use crate::cypher::ast::Operator;
-use crate::embedded::error::{Result, bad_value, wrong_types};
+use crate::embedded::error::{Result, bad_value, unsupported, wrong_types};
 use crate::value::{Duration, Temporal, Value, Zone};
 
 /// Whichever of these a value has, as its own clock shows them.
@@ -133,6 +133,10 @@ pub fn arithmetic(operator: Operator, a: &Value, b: &Value) -> Result<Value> {
 }
 
 fn times(length: Duration, factor: i64) -> Result<Duration> {
+    // Neo4j multiplies the fraction of a second in 64 bits.
+    let Ok(factor) = i32::try_from(factor) else {
+        return unsupported("so large a multiple of a duration");
+    };
     let scale = |amount: i128| amount.saturating_mul(factor.into());
     Ok(Duration::from_wide(
         scale(length.months.into()),
