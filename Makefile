@@ -20,8 +20,8 @@ demo: transforms
 	$(DEMO) query "MATCH (:User)-[r:RATED]->(m:Movie) \
 	  RETURN m.title AS movie, count(r) AS ratings, round(avg(r.rating), 1) AS stars ORDER BY stars DESC"
 
-## Formatters, linters and all tests, against real Kafka and Neo4j.
-test: lint transforms test-guests server-tools
+## Formatters, linters and all tests, against real Kafka, Pulsar and Neo4j.
+test: lint transforms test-guests server-tools target/clients/ready
 	cargo test --locked --workspace --no-run
 	scripts/servers with cargo test --locked --workspace
 
@@ -29,14 +29,14 @@ lint: rust-tools $(VENV)/ready
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --workspace --exclude sluicebox --target wasm32-wasip2 -- -D warnings
-	$(VENV)/bin/ruff format --no-cache --check tests/bench
-	$(VENV)/bin/ruff check --no-cache tests/bench
+	$(VENV)/bin/ruff format --no-cache --check tests
+	$(VENV)/bin/ruff check --no-cache tests
 	$(VENV)/bin/mypy --strict --cache-dir target/mypy tests/bench
 
 ## Beside a hand-tuned Python consumer. Options: make bench BENCH="--rounds 3 --scale 10"
 bench: build server-tools $(VENV)/ready
 	$(WASM) -p bench-transforms
-	scripts/servers with $(VENV)/bin/python tests/bench/bench.py $(BENCH)
+	SERVERS="kafka:19092 neo4j:17687" scripts/servers with $(VENV)/bin/python tests/bench/bench.py $(BENCH)
 
 ## Every Rust example, as target/transforms/NAME.wasm.
 transforms: rust-tools
@@ -53,8 +53,11 @@ rust-tools:
 server-tools:
 	@scripts/require servers
 
+# The clients need an older Neo4j driver than the benchmark's, so each has its own environment.
 $(VENV)/ready: tests/bench/requirements.txt
+target/clients/ready: tests/clients/requirements.txt
+$(VENV)/ready target/clients/ready:
 	@scripts/require python
-	python3 -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check -r $^
 	touch $@

@@ -37,7 +37,7 @@ fn a_file_that_grew_carries_on_and_another_is_noticed() {
     run("a\nb", &[]).succeeds();
     run("a\r\nb\r\nc\r\n", &[]).succeeds().says(&["carries on from file log, line 3"]);
     for other in ["x\nb\nc\nd\n", "a\n", "a\nb\ncd\n"] {
-        run(other, &[]).fails(&["first 3 lines are not the ones", "--name"]);
+        run(other, &[]).fails(&["first 3 lines are not the ones", "seek to the beginning"]);
     }
     run("d\n", &["--name", "other"]).succeeds();
     assert_eq!(world.payloads(), json!(["a", "b", "c", "d"]));

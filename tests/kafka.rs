@@ -90,7 +90,7 @@ fn only_committed_transactions_are_read_and_their_markers_are_passed() {
 #[test]
 fn a_new_stream_starts_at_the_end_and_says_so() {
     let (world, topic) = (World::embedded(), Topic::with(["old"]));
-    run_by_default(&world, &topic, &[]).succeeds().says(&["about 1 older", "--start beginning"]);
+    run_by_default(&world, &topic, &[]).succeeds().says(&["about 1 older", "--beginning"]);
     topic.send(0, ["new"]);
     run_by_default(&world, &topic, &["--start", "beginning"])
         .succeeds()
@@ -158,7 +158,7 @@ fn messages_that_are_gone_stop_the_stream() {
     topic.recreate();
     for more in [1, 20] {
         topic.send(0, 0..more);
-        world.run(&topic.url, &wasm("messages"), &[]).fails(&["created again", "new --name"]);
+        world.run(&topic.url, &wasm("messages"), &[]).fails(&["created again", "stream seek"]);
     }
     assert_eq!(world.count(), 2);
 }

@@ -5,7 +5,10 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use cap_std::fs::{Dir, OpenOptions};
+use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+
+/// Who owns the streams and the graph of a user on their own.
+pub const TENANT: &str = "default";
 
 /// A folder that only its owner can enter. No name given to `dir` can lead out of it.
 pub struct Folder {
@@ -64,6 +67,18 @@ impl Folder {
         }
     }
 
+    /// A secret in a file of its own, made from `new` if there is none yet.
+    pub fn secret(&self, name: &str, new: impl FnOnce() -> String) -> io::Result<String> {
+        if !self.dir.try_exists(name)? {
+            self.replace(name, format!("{}\n", new()).as_bytes())?;
+        }
+        Ok(self
+            .dir
+            .read_to_string(name)?
+            .trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
+            .into())
+    }
+
     /// Opens or creates a file to lock.
     pub fn lock_file(&self, name: &str) -> io::Result<File> {
         Ok(self
@@ -72,10 +87,14 @@ impl Folder {
             .into_std())
     }
 
-    /// Replaces a file durably, so that a crash leaves the old content or the new.
+    /// Replaces a file durably, so that a crash leaves the old content or the new. Only its
+    /// owner can read it.
     pub fn replace(&self, name: &str, content: &[u8]) -> io::Result<()> {
         let draft = format!("{name}.new");
-        let mut file = self.dir.create(&draft)?;
+        let mut file = self.dir.open_with(
+            &draft,
+            OpenOptions::new().write(true).create(true).truncate(true).mode(0o600),
+        )?;
         file.write_all(content)?;
         file.sync_all()?;
         self.dir.rename(draft, &self.dir, name)?;

@@ -45,6 +45,17 @@ pub const QUERY_CACHE_BYTES: usize = MIB;
 /// One Bolt message, in either direction.
 pub const BOLT_MESSAGE_BYTES: usize = 256 * MIB;
 
+/// One Bolt message from a client that has not logged in.
+pub const BOLT_GREETING_BYTES: usize = 64 * 1024;
+/// An HTTP request's body, other than a module.
+pub const REQUEST_BYTES: usize = 16 * MIB;
+/// For a person's statement, unless they say.
+pub const QUERY_TIME_MS: u32 = 60_000;
+/// Versions that are kept of a module.
+pub const MODULE_VERSIONS: i64 = 10;
+/// Lines that are kept of a stream's log.
+pub const STREAM_LOG_LINES: usize = 1000;
+
 /// Rows that one clause may hold, and items in a list, on the embedded graph.
 pub const EMBEDDED_ROWS: usize = 10_000_000;
 /// One text that a statement builds on the embedded graph.

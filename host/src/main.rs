@@ -2,8 +2,10 @@
 //!
 //! docs/architecture.md maps these modules.
 
+mod api;
 mod bolt;
 mod builtin;
+mod catalog;
 mod cli;
 mod cypher;
 mod data;
@@ -13,6 +15,7 @@ mod limits;
 mod message;
 mod printable;
 mod sandbox;
+mod service;
 mod source;
 mod stream;
 mod transform;

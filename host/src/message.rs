@@ -7,6 +7,7 @@ use crate::value::Text;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SourceKind {
     Kafka,
+    Pulsar,
     File,
 }
 
@@ -21,9 +22,10 @@ pub struct Partition {
 /// Where reading carries on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Position {
-    /// The offset or line to read next.
+    /// The offset or line to read next. For Pulsar, how many messages the stream has read.
     pub next: i64,
-    /// Tells this topic or file from another of the same name.
+    /// Tells this topic or file from another of the same name. For Pulsar, it is the
+    /// [`PulsarId`] of the message before.
     pub identity: u128,
 }
 
@@ -54,17 +56,72 @@ impl SourceKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Kafka => "kafka",
+            Self::Pulsar => "pulsar",
             Self::File => "file",
         }
     }
 }
 
 impl Partition {
-    /// Names one message, for people.
-    pub fn place(&self, offset: i64) -> String {
+    /// Names a position, for people.
+    pub fn place(&self, position: Position) -> String {
+        format!("{self}, {}", self.spot(position))
+    }
+
+    /// The same, within this partition.
+    pub fn spot(&self, Position { next, identity }: Position) -> String {
         match self.kind {
-            SourceKind::Kafka => format!("{self}, offset {offset}"),
-            SourceKind::File => format!("{self}, line {offset}"),
+            SourceKind::Kafka => format!("offset {next}"),
+            SourceKind::Pulsar if identity == 0 => "the beginning".into(),
+            SourceKind::Pulsar => format!("after message {}", PulsarId(identity)),
+            SourceKind::File => format!("line {next}"),
+        }
+    }
+}
+
+/// A ledger, an entry, an index in that entry's batch, and whether it is the last. Packed so that
+/// later messages are greater, and 0 is before all.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub struct PulsarId(pub u128);
+
+impl PulsarId {
+    const ALL_INDEXES: u32 = (1 << 23) - 1;
+
+    /// `entry` is -1 before a ledger's first.
+    pub fn new(ledger: u64, entry: i64, index: u32, is_last: bool) -> Self {
+        Self(
+            u128::from(ledger) << 64
+                | ((entry + 1) as u128) << 24
+                | u128::from(index) << 1
+                | u128::from(is_last),
+        )
+    }
+
+    /// After all of an entry's messages.
+    pub fn after(ledger: u64, entry: i64) -> Self {
+        Self::new(ledger, entry, Self::ALL_INDEXES, true)
+    }
+
+    pub fn ledger(self) -> u64 {
+        (self.0 >> 64) as u64
+    }
+
+    pub fn entry(self) -> i64 {
+        (self.0 as u64 >> 24) as i64 - 1
+    }
+
+    /// The latest entry of its ledger that is wholly read.
+    pub fn whole_entry(self) -> i64 {
+        (self.entry() - i64::from(self.0 & 1 == 0)).max(-1)
+    }
+}
+
+impl fmt::Display for PulsarId {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}:{}", self.ledger(), self.entry())?;
+        match (self.0 >> 1) as u32 & Self::ALL_INDEXES {
+            Self::ALL_INDEXES => Ok(()),
+            index => write!(formatter, ":{index}"),
         }
     }
 }
@@ -72,7 +129,7 @@ impl Partition {
 impl fmt::Display for Partition {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self.kind {
-            SourceKind::Kafka => {
+            SourceKind::Kafka | SourceKind::Pulsar => {
                 write!(formatter, "topic {}, partition {}", self.topic, self.number)
             }
             SourceKind::File => write!(formatter, "file {}", self.topic),
@@ -81,6 +138,19 @@ impl fmt::Display for Partition {
 }
 
 impl Message {
+    /// Its position as text, where that is more than its offset.
+    pub fn id(&self) -> Option<String> {
+        (self.partition.kind == SourceKind::Pulsar).then(|| PulsarId(self.identity).to_string())
+    }
+
+    /// Names it, for people.
+    pub fn place(&self) -> String {
+        match self.id() {
+            Some(id) => format!("{}, message {id}", self.partition),
+            None => self.partition.place(Position { next: self.offset, identity: 0 }),
+        }
+    }
+
     /// Roughly the bytes that it takes in memory.
     pub fn weight(&self) -> usize {
         let length = |bytes: &Option<Vec<u8>>| bytes.as_ref().map_or(0, Vec::len);

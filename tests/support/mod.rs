@@ -3,6 +3,8 @@
 pub mod kafka;
 pub mod process;
 pub mod proxy;
+pub mod pulsar;
+pub mod service;
 
 use std::path::Path;
 use std::process::Command;
@@ -135,6 +137,25 @@ pub fn wasm(name: &str) -> String {
     let path = format!("{}/../target/wasm32-wasip2/wasm/{name}.wasm", env!("CARGO_MANIFEST_DIR"));
     assert!(Path::new(&path).exists(), "run `make transforms test-guests` first");
     path
+}
+
+/// Runs a script in clients/, which must succeed.
+pub fn python(script: &str, arguments: &[&str], input: &str) {
+    let (root, mut file) =
+        (Path::new(env!("CARGO_MANIFEST_DIR")).join(".."), tempfile::NamedTempFile::new().unwrap());
+    std::io::Write::write_all(&mut file, input.as_bytes()).unwrap();
+    let mut command = Command::new("timeout");
+    command
+        .arg("180")
+        .arg(root.join("target/clients/bin/python"))
+        .arg(root.join("tests/clients").join(script));
+    let output = command.args(arguments).stdin(file.reopen().unwrap()).output().unwrap();
+    assert!(
+        output.status.success(),
+        "{script} {}: {}",
+        output.status,
+        String::from_utf8_lossy(&output.stderr)
+    );
 }
 
 /// A function in guests/sdk.

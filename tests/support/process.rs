@@ -48,6 +48,10 @@ impl Running {
         );
     }
 
+    pub fn output(&self) -> String {
+        std::fs::read_to_string(&self.stdout).unwrap()
+    }
+
     pub fn log(&self) -> String {
         std::fs::read_to_string(&self.stderr).unwrap()
     }
@@ -78,7 +82,7 @@ impl Running {
         wait_until("the process ends", || self.has_ended());
         Finished {
             code: self.child.wait().unwrap().code(),
-            stdout: std::fs::read_to_string(&self.stdout).unwrap(),
+            stdout: self.output(),
             stderr: self.log(),
         }
     }

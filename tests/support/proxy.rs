@@ -1,8 +1,9 @@
-//! Stands between the binary and Neo4j, and interferes with COMMIT.
+//! Stands between the binary and a server, and interferes.
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
 use super::NEO4J;
@@ -24,12 +25,7 @@ pub fn start(judge: impl Fn() -> Fate + Send + Sync + 'static) -> String {
     thread::spawn(move || {
         for client in listener.incoming().flatten() {
             let (server, judge) = (TcpStream::connect(NEO4J).unwrap(), judge.clone());
-            let (mut replies, mut back) =
-                (server.try_clone().unwrap(), client.try_clone().unwrap());
-            thread::spawn(move || {
-                let _ = std::io::copy(&mut replies, &mut back);
-                replies.shutdown(Shutdown::Both)
-            });
+            relay(&server, &client);
             thread::spawn(move || forward(client, server, &*judge));
         }
     });
@@ -52,4 +48,38 @@ fn forward(
         }
     }
     server.shutdown(Shutdown::Both).and(client.shutdown(Shutdown::Both))
+}
+
+/// A way to a server that can be shut, as if the server were down.
+pub struct Gate {
+    pub address: String,
+    open: Arc<AtomicBool>,
+}
+
+impl Gate {
+    pub fn to(server: &'static str) -> Self {
+        let (listener, open) =
+            (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(AtomicBool::new(true)));
+        let gate = Self { address: listener.local_addr().unwrap().to_string(), open: open.clone() };
+        thread::spawn(move || {
+            for client in listener.incoming().flatten().filter(|_| open.load(Ordering::Relaxed)) {
+                let server = TcpStream::connect(server).unwrap();
+                relay(&client, &server);
+                relay(&server, &client);
+            }
+        });
+        gate
+    }
+
+    pub fn open(&self, open: bool) {
+        self.open.store(open, Ordering::Relaxed);
+    }
+}
+
+fn relay(from: &TcpStream, to: &TcpStream) {
+    let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
+    thread::spawn(move || {
+        let _ = std::io::copy(&mut from, &mut to);
+        to.shutdown(Shutdown::Both)
+    });
 }

@@ -53,7 +53,8 @@ fn entries<'a>(column: &'a wit::Column) -> impl FnMut() -> Option<&'a [u8]> {
 }
 
 fn unpack(batch: &wit::Batch) -> Vec<Message<'_>> {
-    let (mut key, mut payload) = (entries(&batch.keys), entries(&batch.payloads));
+    let (mut id, mut key, mut payload) =
+        (entries(&batch.ids), entries(&batch.keys), entries(&batch.payloads));
     let (mut name, mut value) = (entries(&batch.header_names), entries(&batch.header_values));
     let message = |index: usize| {
         let partition = &batch.partitions[batch.partition_indexes[index] as usize];
@@ -63,6 +64,7 @@ fn unpack(batch: &wit::Batch) -> Vec<Message<'_>> {
             topic: &partition.topic,
             partition: partition.number,
             offset: batch.offsets[index],
+            id: id().and_then(|id| str::from_utf8(id).ok()),
             timestamp: Some(batch.timestamps[index]).filter(|millis| *millis != -1),
             key: key(),
             payload: payload(),

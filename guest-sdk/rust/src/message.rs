@@ -14,8 +14,10 @@ pub struct Message<'a> {
     /// For a file, its name.
     pub topic: &'a str,
     pub partition: i32,
-    /// For a file, the line number.
+    /// For a file, the line number. For Pulsar, how many messages the stream read before it.
     pub offset: i64,
+    /// For Pulsar, the message id, as `ledger:entry:index`.
+    pub id: Option<&'a str>,
     /// Milliseconds since 1970. Lines of a file have none.
     pub timestamp: Option<i64>,
     pub key: Option<&'a [u8]>,

@@ -12,8 +12,8 @@ use crate::value::{Map, Value};
 /// Requests leave once this much is encoded, so the server works while the rest is.
 const WRITE_BYTES: usize = 16 * 1024;
 
-pub trait Socket: AsyncRead + AsyncWrite + Send + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Socket for T {}
+pub trait Socket: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Send + Sync + Unpin> Socket for T {}
 
 /// After an I/O error, or a flight that was dropped unfinished, drop the connection too.
 pub struct Connection {
@@ -48,7 +48,9 @@ impl Connection {
         socket.write_all(&[MAGIC, from_5_8_down_to_5_1, [0; 4], [0; 4], [0; 4]].concat()).await?;
         match socket.read_u32().await?.to_be_bytes() {
             [0, 0, 1..=8, 5] => {}
-            [0, 0, 0, 0] => return Err(malformed("the server is older than Neo4j 5.5")),
+            [0, 0, 0, 0] => {
+                return Err(malformed("the server is older than Neo4j 5.5 or Memgraph 2.13"));
+            }
             [b'H', b'T', b'T', b'P'] => {
                 return Err(malformed("that port speaks HTTP; Bolt's is usually 7687"));
             }
@@ -118,7 +120,7 @@ impl Flight {
     ) -> io::Result<()> {
         let (mut records, mut message) = (Vec::new(), Vec::new());
         while unanswered > 0 {
-            frame::read(input, &mut message).await?;
+            frame::read(input, &mut message, crate::limits::BOLT_MESSAGE_BYTES).await?;
             match Response::read(&message)? {
                 Response::Record(record) => {
                     records.push(record);

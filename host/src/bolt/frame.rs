@@ -5,7 +5,6 @@ use std::io;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use super::malformed;
-use crate::limits;
 
 pub fn write(message: &[u8], output: &mut Vec<u8>) {
     for chunk in message.chunks(u16::MAX.into()) {
@@ -16,14 +15,18 @@ pub fn write(message: &[u8], output: &mut Vec<u8>) {
 }
 
 /// Replaces `message` with the next one, passing over keep-alives.
-pub async fn read(input: &mut (impl AsyncRead + Unpin), message: &mut Vec<u8>) -> io::Result<()> {
+pub async fn read(
+    input: &mut (impl AsyncRead + Unpin),
+    message: &mut Vec<u8>,
+    most_bytes: usize,
+) -> io::Result<()> {
     message.clear();
     loop {
         let (start, length) = (message.len(), usize::from(input.read_u16().await?));
         if length == 0 && start > 0 {
             return Ok(());
         }
-        if start + length > limits::BOLT_MESSAGE_BYTES {
+        if start + length > most_bytes {
             return Err(malformed("a message past the size limit"));
         }
         message.resize(start + length, 0);

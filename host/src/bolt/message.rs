@@ -3,7 +3,7 @@
 use std::{io, sync::Arc};
 
 use super::{frame, malformed, packstream};
-use crate::value::{Map, Value};
+use crate::value::{Map, Text, Value};
 
 #[derive(Clone, Debug)]
 pub enum Request {
@@ -16,12 +16,35 @@ pub enum Request {
         parameters: Map,
         extra: Map,
     },
-    /// Asks for all of a result's records.
-    Pull,
-    /// Runs a result to its end, unread.
-    Discard,
+    Pull(Portion),
+    /// Runs a result on, unread.
+    Discard(Portion),
+    Logoff,
+    Goodbye,
+    /// Asks where to send statements, given the address that the client used.
+    Route(Map),
     Commit,
     Rollback,
+}
+
+/// How many records of which result. -1 means all, and the latest.
+#[derive(Clone, Copy, Debug)]
+pub struct Portion {
+    pub count: i64,
+    pub result: i64,
+}
+
+impl Portion {
+    pub const ALL: Self = Self { count: -1, result: -1 };
+}
+
+/// A statement's result.
+#[derive(Default)]
+pub struct Rows {
+    pub columns: Vec<Text>,
+    pub records: Vec<Arc<[Value]>>,
+    /// Counts such as `nodes-created`.
+    pub changes: Map,
 }
 
 #[derive(Debug)]
@@ -41,6 +64,10 @@ pub struct Failure {
 }
 
 impl Failure {
+    pub fn new(code: &str, message: impl ToString) -> Self {
+        Self { code: code.into(), message: message.to_string() }
+    }
+
     /// From a server of ours that is closing between transactions. It has run nothing of the
     /// flight, which can therefore go to its successor.
     pub const CLOSING: &str = "Sluicebox.TransientError.General.Closing";
@@ -48,7 +75,7 @@ impl Failure {
 
 impl Request {
     pub(super) fn write(&self, output: &mut Vec<u8>) {
-        let all = || vec![Map::from([("n", Value::Int(-1))]).into()];
+        let latest = |portion: Portion| vec![Map::from([("n", portion.count.into())]).into()];
         let (tag, fields) = match self.clone() {
             Self::Hello(extra) => (0x01, vec![extra.into()]),
             Self::Logon(login) => (0x6A, vec![login.into()]),
@@ -57,12 +84,17 @@ impl Request {
             Self::Run { query, parameters, extra } => {
                 (0x10, vec![Value::Text(query.into()), parameters.into(), extra.into()])
             }
-            Self::Pull => (0x3F, all()),
-            Self::Discard => (0x2F, all()),
+            Self::Pull(portion) => (0x3F, latest(portion)),
+            Self::Discard(portion) => (0x2F, latest(portion)),
+            Self::Logoff => (0x6B, vec![]),
+            Self::Goodbye => (0x02, vec![]),
+            Self::Route(context) => {
+                (0x66, vec![context.into(), Vec::new().into(), Map::default().into()])
+            }
             Self::Commit => (0x12, vec![]),
             Self::Rollback => (0x13, vec![]),
         };
-        write(tag, &fields, output);
+        write(tag, &fields, false, output);
     }
 
     pub(super) fn read(message: &[u8]) -> io::Result<Self> {
@@ -77,8 +109,14 @@ impl Request {
                 parameters: parameters.clone(),
                 extra: extra.clone(),
             },
-            (0x3F, [_]) => Self::Pull,
-            (0x2F, [_]) => Self::Discard,
+            (0x3F | 0x2F, [Value::Map(extra)]) => {
+                let [count, result] =
+                    ["n", "qid"].map(|key| extra.field(key).as_int().unwrap_or(-1));
+                (if tag == 0x3F { Self::Pull } else { Self::Discard })(Portion { count, result })
+            }
+            (0x6B, []) => Self::Logoff,
+            (0x02, []) => Self::Goodbye,
+            (0x66, [Value::Map(context), ..]) => Self::Route(context.clone()),
             (0x12, []) => Self::Commit,
             (0x13, []) => Self::Rollback,
             _ => return Err(malformed(format_args!("request {tag:#04x}"))),
@@ -87,7 +125,8 @@ impl Request {
 }
 
 impl Response {
-    pub(super) fn write(self, output: &mut Vec<u8>) {
+    pub(super) fn write(self, bolt_4: bool, output: &mut Vec<u8>) {
+        let write = |tag, fields: &[Value], output| write(tag, fields, bolt_4, output);
         match self {
             Self::Success(metadata) => write(0x70, &[metadata.into()], output),
             Self::Record(values) => write(0x71, &[Value::List(values)], output),
@@ -121,8 +160,8 @@ impl Response {
     }
 }
 
-fn write(tag: u8, fields: &[Value], output: &mut Vec<u8>) {
-    let mut message = Vec::with_capacity(512);
+fn write(tag: u8, fields: &[Value], bolt_4: bool, output: &mut Vec<u8>) {
+    let mut message = packstream::Writer { bytes: Vec::with_capacity(512), bolt_4 };
     packstream::write_structure(tag, fields, &mut message);
-    frame::write(&message, output);
+    frame::write(&message.bytes, output);
 }

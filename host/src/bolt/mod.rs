@@ -1,4 +1,5 @@
-//! The Bolt protocol, versions 5.1 to 5.8, for client and server. It knows nothing of streams.
+//! The Bolt protocol: 5.1 to 5.8 as a client, and 4.0 to 5.2 as a server.
+//! It knows nothing of streams.
 
 pub mod client;
 mod frame;
@@ -6,7 +7,7 @@ mod message;
 pub mod packstream;
 pub mod server;
 
-pub use message::{Failure, Request, Response};
+pub use message::{Failure, Portion, Request, Response, Rows};
 
 const MAGIC: [u8; 4] = [0x60, 0x60, 0xB0, 0x17];
 

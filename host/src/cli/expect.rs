@@ -21,11 +21,7 @@ pub fn read(path: &Path) -> Result<Vec<Shown>> {
     let (mut reader, mut statements) = (FileReader::open(path)?, Vec::new());
     while let Event::Message(line) = reader.next(Default::default())? {
         let statement = parse(line.payload.as_deref().unwrap_or_default());
-        statements.push(
-            statement.map_err(|cause| {
-                anyhow!("{}: {cause}. {FORM}", line.partition.place(line.offset))
-            })?,
-        );
+        statements.push(statement.map_err(|cause| anyhow!("{}: {cause}. {FORM}", line.place()))?);
     }
     Ok(statements)
 }

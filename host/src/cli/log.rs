@@ -9,14 +9,17 @@ use tracing::{Event, Level, Subscriber, field::Field};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::{EnvFilter, util::SubscriberInitExt};
 
-use crate::printable;
+use tracing::span::{Attributes, Id};
+use tracing_subscriber::registry::LookupSpan;
+
+use crate::{printable, service};
 
 /// It draws only on a terminal.
 pub static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 pub fn start() {
     let filter = EnvFilter::try_from_env("SLUICEBOX_LOG")
-        .unwrap_or_else(|_| EnvFilter::new("warn,sluicebox=info,transform=info"));
+        .unwrap_or_else(|_| EnvFilter::new("warn,sluicebox=info,transform=info,pulsar=off"));
     tracing_subscriber::registry().with(filter).with(Lines).init();
 }
 
@@ -25,19 +28,43 @@ pub fn line(text: &str) {
     let _ = BARS.suspend(|| io::stderr().write_all(format!("{text}\n").as_bytes()));
 }
 
+pub fn error(error: &anyhow::Error) {
+    line(&format!("error: {}", printable::block(&format!("{error:#}"))));
+}
+
 struct Lines;
 
-impl<S: Subscriber> Layer<S> for Lines {
-    fn on_event(&self, event: &Event, _: Context<S>) {
+/// The stream that a span is about.
+struct StreamName(String);
+
+impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Lines {
+    fn on_new_span(&self, attributes: &Attributes, id: &Id, context: Context<S>) {
+        attributes.record(&mut |field: &Field, name: &dyn fmt::Debug| {
+            if let ("stream", Some(span)) = (field.name(), context.span(id)) {
+                span.extensions_mut().insert(StreamName(format!("{name:?}")));
+            }
+        });
+    }
+
+    fn on_event(&self, event: &Event, context: Context<S>) {
         let prefix = match *event.metadata().level() {
             Level::ERROR => "error: ",
             Level::WARN => "warning: ",
             Level::INFO => "",
             _ => "debug: ",
         };
-        event.record(&mut |field: &Field, text: &dyn fmt::Debug| {
-            if field.name() == "message" {
-                line(&format!("{prefix}{}", printable::block(&format!("{text:?}"))));
+        let mut spans = context.event_scope(event).into_iter().flatten();
+        let stream =
+            spans.find_map(|span| span.extensions().get().map(|StreamName(name)| name.clone()));
+        event.record(&mut |field: &Field, message: &dyn fmt::Debug| {
+            let text = || format!("{prefix}{}", printable::block(&format!("{message:?}")));
+            match (field.name(), &stream) {
+                ("message", Some(stream)) => {
+                    service::logs::record(stream, &text());
+                    line(&format!("[{stream}] {}", text()));
+                }
+                ("message", None) => line(&text()),
+                _ => {}
             }
         });
     }

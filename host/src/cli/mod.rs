@@ -1,22 +1,32 @@
 //! The command line: a thin door onto the rest.
 
+mod apply;
+mod client;
+mod connection;
 mod expect;
 mod log;
+mod module;
 mod options;
+mod output;
 mod query;
 mod report;
 mod run;
+mod seek;
+mod serve;
+mod shell;
+mod signals;
+mod stream;
 mod test;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::{embedded, printable};
+use crate::embedded;
 
-/// Streams Kafka or a file through a sandboxed WebAssembly transform into a graph, exactly once.
+/// Streams Kafka, Pulsar or a file through a sandboxed WebAssembly transform into a graph, exactly once.
 #[derive(Parser)]
 #[command(version, max_term_width = 100)]
 struct Arguments {
@@ -30,8 +40,20 @@ enum Command {
     Run(Box<run::Arguments>),
     /// Print the statements that a transform makes of a file, with no broker and no graph
     Test(test::Arguments),
-    /// Run Cypher on a graph
+    /// Run stream statements or Cypher. With no statement, open a shell
     Query(query::Arguments),
+    /// Run many streams, managed over HTTP, Bolt and the commands below
+    Serve(serve::Arguments),
+    /// Manage the service's Wasm modules
+    Module(module::Arguments),
+    /// Manage the service's streams
+    Stream(Box<stream::Arguments>),
+    /// Manage the service's named brokers and graphs
+    Connection(connection::Arguments),
+    /// Give the service the modules, connections and streams that a TOML file declares
+    Apply(apply::Arguments),
+    /// Print a script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     EmbeddedGraph { folder: PathBuf },
 }
@@ -43,11 +65,21 @@ pub fn main() -> ExitCode {
         Command::Run(arguments) => block_on(run::run(*arguments)),
         Command::Test(arguments) => test::run(arguments),
         Command::Query(arguments) => block_on(query::run(arguments)),
+        Command::Serve(arguments) => block_on(serve::run(arguments)),
+        Command::Module(arguments) => module::run(arguments),
+        Command::Stream(arguments) => stream::run(*arguments),
+        Command::Connection(arguments) => connection::run(arguments),
+        Command::Apply(arguments) => apply::run(arguments),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "sluicebox", &mut script);
+            output::line(String::from_utf8_lossy(&script))
+        }
         Command::EmbeddedGraph { folder } => embedded::serve(&folder),
     };
     match result {
         Err(error) if !is_closed_pipe(&error) => {
-            log::line(&format!("error: {}", printable::block(&format!("{error:#}"))));
+            log::error(&error);
             ExitCode::FAILURE
         }
         _ => ExitCode::SUCCESS,
@@ -61,9 +93,8 @@ fn is_closed_pipe(error: &anyhow::Error) -> bool {
         .is_some_and(|error: &std::io::Error| error.kind() == std::io::ErrorKind::BrokenPipe)
 }
 
-fn block_on(command: impl Future<Output = Result<()>>) -> Result<()> {
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+fn block_on<T>(command: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
     let result = runtime.block_on(command);
     // A call to a broker that is down may still be blocking a thread.
     runtime.shutdown_background();

@@ -8,27 +8,26 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use clap::{Args, value_parser};
 
-use crate::data::Folder;
-use crate::graph::{Address, Server};
+use crate::data::{Folder, TENANT};
+use crate::graph::{self, Address};
 use crate::sandbox::{Limits, Sandbox};
 use crate::transform::{Settings, Transform};
 use crate::{builtin, limits};
 
-/// Who owns the streams and the graph of a user on their own.
-pub const TENANT: &str = "default";
+const KAFKA_PASSWORD_VARIABLE: &str = "SLUICEBOX_KAFKA_SASL_PASSWORD";
 
 #[derive(Args)]
 pub struct DataOption {
-    /// The folder for the embedded graph and compiled modules [default: the platform's data folder]
-    #[arg(long, value_name = "DIR", env = "SLUICEBOX_DATA")]
+    /// The folder for the embedded graph and the service's catalog [default: the platform's data folder]
+    #[arg(long, global = true, value_name = "DIR", env = "SLUICEBOX_DATA")]
     data: Option<PathBuf>,
 }
 
 #[derive(Args)]
 pub struct GraphOption {
-    /// Neo4j, as neo4j://user@host:7687/database, with the password in SLUICEBOX_GRAPH_PASSWORD [default: the embedded graph]
+    /// Neo4j or Memgraph, as neo4j://user@host:7687/database, with the password in SLUICEBOX_GRAPH_PASSWORD [default: the embedded graph]
     #[arg(long, value_name = "GRAPH")]
-    to: Option<String>,
+    pub to: Option<String>,
 }
 
 #[derive(Args)]
@@ -53,6 +52,32 @@ pub fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
     Ok((key.into(), value.into()))
 }
 
+pub fn graph_password() -> Option<String> {
+    std::env::var(graph::PASSWORD_VARIABLE).ok()
+}
+
+/// With the password from the environment, if they name a user and give none.
+pub fn kafka_settings(given: &[(String, String)]) -> Settings {
+    let mut settings: Settings = given.iter().cloned().collect();
+    if let (true, Ok(password)) =
+        (settings.contains_key("sasl.username"), std::env::var(KAFKA_PASSWORD_VARIABLE))
+    {
+        settings.entry("sasl.password".into()).or_insert(password);
+    }
+    settings
+}
+
+/// At most one byte more than a module may have.
+pub fn read_wasm(path: &Path) -> Result<Vec<u8>> {
+    let mut wasm = Vec::new();
+    let read = std::fs::File::open(path)
+        .and_then(|file| file.take(limits::MODULE_BYTES as u64 + 1).read_to_end(&mut wasm));
+    read.map_err(|error| {
+        anyhow::anyhow!("cannot read {}: {error}. Give a transform's .wasm file", path.display())
+    })?;
+    Ok(wasm)
+}
+
 impl DataOption {
     pub fn open(&self) -> Result<Folder> {
         let path = self.data.clone().or_else(|| Some(dirs::data_dir()?.join("sluicebox")));
@@ -63,8 +88,8 @@ impl DataOption {
 impl GraphOption {
     pub fn address(&self, data: &DataOption) -> Result<Address> {
         Ok(match &self.to {
-            Some(text) => Address::Server(Server::parse(text)?),
-            None => Address::Embedded(data.open()?.graph(TENANT)?),
+            Some(text) => Address::server(text, graph_password())?,
+            None => Address::embedded(data.open()?.graph(TENANT)?),
         })
     }
 }
@@ -84,10 +109,7 @@ impl TransformOptions {
             Some((path, function)) => (path, Some(function)),
             None => (name, None),
         };
-        let mut wasm = Vec::new();
-        std::fs::File::open(path)
-            .and_then(|file| file.take(limits::MODULE_BYTES as u64 + 1).read_to_end(&mut wasm))
-            .map_err(|error| anyhow::anyhow!("cannot read the transform {path}: {error}. Give a .wasm file, or builtin.cypher"))?;
+        let wasm = read_wasm(Path::new(path))?;
         let limits = Limits {
             time: Duration::from_millis(self.transform_timeout),
             memory_bytes: self.transform_memory as usize * limits::MIB,

@@ -1,111 +1,152 @@
-//! `sluicebox query`: Cypher on a graph, with the result as a table or as JSON.
+//! `sluicebox query`: statements through the service, or Cypher on a graph directly.
 
-use std::io::{self, BufWriter, IsTerminal, Read, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, value_parser};
-use comfy_table::{ContentArrangement, Table, presets};
 use serde::Serializer;
+use serde_json::json;
 
-use super::options::{DataOption, GraphOption};
+use super::client::{Client, ServiceOptions};
+use super::options::GraphOption;
 use super::report::counted;
+use super::shell::Shell;
+use super::{log, output};
+use crate::api::http::Answer;
+use crate::api::statements;
 use crate::cypher::{self, Visibility};
-use crate::graph::{Graph, Rows};
-use crate::printable;
+use crate::graph::{Address, Graph};
+use crate::limits;
 use crate::value::Map;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Cypher; several statements have `;` between them [default: standard input]
+    /// Several have `;` between them [default: a shell, or standard input]
     statement: Option<String>,
     #[command(flatten)]
     graph: GraphOption,
-    #[command(flatten)]
-    data: DataOption,
-    /// How long a statement may take
-    #[arg(long, value_name = "MS", default_value_t = 60_000, value_parser = value_parser!(u32).range(1..))]
+    /// How long Cypher may take
+    #[arg(long, value_name = "MS", default_value_t = limits::QUERY_TIME_MS, value_parser = value_parser!(u32).range(1..))]
     timeout: u32,
-    /// Print each row as one line of JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    service: ServiceOptions,
 }
 
-pub async fn run(mut arguments: Arguments) -> Result<()> {
-    let mut script = arguments.statement.take().unwrap_or_default();
-    if script.is_empty() && !io::stdin().is_terminal() {
-        io::stdin().read_to_string(&mut script)?;
+enum Target {
+    Service(Client),
+    /// It is opened for the first statement.
+    Graph(Address, Option<Box<Graph>>),
+}
+
+pub async fn run(arguments: Arguments) -> Result<()> {
+    let mut target = match arguments.service.find()?.filter(|_| arguments.graph.to.is_none()) {
+        Some(client) => Target::Service(client),
+        None => Target::Graph(arguments.graph.address(&arguments.service.data)?, None),
+    };
+    let outcome = match &arguments.statement {
+        Some(script) => arguments.run_script(&mut target, script).await,
+        None if io::stdin().is_terminal() => arguments.converse(&mut target).await,
+        None => arguments.run_script(&mut target, &io::read_to_string(io::stdin())?).await,
+    };
+    if let Target::Graph(address, _) = target {
+        address.close().await;
     }
-    let statements = cypher::split(script.trim_start_matches('\u{feff}'));
-    if statements.is_empty() {
-        bail!("give a statement, as in: sluicebox query \"MATCH (n) RETURN n LIMIT 10\"");
-    }
-    let mut graph = Graph::open(arguments.graph.address(&arguments.data)?).await?;
-    let mut outcome = Ok(());
-    for (statement, number) in statements.iter().zip(1..) {
-        outcome = arguments.run_one(&mut graph, statement).await;
-        if outcome.is_err() {
-            outcome = outcome.map_err(|error| {
-                if statements.len() > 1 {
-                    error.context(format!("statement {number}"))
-                } else {
-                    error
-                }
-            });
-            break;
-        }
-    }
-    graph.close().await;
     outcome
 }
 
 impl Arguments {
-    async fn run_one(&self, graph: &mut Graph, statement: &str) -> Result<()> {
-        let view = cypher::user_view(statement);
-        let text = if let Visibility::Filtered(text) = &view { text } else { statement };
-        let rows =
-            graph.run(text, Map::default(), Duration::from_millis(self.timeout.into())).await?;
-
-        let mut output = BufWriter::new(io::stdout().lock());
-        if self.json {
-            for record in &rows.records {
-                let mut line = Vec::new();
-                serde_json::Serializer::new(&mut line)
-                    .collect_map(rows.columns.iter().zip(record.iter()))?;
-                line.push(b'\n');
-                output.write_all(&line)?;
-            }
-        } else if !rows.columns.is_empty() {
-            writeln!(output, "{}\n{}", table(&rows), counted(rows.records.len() as u64, "row"))?;
+    async fn converse(&self, target: &mut Target) -> Result<()> {
+        let mut shell = Shell::open(&self.service.data.open()?)?;
+        while let Some(script) = shell.script()? {
+            self.run_script(target, &script).await.unwrap_or_else(|error| log::error(&error));
         }
-        output.flush()?;
+        Ok(())
+    }
 
-        let changes = rows.changes.iter().filter_map(|(name, count)| {
+    async fn run_script(&self, target: &mut Target, script: &str) -> Result<()> {
+        let statements = cypher::split(script.trim_start_matches('\u{feff}'));
+        ensure!(
+            !statements.is_empty(),
+            "give a statement, as in: sluicebox query \"MATCH (n) RETURN n LIMIT 10\""
+        );
+        for (statement, number) in statements.iter().zip(1..) {
+            let answer = self.ask(target, statement).await;
+            self.print(
+                statement,
+                if statements.len() > 1 {
+                    answer.with_context(|| format!("statement {number}"))
+                } else {
+                    answer
+                }?,
+            )?;
+        }
+        Ok(())
+    }
+
+    async fn ask(&self, target: &mut Target, statement: &str) -> Result<Answer> {
+        let text = !self.service.json;
+        let graph = match target {
+            Target::Service(client) => {
+                return client.call(
+                    "POST",
+                    "query",
+                    &json!({"statement": statement, "timeout": self.timeout, "text": text}),
+                );
+            }
+            Target::Graph(_, Some(graph)) => graph,
+            Target::Graph(address, unopened) => {
+                unopened.insert(Graph::open(address.clone()).await?.into())
+            }
+        };
+        ensure!(
+            !statements::is_for_service(statement),
+            "stream statements need the service. Start `sluicebox serve`, or give its --data or --url, and no --to"
+        );
+        Ok(Answer::new(
+            graph
+                .query(statement, Map::default(), Duration::from_millis(self.timeout.into()))
+                .await?,
+            text,
+        ))
+    }
+
+    fn print(&self, statement: &str, Answer { columns, rows, changes }: Answer) -> Result<()> {
+        if self.service.json {
+            let mut lines = BufWriter::new(io::stdout().lock());
+            for row in &rows {
+                serde_json::Serializer::new(&mut lines)
+                    .collect_map(columns.iter().zip(row))
+                    .map_err(io::Error::from)?;
+                lines.write_all(b"\n")?;
+            }
+            lines.flush()?;
+        } else if !columns.is_empty() {
+            output::table(
+                &columns,
+                rows.iter().map(|row| {
+                    row.iter().map(|cell| cell.as_text().unwrap_or_default().into()).collect()
+                }),
+            )?;
+            output::line(counted(rows.len() as u64, "row"))?;
+        }
+
+        let changes = changes.iter().filter_map(|(name, count)| {
             Some(format!("{}: {}", name.replace('-', " "), count.as_int()?))
         });
         let changes: Vec<_> = changes.collect();
-        if view == Visibility::Wipe {
+        if cypher::user_view(statement) == Visibility::Wipe {
             tracing::info!(
                 "The graph is empty. Its checkpoints are gone too, so streams start afresh."
             );
         } else if !changes.is_empty() {
             tracing::info!("{}", changes.join(", "));
-        } else if rows.columns.is_empty() {
-            tracing::info!("No changes.");
+        } else if columns.is_empty() {
+            tracing::info!(
+                "{}",
+                if statements::is_for_service(statement) { "Done." } else { "No changes." }
+            );
         }
         Ok(())
     }
-}
-
-fn table(rows: &Rows) -> Table {
-    let cell = |text: &str| printable::line(text, usize::MAX);
-    let mut table = Table::new();
-    table
-        .load_style(presets::UTF8_FULL_CONDENSED)
-        .set_content_arrangement(ContentArrangement::Dynamic);
-    table.set_header(rows.columns.iter().map(|column| cell(column)));
-    table.add_rows(
-        rows.records.iter().map(|record| record.iter().map(|value| cell(&value.to_string()))),
-    );
-    table
 }

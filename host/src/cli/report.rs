@@ -1,19 +1,15 @@
 //! A running stream's progress line, and its summary.
 
-use std::collections::VecDeque;
-use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indicatif::{HumanCount, ProgressBar};
 
-use super::log;
-use crate::stream::Progress;
+use super::{log, output};
+use crate::stream::{Counts, Progress};
 
 const REDRAW: Duration = Duration::from_millis(200);
-/// The rate is taken over this many redraws.
-const RATE_SAMPLES: usize = 15;
 
 pub struct Report {
     progress: Arc<Progress>,
@@ -35,8 +31,7 @@ impl Report {
 
     pub fn finish(self, json: bool) -> Result<()> {
         self.bar.finish_and_clear();
-        let (messages, statements, transactions) =
-            (self.progress.messages(), self.progress.statements(), self.progress.transactions());
+        let Counts { messages, statements, transactions, .. } = self.progress.counts();
         let seconds = self.began.elapsed().as_secs_f64();
         let summary = if json {
             serde_json::json!({"messages": messages, "statements": statements, "transactions": transactions, "seconds": seconds}).to_string()
@@ -49,24 +44,19 @@ impl Report {
                 HumanCount((messages as f64 / seconds) as u64)
             )
         };
-        Ok(writeln!(io::stdout(), "{summary}")?)
+        output::line(summary)
     }
 }
 
 async fn draw(progress: Arc<Progress>, bar: ProgressBar) {
-    let mut samples = VecDeque::from([(Instant::now(), 0)]);
     while !bar.is_hidden() && !bar.is_finished() {
-        let (messages, (then, earlier)) = (progress.messages(), samples[0]);
-        let rate = (messages - earlier) as f64 / then.elapsed().as_secs_f64();
+        let lag = HumanCount(progress.partitions().iter().filter_map(|(.., lag)| *lag).sum());
         bar.set_message(format!(
-            "{} committed, {} a second, lag {}",
-            counted(messages, "message"),
-            HumanCount(rate as u64),
-            HumanCount(progress.lag())
+            "{} committed, {} a second, lag {lag}",
+            counted(progress.counts().messages, "message"),
+            HumanCount(progress.rate())
         ));
         bar.tick();
-        samples.push_back((Instant::now(), messages));
-        samples.drain(..samples.len().saturating_sub(RATE_SAMPLES));
         tokio::time::sleep(REDRAW).await;
     }
 }

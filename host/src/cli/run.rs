@@ -6,24 +6,19 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::{Args, value_parser};
-use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::sync::CancellationToken;
 
-use super::options::{DataOption, GraphOption, TENANT, TransformOptions, key_and_value};
+use super::options::{DataOption, GraphOption, TransformOptions, kafka_settings, key_and_value};
 use super::report::Report;
+use super::signals;
+use crate::data::TENANT;
 use crate::graph::{Graph, Ledger};
 use crate::message::Positions;
-use crate::source::file::FileSource;
-use crate::source::kafka::{self, Kafka};
-use crate::source::{Address, Source, Start};
-use crate::stream::{Batching, Failure, Stream};
-
-/// How long a broker gets to take our last offsets. The graph has them already.
-const CLOSE_TIME: Duration = Duration::from_secs(3);
+use crate::source::{self, Address, Start, kafka};
+use crate::stream::{self, Batching, Ends, Failure, Retries, Stream};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// kafka://host:9092/topic[,topic], or a file with one message a line
+    /// kafka://host:9092/topic[,topic], pulsar://host:6650/topic[,topic], or a file with one message a line
     #[arg(long, value_name = "SOURCE")]
     from: String,
     /// FILE.wasm, FILE.wasm:function, or builtin.cypher
@@ -34,7 +29,7 @@ pub struct Arguments {
     /// The stream's name. The same name carries on where it stopped [default: the topics, or the file's name]
     #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     name: Option<String>,
-    /// Where a new stream starts [default: end for Kafka, beginning for a file]
+    /// Where a new stream starts [default: end for a broker, beginning for a file]
     #[arg(long)]
     start: Option<Start>,
     /// Stop once all that the source held at the start is committed
@@ -43,7 +38,7 @@ pub struct Arguments {
     /// The longest that a batch waits to fill
     #[arg(long, value_name = "MS", default_value_t = 100, value_parser = value_parser!(u32).range(1..))]
     batch_interval: u32,
-    /// The consumer group, which owns the position [default: sluicebox.default.NAME]
+    /// The consumer group or subscription, which owns the position [default: sluicebox.default.NAME]
     #[arg(long, value_name = "G", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     group: Option<String>,
     /// A Kafka client setting; may be repeated
@@ -60,56 +55,52 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments) -> Result<()> {
     let address = Address::parse(&arguments.from)?;
-    let settings = kafka::Settings::new(&arguments.kafka)?;
+    let settings = kafka::Settings::new(&kafka_settings(&arguments.kafka))?;
     ensure!(
         arguments.kafka.is_empty() || matches!(address, Address::Kafka { .. }),
         "--kafka needs a kafka:// address after --from"
     );
     let name = arguments.name.clone().unwrap_or_else(|| address.name());
-    let group = arguments.group.clone().unwrap_or_else(|| format!("sluicebox.{TENANT}.{name}"));
+    let group = arguments.group.clone().unwrap_or_else(|| stream::default_group(&name));
     let transform = tokio::task::block_in_place(|| {
         arguments.options.load(&arguments.transform, &arguments.data)
     })?;
 
+    let (graph, data) = (arguments.graph.address(&arguments.data)?, arguments.data.open()?);
     let mut ledger =
-        Ledger::new(Graph::open(arguments.graph.address(&arguments.data)?).await?, TENANT, &group);
-    let graph_id = ledger.identify().await?;
-    let source: Arc<dyn Source> = match address {
-        Address::File(path) => Arc::new(FileSource::open(&path, arguments.until_end)?),
-        Address::Kafka { brokers, topics } => {
-            let stream_id = arguments.stream_id(&name, &graph_id);
-            let options = kafka::Options {
-                brokers,
-                topics,
-                group,
-                stream_id,
-                settings,
-                until_end: arguments.until_end,
-            };
-            Arc::new(Kafka::open(options, &arguments.data.open()?)?)
-        }
+        Ledger::new(Graph::open(graph.clone()).await?, TENANT, &group, address.to_string());
+    let file_name =
+        Path::new(&arguments.transform).file_name().unwrap_or_default().to_string_lossy();
+    let stream_id =
+        stream::id(&name, &file_name, &arguments.options.settings(), &ledger.identify().await?);
+    let options = source::Options {
+        group,
+        forerunner: None,
+        stream_id,
+        settings,
+        until_end: arguments.until_end,
     };
+    let mut ends =
+        Ends { source: stream::blocking(move || address.open(options, &data)).await?, ledger };
+    arguments.announce(&name, &ends.establish(arguments.start).await?);
+
     let batching = Batching {
         size: arguments.options.batch_size as usize,
         interval: Duration::from_millis(arguments.batch_interval.into()),
     };
     let mut stream = Stream {
-        source: source.clone(),
+        ends,
         transform,
-        ledger: &mut ledger,
         batching,
+        batch_limit: None,
+        retries: Retries::DEFAULT,
         progress: Arc::default(),
-        stop: CancellationToken::new(),
+        stop: signals::stop()?,
     };
-    arguments.announce(&name, &stream.establish(arguments.start).await?);
-
-    stop_on_signal(stream.stop.clone())?;
     let report = Report::start(stream.progress.clone());
     let outcome = stream.run().await;
-    drop(stream);
-    // Dropping a Kafka client can block without end, so it is left to the end of the process.
-    let closing = tokio::task::spawn_blocking(move || std::mem::ManuallyDrop::new(source).close());
-    let _ = tokio::join!(tokio::time::timeout(CLOSE_TIME, closing), ledger.close());
+    stream.ends.close().await;
+    graph.close().await;
     let reported = report.finish(arguments.json);
     outcome.map_err(|failure| match failure {
         Failure::Message { .. } => anyhow::anyhow!(
@@ -121,19 +112,10 @@ pub async fn run(arguments: Arguments) -> Result<()> {
 }
 
 impl Arguments {
-    /// Hosts may share a group only if this is the same. It leaves out the transform's folder and
-    /// content, so that hosts can be upgraded one by one.
-    fn stream_id(&self, name: &str, graph_id: &str) -> String {
-        let transform =
-            Path::new(&self.transform).file_name().unwrap_or_default().to_string_lossy();
-        let definition = serde_json::json!((name, transform, self.options.settings(), graph_id));
-        format!("{:016x}", xxhash_rust::xxh3::xxh3_64(definition.to_string().as_bytes()))
-    }
-
     fn announce(&self, name: &str, stored: &Positions) {
         let Some((partition, position)) = stored.first_key_value() else { return };
         let place = if stored.len() == 1 {
-            partition.place(position.next)
+            partition.place(*position)
         } else {
             format!("its checkpoints in {} partitions", stored.len())
         };
@@ -145,23 +127,4 @@ impl Arguments {
         };
         tracing::info!("Stream {name} carries on from {place}. {start}, give a new {option}.");
     }
-}
-
-/// The first Ctrl-C or SIGTERM lets the open transaction finish. A second one does not wait.
-fn stop_on_signal(stop: CancellationToken) -> Result<()> {
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    tokio::spawn(async move {
-        loop {
-            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-            if stop.is_cancelled() {
-                std::process::exit(130);
-            }
-            tracing::info!(
-                "Stopping after the open transaction. Ctrl-C again stops at once, and loses nothing."
-            );
-            stop.cancel();
-        }
-    });
-    Ok(())
 }

@@ -249,6 +249,13 @@ impl Query {
 }
 
 impl Clause {
+    pub fn writes(&self) -> bool {
+        match self {
+            Self::Call { query, .. } => query.parts.iter().flatten().any(Self::writes),
+            other => other.is_update(),
+        }
+    }
+
     /// Whether a statement may end with this clause and return nothing.
     pub fn is_update(&self) -> bool {
         match self {

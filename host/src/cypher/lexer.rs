@@ -182,3 +182,13 @@ pub fn split(script: &str) -> Vec<&str> {
         .filter_map(|tokens| Some(&script[tokens.first()?.start..tokens.last()?.end()]))
         .collect()
 }
+
+/// Up to `count` tokens, as far as they can be read.
+pub fn first_tokens(source: &str, count: usize) -> Vec<Token<'_>> {
+    let tokens = Kind::lexer(source).spanned().take(count);
+    tokens
+        .map_while(|(kind, span)| {
+            Some(Token { kind: kind.ok()?, start: span.start, text: &source[span] })
+        })
+        .collect()
+}

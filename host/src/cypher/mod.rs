@@ -9,6 +9,6 @@ mod policy;
 mod statement;
 
 pub use bookkeeping::{Visibility, user_view};
-pub use lexer::{Kind, SyntaxError, Token, split, tokenize};
+pub use lexer::{Kind, SyntaxError, Token, first_tokens, split, tokenize};
 pub use plan::{Dialect, Level, Write, plan};
-pub use statement::{QueryCache, Statement, weight};
+pub use statement::{QueryCache, Statement, only_reads, weight};

@@ -27,6 +27,8 @@ pub enum Dialect {
     ScopedCall,
     /// `CALL { WITH row ... }`, where a later WITH would drop `row`.
     ImportingWith,
+    /// It has no WHERE inside a node, and shared writes are not proved on it.
+    Memgraph,
 }
 
 pub struct Write {
@@ -85,6 +87,7 @@ impl Repeatable {
     fn text(&self, dialect: Dialect) -> Option<Arc<str>> {
         let call = match dialect {
             Dialect::ScopedCall => format!("CALL ({ROW}) {{"),
+            Dialect::Memgraph => return None,
             Dialect::ImportingWith if self.has_with => return None,
             Dialect::ImportingWith => format!("CALL {{ WITH {ROW}"),
         };
@@ -111,9 +114,16 @@ pub fn plan(statements: &[Statement], dialect: Dialect, level: Level) -> Vec<Wri
                 let rows = run.iter().map(|statement| values(statement).collect::<Value>());
                 writes.push(Write { query, parameters: [("rows", rows.collect())].into() });
             }
-            None => writes.extend(run.iter().map(|statement| Write {
-                query: query.text.clone(),
-                parameters: query.parameters.iter().cloned().zip(values(statement)).collect(),
+            None => writes.extend(run.iter().map(|statement| {
+                Write {
+                    query: query
+                        .unfiltered
+                        .as_ref()
+                        .filter(|_| dialect == Dialect::Memgraph)
+                        .unwrap_or(&query.text)
+                        .clone(),
+                    parameters: query.parameters.iter().cloned().zip(values(statement)).collect(),
+                }
             })),
         }
     }

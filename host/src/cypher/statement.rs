@@ -17,6 +17,8 @@ pub struct Query {
     pub source: Arc<str>,
     /// As the graph gets it.
     pub(super) text: Arc<str>,
+    /// The same without the filter for checkpoints, where it has one.
+    pub(super) unfiltered: Option<Arc<str>>,
     pub(super) parameters: IndexSet<Text>,
     pub(super) repeatable: Option<Repeatable>,
 }
@@ -46,9 +48,12 @@ impl Query {
         let text = lexer::render(&source, &tokens, |index, _| {
             bookkeeping::filtered(parsed.as_ref(), &tokens, index)
         });
+        let filtered = parsed.as_ref().is_some_and(|parsed| !parsed.notes.bare_nodes.is_empty());
+        let unfiltered =
+            filtered.then(|| lexer::render(&source, &tokens, |_, token| token.text.into()).into());
         let repeatable =
             parsed.and_then(|parsed| Repeatable::new(&source, &tokens, &parsed, &parameters));
-        Ok(Self { source, text: text.into(), parameters, repeatable })
+        Ok(Self { source, text: text.into(), unfiltered, parameters, repeatable })
     }
 }
 
@@ -106,4 +111,10 @@ pub fn weight(statements: &[Statement]) -> usize {
                 .map(|statement| size_of::<Statement>() + statement.parameters.weight()),
         )
         .sum()
+}
+
+/// False also for a statement that we do not understand.
+pub fn only_reads(source: &str) -> bool {
+    let parsed = tokenize(source).and_then(|tokens| parser::parse(source, &tokens));
+    parsed.is_ok_and(|parsed| !parsed.query.parts.iter().flatten().any(|clause| clause.writes()))
 }

@@ -1,4 +1,4 @@
-//! One client's requests, and its turn at the graph.
+//! One client's turn at the graph.
 
 use std::io;
 use std::sync::Arc;
@@ -6,15 +6,14 @@ use std::time::Duration;
 
 use tokio::net::UnixStream;
 use tokio::sync::{Mutex, OwnedMutexGuard};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::engine::{Engine, Outcome};
-use super::error::{Error, Result, fail};
-use crate::bolt::server::Peer;
-use crate::bolt::{Failure, Request, Response};
+use super::engine::Engine;
+use crate::bolt::server::{self, Backend, Result};
+use crate::bolt::{Failure, Rows};
 use crate::limits;
-use crate::value::{Map, Value};
+use crate::value::Map;
 
 /// Transactions take turns, in order of arrival. Dropping one rolls it back.
 struct Transaction {
@@ -23,112 +22,70 @@ struct Transaction {
 }
 
 struct Session {
-    peer: Peer<UnixStream>,
     engine: Arc<Mutex<Engine>>,
     transaction: Option<Transaction>,
-    unread: Option<Outcome>,
-    failed: bool,
+    closing: CancellationToken,
 }
 
-/// The socket is in a folder that only its owner can enter, so there is no login.
 pub async fn serve(
     socket: UnixStream,
     engine: Arc<Mutex<Engine>>,
     closing: CancellationToken,
 ) -> io::Result<()> {
-    let mut session = Session {
-        peer: Peer::accept(socket).await?,
-        engine,
-        transaction: None,
-        unread: None,
-        failed: false,
-    };
-    loop {
-        let request = match &session.transaction {
-            // A client that has frozen loses its connection, and with it its turn.
-            Some(transaction) => timeout_at(transaction.deadline, session.peer.request()).await??,
-            None if session.unread.is_some() => session.peer.request().await?,
+    server::serve(socket, Session { engine, transaction: None, closing }).await
+}
+
+impl Backend for Session {
+    /// The socket is in a folder that only its owner can enter.
+    fn log_on(&mut self, _: &Map) -> Result<()> {
+        Ok(())
+    }
+
+    async fn begin(&mut self, options: &Map) -> Result<()> {
+        if self.transaction.is_some() {
+            return Err(server::out_of_place());
+        }
+        self.transaction = Some(self.take_turn(options).await);
+        Ok(())
+    }
+
+    async fn run(&mut self, query: &Arc<str>, parameters: Map, options: &Map) -> Result<Rows> {
+        if let Some(Transaction { engine, deadline }) = &mut self.transaction {
+            return Ok(engine.run(query, &parameters, deadline.into_std())?);
+        }
+        let Transaction { engine, deadline } = &mut self.take_turn(options).await;
+        Ok(engine.run_alone(query, &parameters, deadline.into_std())?)
+    }
+
+    async fn commit(&mut self) -> Result<()> {
+        Ok(self.transaction.take().ok_or_else(server::out_of_place)?.engine.store.commit()?)
+    }
+
+    fn rollback(&mut self) {
+        self.transaction = None;
+    }
+
+    async fn interruption(&self, has_unread_result: bool) -> Failure {
+        match &self.transaction {
+            // A client that has frozen loses its turn.
+            Some(transaction) => {
+                tokio::time::sleep_until(transaction.deadline).await;
+                Failure::new(
+                    "Neo.ClientError.Transaction.TransactionTimedOut",
+                    "the transaction ran out of time",
+                )
+            }
+            None if has_unread_result => std::future::pending().await,
             None => {
-                session.peer.flush().await?;
-                let Some(request) = closing.run_until_cancelled(session.peer.request()).await
-                else {
-                    let message = "the embedded graph is closing".into();
-                    session.peer.respond(Response::Failure(Failure {
-                        code: Failure::CLOSING.into(),
-                        message,
-                    }));
-                    return session.peer.flush().await;
-                };
-                request?
+                self.closing.cancelled().await;
+                Failure::new(Failure::CLOSING, "the embedded graph is closing")
             }
-        };
-        let response = match request {
-            Request::Reset | Request::Rollback
-                if !session.failed || matches!(request, Request::Reset) =>
-            {
-                (session.transaction, session.unread, session.failed) = (None, None, false);
-                Response::Success(Map::default())
-            }
-            _ if session.failed => Response::Ignored,
-            request => match session.answer(request).await {
-                Ok(metadata) => Response::Success(metadata),
-                Err(Error::Failed(failure)) => {
-                    (session.transaction, session.failed) = (None, true);
-                    Response::Failure(*failure)
-                }
-                Err(Error::Enough) => unreachable!("a projection let its own signal escape"),
-            },
-        };
-        session.peer.respond(response);
+        }
     }
 }
 
 impl Session {
-    async fn answer(&mut self, request: Request) -> Result<Map> {
-        match (request, &mut self.transaction) {
-            (Request::Hello(_), None) => {
-                return Ok(
-                    [("server", concat!("Sluicebox/", env!("CARGO_PKG_VERSION")).into())].into()
-                );
-            }
-            (Request::Logon(_), None) => {}
-            (Request::Begin(options), None) => self.transaction = Some(self.begin(&options).await),
-            (Request::Run { query, parameters, extra }, open) => {
-                let outcome = match open {
-                    Some(Transaction { engine, deadline }) => {
-                        engine.run(&query, &parameters, deadline.into_std())?
-                    }
-                    None => {
-                        let Transaction { engine, deadline } = &mut self.begin(&extra).await;
-                        engine.run_alone(&query, &parameters, deadline.into_std())?
-                    }
-                };
-                let fields = outcome.columns.iter().cloned().collect();
-                self.unread = Some(outcome);
-                return Ok([("fields", fields)].into());
-            }
-            (request @ (Request::Pull | Request::Discard), _) if self.unread.is_some() => {
-                let Outcome { rows, changes, .. } = self.unread.take().unwrap_or_default();
-                if let Request::Pull = request {
-                    rows.into_iter().for_each(|row| self.peer.respond(Response::Record(row)));
-                }
-                return Ok([("stats", changes.into()), ("has_more", Value::Bool(false))].into());
-            }
-            (Request::Commit, Some(transaction)) => {
-                transaction.engine.store.commit()?;
-                self.transaction = None;
-            }
-            _ => {
-                return fail(
-                    "ClientError.Request.Invalid",
-                    "that request is not allowed in this state",
-                );
-            }
-        }
-        Ok(Map::default())
-    }
-
-    async fn begin(&self, options: &Map) -> Transaction {
+    async fn take_turn(&self, options: &Map) -> Transaction {
         let millis =
             options.field("tx_timeout").as_int().and_then(|millis| u32::try_from(millis).ok());
         let limit =

@@ -9,22 +9,16 @@ use super::check::{self, Checked};
 use super::error::{Result, fail};
 use super::execute;
 use super::store::Store;
+use crate::bolt::Rows;
 use crate::cypher::{parser, tokenize};
 use crate::data::Folder;
 use crate::limits;
-use crate::value::{Map, Text, Value};
+use crate::value::Map;
 
 pub struct Engine {
     pub store: Store,
     checked: HashMap<Arc<str>, Checked>,
     checked_bytes: usize,
-}
-
-#[derive(Default)]
-pub struct Outcome {
-    pub columns: Vec<Text>,
-    pub rows: Vec<Arc<[Value]>>,
-    pub changes: Map,
 }
 
 impl Engine {
@@ -33,7 +27,7 @@ impl Engine {
     }
 
     /// Runs a statement in the open transaction, which must be rolled back if it fails.
-    pub fn run(&mut self, text: &Arc<str>, parameters: &Map, deadline: Instant) -> Result<Outcome> {
+    pub fn run(&mut self, text: &Arc<str>, parameters: &Map, deadline: Instant) -> Result<Rows> {
         // A panic must fail its statement. If it ended the process, a stream would take that for
         // an outage and send the statement again for ever.
         let outcome = catch_unwind(AssertUnwindSafe(|| {
@@ -54,7 +48,7 @@ impl Engine {
         text: &Arc<str>,
         parameters: &Map,
         deadline: Instant,
-    ) -> Result<Outcome> {
+    ) -> Result<Rows> {
         if let Some(command) = parser::parse_schema(text, &tokenize(text)?)? {
             return self.store.run_schema(command);
         }

@@ -68,6 +68,15 @@ fn check_size(size: usize, limit: usize, unit: &str) -> Result<()> {
     )
 }
 
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Failed(failure) => *failure,
+            Error::Enough => unreachable!("a projection let its own signal escape"),
+        }
+    }
+}
+
 impl From<String> for Error {
     fn from(message: String) -> Self {
         bad_value::<()>(message).unwrap_err()

@@ -1,5 +1,6 @@
 //! What users write after `--to`.
 
+use std::sync::Arc;
 use std::{fmt, io};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -7,18 +8,40 @@ use percent_encoding::percent_decode_str;
 use tokio::net::TcpStream;
 use url::Url;
 
+use super::child::Embedded;
 use crate::bolt::client::{Connection, Flight};
 use crate::data::Folder;
 
 pub const PASSWORD_VARIABLE: &str = "SLUICEBOX_GRAPH_PASSWORD";
 const FORM: &str = "neo4j://user@host:7687/database";
 
+#[derive(Clone)]
 pub enum Address {
-    Embedded(Folder),
+    Embedded(Arc<Embedded>),
     Server(Server),
 }
 
+impl Address {
+    /// Its copies share one process.
+    pub fn embedded(folder: Folder) -> Self {
+        Self::Embedded(Arc::new(Embedded::new(folder)))
+    }
+
+    /// Its errors never repeat the text, which may hold a password.
+    pub fn server(url: &str, password: Option<String>) -> Result<Self> {
+        Server::parse(url, password.filter(|password| !password.is_empty())).map(Self::Server)
+    }
+
+    /// Lets an embedded graph that this process started put its files in order.
+    pub async fn close(&self) {
+        if let Self::Embedded(embedded) = self {
+            embedded.stop().await;
+        }
+    }
+}
+
 /// Holds a password, so it has no `Debug`.
+#[derive(Clone)]
 pub struct Server {
     host_and_port: String,
     routed: bool,
@@ -27,11 +50,12 @@ pub struct Server {
 }
 
 impl Server {
-    /// Its errors never repeat the text, which may hold a password.
-    pub fn parse(text: &str) -> Result<Self> {
+    fn parse(text: &str, password: Option<String>) -> Result<Self> {
         let url = Url::parse(text).ok().filter(Url::has_host);
         let url = url.with_context(|| {
-            format!("--to is not an address such as {FORM}. Leave it out for the embedded graph")
+            format!(
+                "the graph's address must be such as {FORM}. Leave it out for the embedded graph"
+            )
         })?;
         match url.scheme() {
             "bolt" | "neo4j" => {}
@@ -44,15 +68,17 @@ impl Server {
         }
         ensure!(
             url.password().is_none(),
-            "other users can see a password in --to; put it in {PASSWORD_VARIABLE}"
+            "other users can see a password in an address; put it in {PASSWORD_VARIABLE}"
         );
-        ensure!(url.query().is_none(), "--to takes nothing after `?`; write it as {FORM}");
+        ensure!(
+            url.query().is_none(),
+            "a graph's address takes nothing after `?`; write it as {FORM}"
+        );
         let decoded = |text: &str| {
             Some(percent_decode_str(text).decode_utf8_lossy().into_owned())
                 .filter(|text| !text.is_empty())
         };
-        let password =
-            std::env::var(PASSWORD_VARIABLE).ok().filter(|password| !password.is_empty());
+
         Ok(Self {
             host_and_port: format!(
                 "{}:{}",
@@ -77,8 +103,8 @@ impl Server {
 impl fmt::Display for Address {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Embedded(folder) => {
-                write!(formatter, "the embedded graph in {}", folder.path.display())
+            Self::Embedded(embedded) => {
+                write!(formatter, "the embedded graph in {}", embedded.folder.path.display())
             }
             Self::Server(server) => write!(formatter, "the graph at {}", server.host_and_port),
         }

@@ -5,20 +5,28 @@ use std::time::Duration;
 
 use tokio::io::AsyncWriteExt;
 use tokio::net::UnixStream;
-use tokio::process::Command;
+use tokio::process::{Child, Command};
+use tokio::sync::Mutex;
 
 use super::{Error, Result};
 use crate::bolt::client::{Connection, Flight};
 use crate::data::Folder;
 
-/// The child ends when its standard input closes, which it does however this process ends.
-#[derive(Default)]
-pub struct Child(Option<tokio::process::Child>);
+pub struct Embedded {
+    pub folder: Folder,
+    /// It ends when its standard input closes, which it does however this process ends.
+    child: Mutex<Option<Child>>,
+}
 
-impl Child {
+impl Embedded {
+    pub fn new(folder: Folder) -> Self {
+        Self { folder, child: Mutex::default() }
+    }
+
     /// Children of several processes queue for the folder's lock, and whichever holds it serves
     /// them all. So this waits for as long as its own child lives.
-    pub async fn connect(&mut self, folder: &Folder) -> Result<Connection> {
+    pub async fn connect(&self) -> Result<Connection> {
+        let (folder, mut child) = (&self.folder, self.child.lock().await);
         let fail = |cause| {
             Error::Unavailable(format!("the embedded graph in {} {cause}", folder.path.display()))
         };
@@ -31,13 +39,13 @@ impl Child {
             {
                 return Ok(connection);
             }
-            match self.0.as_mut().map(|child| child.try_wait()) {
+            match child.as_mut().map(Child::try_wait) {
                 Some(Ok(None)) => tokio::time::sleep(Duration::from_millis(5)).await,
                 Some(Ok(Some(status))) if started => {
                     return Err(fail(format!("did not start ({status})")));
                 }
                 _ => {
-                    self.0 = Some(
+                    *child = Some(
                         spawn(folder)
                             .map_err(|error| fail(format!("cannot be started: {error}")))?,
                     );
@@ -47,8 +55,8 @@ impl Child {
         }
     }
 
-    pub async fn stop(&mut self) {
-        if let Some(mut child) = self.0.take() {
+    pub async fn stop(&self) {
+        if let Some(mut child) = self.child.lock().await.take() {
             // Errors here mean that it has ended already. What it committed is on disk.
             if let Some(input) = &mut child.stdin {
                 let _ = input.write_all(b"\n").await;
@@ -58,7 +66,7 @@ impl Child {
     }
 }
 
-fn spawn(folder: &Folder) -> std::io::Result<tokio::process::Child> {
+fn spawn(folder: &Folder) -> std::io::Result<Child> {
     let mut command = Command::new(std::env::current_exe()?);
     command
         .arg("embedded-graph")

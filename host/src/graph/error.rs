@@ -28,6 +28,7 @@ impl Error {
     pub(super) fn classify(failure: Failure, write: Option<usize>) -> Self {
         let code: Vec<_> = failure.code.split('.').skip(1).collect();
         match code[..] {
+            _ if failure.code.starts_with("Memgraph.") => super::memgraph::classify(failure, write),
             [_, _, title]
                 if title.ends_with("OutOfMemoryError")
                     || title.starts_with("TransactionTimedOut") =>
@@ -53,11 +54,12 @@ impl Error {
             | [_, "General", "StackOverFlowError" | "InvalidArguments"] => {
                 Self::Statement { failure, write }
             }
-            _ => Self::Unavailable(format!(
-                "the graph cannot take work: {failure} ({})",
-                failure.code
-            )),
+            _ => Self::outage(&failure),
         }
+    }
+
+    pub(super) fn outage(failure: &Failure) -> Self {
+        Self::Unavailable(format!("the graph cannot take work: {failure} ({})", failure.code))
     }
 
     /// For a failure of our own statements, which is no message's fault.

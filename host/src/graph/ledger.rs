@@ -8,8 +8,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Error, Graph, Result};
-use crate::bolt::Request;
 use crate::bolt::client::{Flight, Reply};
+use crate::bolt::{Failure, Portion, Request};
 use crate::cypher::{Dialect, Write};
 use crate::limits::TRANSACTION_TIME;
 use crate::message::{Partition, Position, Positions};
@@ -24,14 +24,17 @@ const IDENTIFY: &str = "MERGE (g:_Sluicebox {_sluicebox_key: 'graph'})
     ON CREATE SET g:_SluiceboxGraph, g._sluicebox_id = $id, g._sluicebox_format = $format
     RETURN g._sluicebox_id, g._sluicebox_format";
 const ESTABLISH: &str = "UNWIND $all AS p MERGE (c:_Sluicebox {_sluicebox_key: p.key})
-    ON CREATE SET c:_SluiceboxCheckpoint, c._sluicebox_next = p.next, c._sluicebox_identity = p.identity, c._sluicebox_epoch = 0";
+    ON CREATE SET c:_SluiceboxCheckpoint, c._sluicebox_next = p.next, c._sluicebox_identity = p.identity, c._sluicebox_epoch = 0
+    SET c._sluicebox_source = $source";
+const MOVE: &str = "SET c._sluicebox_next = p.next, c._sluicebox_identity = p.identity";
+const SOURCE: &str = "MATCH (c:_SluiceboxCheckpoint) WHERE c._sluicebox_key STARTS WITH $prefix
+    RETURN c._sluicebox_source ORDER BY c._sluicebox_at DESC LIMIT 1";
 const FIND: &str = "UNWIND $all AS p MATCH (c:_Sluicebox {_sluicebox_key: p.key})";
 const REPORT: &str = "RETURN p.index, c._sluicebox_next, c._sluicebox_identity";
 const CLAIM: &str = "SET c._sluicebox_owner = $owner, c._sluicebox_epoch = c._sluicebox_epoch + 1";
 // The first SET takes the lock, so the WHERE reads what the last writer committed.
-const ADVANCE: &str = "SET c._sluicebox_at = timestamp()
-    WITH c, p WHERE c._sluicebox_owner = $owner AND c._sluicebox_next = p.from
-    SET c._sluicebox_next = p.next, c._sluicebox_identity = p.identity RETURN count(c)";
+const FENCE: &str = "SET c._sluicebox_at = timestamp()
+    WITH c, p WHERE c._sluicebox_owner = $owner AND c._sluicebox_next = p.from";
 const VERIFY: &str = "WHERE c._sluicebox_owner = $owner AND c._sluicebox_next = p.next
     AND c._sluicebox_identity = p.identity RETURN count(c)";
 
@@ -39,6 +42,8 @@ pub struct Ledger {
     graph: Graph,
     tenant: String,
     group: String,
+    /// Its address, which lets a seek find it again.
+    source: String,
     graph_id: Text,
     owner: Text,
     claimed: Positions,
@@ -65,19 +70,27 @@ fn random_id() -> Text {
 }
 
 impl Ledger {
-    pub fn new(graph: Graph, tenant: &str, group: &str) -> Self {
+    pub fn new(graph: Graph, tenant: &str, group: &str, source: String) -> Self {
         Self {
             graph,
             tenant: tenant.into(),
             group: group.into(),
+            source,
             graph_id: Text::default(),
             owner: Text::default(),
             claimed: Positions::new(),
         }
     }
 
-    pub async fn close(self) {
-        self.graph.close().await;
+    /// The source that this group's checkpoints were last made or moved for. It becomes this
+    /// ledger's own.
+    pub async fn recall_source(&mut self) -> Result<Option<String>> {
+        let prefix =
+            format!("[{},{},", serde_json::json!(self.tenant), serde_json::json!(self.group));
+        let rows = self.run(SOURCE, [("prefix", prefix.into())].into()).await?;
+        let source = rows.first().and_then(|row| row[0].as_text()).map(String::from);
+        self.source = source.clone().unwrap_or_default();
+        Ok(source)
     }
 
     pub fn dialect(&self) -> Dialect {
@@ -86,7 +99,18 @@ impl Ledger {
 
     /// Makes the graph ready for checkpoints, and returns its id.
     pub async fn identify(&mut self) -> Result<Text> {
-        self.run(CONSTRAIN, Map::default()).await?;
+        if self.graph.dialect != Dialect::Memgraph {
+            match self.run(CONSTRAIN, Map::default()).await {
+                // Memgraph can be told to call itself Neo4j, but its errors give it away.
+                Err(error) if error.to_string().contains("(Memgraph.") => {
+                    self.graph.dialect = Dialect::Memgraph
+                }
+                other => drop(other?),
+            }
+        }
+        if self.graph.dialect == Dialect::Memgraph {
+            self.graph.prepare_memgraph().await?;
+        }
         let rows = self
             .run(IDENTIFY, [("id", random_id().into()), ("format", FORMAT.into())].into())
             .await?;
@@ -115,6 +139,12 @@ impl Ledger {
         Ok(())
     }
 
+    /// Moves checkpoints, or makes them. Whoever had claimed them can write no more.
+    pub async fn seek(&mut self, positions: &Positions) -> Result<()> {
+        self.owner = random_id();
+        self.run(&format!("{ESTABLISH} {CLAIM} {MOVE}"), self.moves(positions)).await.map(drop)
+    }
+
     /// Takes these partitions over, and gives up all others. It waits for any transaction that
     /// holds them, so it also settles a COMMIT whose answer was lost.
     pub async fn claim(&mut self, partitions: &[Arc<Partition>]) -> Result<Committed> {
@@ -133,16 +163,21 @@ impl Ledger {
     pub async fn commit(&mut self, writes: Vec<Write>, positions: Positions) -> Result<Committed> {
         let run =
             |query: Arc<str>, parameters| Request::Run { query, parameters, extra: Map::default() };
+        writes.iter().enumerate().try_for_each(|(index, write)| {
+            self.graph.check_values(&write.parameters, Some(index))
+        })?;
         let (moves, write_count) = (self.moves(&positions), writes.len());
         let mut requests = vec![Request::Begin(self.graph.transaction_options(TRANSACTION_TIME))];
-        requests.extend([run(format!("{FIND} {ADVANCE}").into(), moves.clone()), Request::Pull]);
+        requests.extend([
+            run(format!("{FIND} {FENCE} {MOVE} RETURN count(c)").into(), moves.clone()),
+            Request::Pull(Portion::ALL),
+        ]);
         let head = requests.len();
-        requests.extend(
-            writes
-                .into_iter()
-                .flat_map(|write| [run(write.query, write.parameters), Request::Discard]),
-        );
-        requests.extend([run(format!("{FIND} {VERIFY}").into(), moves), Request::Pull]);
+        requests.extend(writes.into_iter().flat_map(|write| {
+            [run(write.query, write.parameters), Request::Discard(Portion::ALL)]
+        }));
+        requests
+            .extend([run(format!("{FIND} {VERIFY}").into(), moves), Request::Pull(Portion::ALL)]);
 
         let Flight { replies, failure } = self.graph.send(&requests, TRANSACTION_TIME).await?;
         let found_all = |reply: &Reply| {
@@ -215,8 +250,12 @@ impl Ledger {
                 ("identity", format!("{:x}", to.identity).into()),
             ])
         };
-        [("all", positions.iter().map(entry).collect()), ("owner", self.owner.clone().into())]
-            .into()
+        [
+            ("all", positions.iter().map(entry).collect()),
+            ("owner", self.owner.clone().into()),
+            ("source", self.source.as_str().into()),
+        ]
+        .into()
     }
 
     /// JSON, so that no two sets of names make one key.
@@ -235,5 +274,5 @@ fn damaged(what: &str) -> Error {
 
 fn tampered() -> Error {
     let message = "the statement would change or delete the stream's checkpoint. Give the nodes that it matches a label".into();
-    Error::Statement { failure: crate::bolt::Failure { code: String::new(), message }, write: None }
+    Error::Statement { failure: Failure { code: String::new(), message }, write: None }
 }

@@ -1,23 +1,23 @@
-//! The target graph, through one Bolt client whether it is Neo4j or embedded. It knows no broker
-//! and no Wasm.
+//! The target graph, through one Bolt client whether it is Neo4j, Memgraph or embedded. It knows
+//! no broker and no Wasm.
 
 mod address;
 mod child;
 mod error;
 mod ledger;
+mod memgraph;
 
-use std::sync::Arc;
 use std::time::Duration;
 
-pub use address::{Address, Server};
+pub use address::{Address, PASSWORD_VARIABLE};
 pub use error::Error;
 pub use ledger::{Committed, Ledger};
 
 use tokio::time::timeout;
 
 use crate::bolt::client::{Connection, Flight, Reply};
-use crate::bolt::{Failure, Request};
-use crate::cypher::Dialect;
+use crate::bolt::{Failure, Portion, Request, Rows};
+use crate::cypher::{self, Dialect, Level, Statement, Visibility};
 use crate::limits;
 use crate::value::{Map, Value};
 
@@ -27,46 +27,62 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub struct Graph {
     address: Address,
     connection: Option<Connection>,
-    child: child::Child,
     dialect: Dialect,
-}
-
-pub struct Rows {
-    pub columns: Vec<String>,
-    pub records: Vec<Arc<[Value]>>,
-    /// Counts such as `nodes-created`.
-    pub changes: Map,
+    in_transaction: bool,
 }
 
 impl Graph {
     pub async fn open(address: Address) -> Result<Self> {
-        let mut graph = Self {
-            address,
-            connection: None,
-            child: child::Child::default(),
-            dialect: Dialect::ScopedCall,
-        };
+        let mut graph =
+            Self { address, connection: None, dialect: Dialect::ScopedCall, in_transaction: false };
         graph.connection = Some(graph.connect().await?);
         Ok(graph)
     }
 
-    /// Lets an embedded graph that this process started put its files in order.
-    pub async fn close(mut self) {
-        self.connection = None;
-        self.child.stop().await;
+    /// Runs a statement that a person wrote, which does not see checkpoints.
+    pub async fn query(&mut self, text: &str, parameters: Map, limit: Duration) -> Result<Rows> {
+        match cypher::user_view(text) {
+            Visibility::Filtered(filtered) if self.dialect != Dialect::Memgraph => {
+                self.run(&filtered, parameters, limit).await
+            }
+            _ => self.run(text, parameters, limit).await,
+        }
     }
 
-    /// Runs one statement in a transaction of its own.
-    pub async fn run(&mut self, query: &str, parameters: Map, limit: Duration) -> Result<Rows> {
-        let run = Request::Run {
-            query: query.into(),
-            parameters,
-            extra: self.transaction_options(limit),
-        };
-        let Flight { mut replies, failure } = self.send(&[run, Request::Pull], limit).await?;
-        if let Some(failure) = failure {
-            return Err(Error::classify(failure, None));
-        }
+    /// Statements from here on share a transaction, until it is committed or one fails. Dropping
+    /// the graph rolls it back.
+    pub async fn begin(&mut self, limit: Duration) -> Result<()> {
+        self.exchange(&[Request::Begin(self.transaction_options(limit))], limit).await?;
+        self.in_transaction = true;
+        Ok(())
+    }
+
+    pub async fn commit(&mut self) -> Result<()> {
+        self.exchange(&[Request::Commit], limits::TRANSACTION_TIME).await?;
+        self.in_transaction = false;
+        Ok(())
+    }
+
+    /// Runs a checked statement, as a stream would at level 0.
+    pub async fn try_out(&mut self, statement: &Statement) -> Result<Rows> {
+        let write = cypher::plan(std::slice::from_ref(statement), self.dialect, Level::Singly)
+            .swap_remove(0);
+        self.run(&write.query, write.parameters, limits::TRANSACTION_TIME).await
+    }
+
+    async fn run(&mut self, query: &str, parameters: Map, limit: Duration) -> Result<Rows> {
+        self.check_values(&parameters, None)?;
+        let extra =
+            if self.in_transaction { Map::default() } else { self.transaction_options(limit) };
+        let mut replies = self
+            .exchange(
+                &[
+                    Request::Run { query: query.into(), parameters, extra },
+                    Request::Pull(Portion::ALL),
+                ],
+                limit,
+            )
+            .await?;
         let (Reply { metadata, records }, head) = (replies.swap_remove(1), &replies[0].metadata);
         let columns =
             head.field("fields").as_list().unwrap_or_default().iter().filter_map(Value::as_text);
@@ -75,7 +91,15 @@ impl Graph {
         } else {
             Map::default()
         };
-        Ok(Rows { columns: columns.map(String::from).collect(), records, changes })
+        Ok(Rows { columns: columns.map(Into::into).collect(), records, changes })
+    }
+
+    /// A flight in which every request must succeed.
+    async fn exchange(&mut self, requests: &[Request], limit: Duration) -> Result<Vec<Reply>> {
+        let was_in_transaction = std::mem::take(&mut self.in_transaction);
+        let Flight { replies, failure } = self.send(requests, limit).await?;
+        self.in_transaction = was_in_transaction && failure.is_none();
+        failure.map_or(Ok(replies), |failure| Err(Error::classify(failure, None)))
     }
 
     fn transaction_options(&self, limit: Duration) -> Map {
@@ -116,7 +140,7 @@ impl Graph {
 
     async fn connect(&mut self) -> Result<Connection> {
         let server = match &self.address {
-            Address::Embedded(folder) => return self.child.connect(folder).await,
+            Address::Embedded(embedded) => return embedded.connect().await,
             Address::Server(server) => server,
         };
         let (connection, greeting) = self.within(limits::CONNECT_TIME, server.connect()).await?;
@@ -127,8 +151,10 @@ impl Graph {
                 address::PASSWORD_VARIABLE
             )));
         }
-        self.dialect =
-            dialect(greeting.replies[0].metadata.field("server").as_text().unwrap_or_default());
+        if self.dialect != Dialect::Memgraph {
+            self.dialect =
+                dialect(greeting.replies[0].metadata.field("server").as_text().unwrap_or_default());
+        }
         Ok(connection)
     }
 
@@ -154,6 +180,7 @@ impl Graph {
 /// `agent` is such as `Neo4j/5.26.0`.
 fn dialect(agent: &str) -> Dialect {
     match agent.strip_prefix("Neo4j/5.").and_then(|rest| rest.split('.').next()?.parse().ok()) {
+        _ if agent.contains("Memgraph") => Dialect::Memgraph,
         Some(..23u32) => Dialect::ImportingWith,
         _ => Dialect::ScopedCall,
     }

@@ -16,12 +16,13 @@ pub fn pack(messages: &[Message]) -> Batch {
             number: partition.number,
         });
     }
+    let ids: Vec<_> = messages.iter().map(Message::id).collect();
     let headers = || messages.iter().flat_map(|message| &message.headers);
     Batch {
         partitions,
         partition_indexes,
         offsets: messages.iter().map(|message| message.offset).collect(),
-        ids: column([]),
+        ids: column(ids.iter().map(|id| id.as_ref().map(String::as_bytes))),
         timestamps: messages.iter().map(|message| message.timestamp.unwrap_or(-1)).collect(),
         keys: column(messages.iter().map(|message| message.key.as_deref())),
         payloads: column(messages.iter().map(|message| message.payload.as_deref())),

@@ -17,6 +17,7 @@ use wasmtime::{Cache, CacheConfig, Config, Engine};
 
 use self::instance::Running;
 use self::state::State;
+use crate::limits;
 use crate::transform::{Fault, Instance, Settings, Transform};
 
 mod bindings {
@@ -32,6 +33,13 @@ const TICK: Duration = Duration::from_millis(50);
 pub struct Limits {
     pub time: Duration,
     pub memory_bytes: usize,
+}
+
+impl Limits {
+    pub const DEFAULT: Self = Self {
+        time: Duration::from_millis(limits::GUEST_TIME_MS),
+        memory_bytes: limits::GUEST_MEMORY_MIB as usize * limits::MIB,
+    };
 }
 
 pub struct Sandbox {

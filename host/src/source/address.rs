@@ -1,59 +1,121 @@
-//! What users write after `--from`.
+//! Which source a stream reads, and opening it.
 
+use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 
-const KAFKA_FORM: &str = "kafka://host:9092/topic[,topic]";
+use super::{Source, file, kafka, pulsar};
+use crate::data::Folder;
 
+const FORMS: &str = "kafka://host:9092/topic[,topic] or pulsar://host:6650/topic[,topic]";
+
+/// Topics are sorted, so their order names the same stream.
+#[derive(Clone)]
 pub enum Address {
-    /// The topics are sorted, so their order names the same stream.
-    Kafka {
-        brokers: String,
-        topics: Vec<String>,
-    },
+    Kafka { brokers: String, topics: Vec<String> },
+    Pulsar { broker: String, topics: Vec<String> },
     File(PathBuf),
 }
 
+pub struct Options {
+    /// Kafka's consumer group, or Pulsar's subscription.
+    pub group: String,
+    /// A Kafka group whose offsets a new stream takes over.
+    pub forerunner: Option<&'static str>,
+    /// Equal on exactly those hosts that run one stream into one graph.
+    pub stream_id: String,
+    pub settings: kafka::Settings,
+    pub until_end: bool,
+}
+
 impl Address {
+    /// What users write after `--from`.
     pub fn parse(text: &str) -> Result<Self> {
         let Some((scheme, rest)) = text.split_once("://") else {
-            return Ok(Self::File(text.into()));
+            return Ok(Self::File(std::path::absolute(text)?));
         };
-        ensure!(
-            scheme.eq_ignore_ascii_case("kafka"),
-            "cannot read from {scheme}://; give {KAFKA_FORM} or a file"
-        );
-        ensure!(
-            !rest.contains('@'),
-            "a Kafka address takes no login; use --kafka sasl.username=NAME and SLUICEBOX_KAFKA_SASL_PASSWORD"
-        );
-        let Some((brokers, topics)) = rest
+        let new = match &*scheme.to_ascii_lowercase() {
+            "kafka" => Self::kafka,
+            "pulsar" => Self::pulsar,
+            _ => bail!("cannot read from {scheme}://; give a file, or {FORMS}"),
+        };
+        match rest
             .split_once('/')
-            .filter(|(brokers, topics)| !brokers.is_empty() && !topics.is_empty())
-        else {
-            bail!("{text} needs a broker and a topic, as in {KAFKA_FORM}");
-        };
-        let mut topics: Vec<String> = topics.split(',').map(|topic| topic.trim().into()).collect();
-        for topic in &topics {
-            // The client would read a name that starts with `^` as a regular expression.
-            let legal =
-                topic.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
-            ensure!(
-                legal && (1..250).contains(&topic.len()),
-                "{topic:?} is not a topic name: use 1 to 249 letters, digits, `.`, `_` or `-`"
-            );
+            .filter(|(servers, topics)| !servers.is_empty() && !topics.is_empty())
+        {
+            Some((servers, topics)) => {
+                new(servers, &topics.split(',').map(String::from).collect::<Vec<_>>())
+            }
+            None => bail!("the address needs a broker and a topic, as in {FORMS}"),
         }
-        topics.sort();
-        topics.dedup();
-        Ok(Self::Kafka { brokers: brokers.into(), topics })
+    }
+
+    pub fn kafka(brokers: &str, topics: &[String]) -> Result<Self> {
+        ensure!(
+            !brokers.contains('@'),
+            "a Kafka address takes no login; give the settings sasl.username and sasl.password"
+        );
+        // The client would read a name that starts with `^` as a regular expression.
+        Ok(Self::Kafka { brokers: brokers.into(), topics: checked(topics, b"._-")? })
+    }
+
+    pub fn pulsar(url: &str, topics: &[String]) -> Result<Self> {
+        let broker = url.strip_prefix("pulsar://").unwrap_or(url).trim_end_matches('/');
+        ensure!(
+            !broker.contains(['/', '@']),
+            "write Pulsar's address as pulsar://host:6650; this release has no TLS or login for it"
+        );
+        Ok(Self::Pulsar { broker: broker.into(), topics: checked(topics, b"._-=:/")? })
     }
 
     /// What a stream over this source is called, unless the user says.
     pub fn name(&self) -> String {
         match self {
-            Self::Kafka { topics, .. } => topics.join(","),
-            Self::File(path) => super::file::name(path),
+            Self::Kafka { topics, .. } | Self::Pulsar { topics, .. } => topics.join(","),
+            Self::File(path) => file::name(path),
+        }
+    }
+
+    /// Blocks while it checks that the source is there.
+    pub fn open(self, options: Options, data: &Folder) -> super::Result<Arc<dyn Source>> {
+        Ok(match self {
+            Self::Kafka { brokers, topics } => {
+                Arc::new(kafka::Kafka::open(brokers, topics, options, data)?)
+            }
+            Self::Pulsar { broker, topics } => {
+                Arc::new(pulsar::Pulsar::open(&broker, &topics, options)?)
+            }
+            Self::File(path) => Arc::new(file::FileSource::open(&path, options.until_end)?),
+        })
+    }
+}
+
+fn checked(topics: &[String], symbols: &[u8]) -> Result<Vec<String>> {
+    let mut topics: Vec<String> = topics.iter().map(|topic| topic.trim().into()).collect();
+    ensure!(!topics.is_empty(), "give at least one topic");
+    for topic in &topics {
+        let legal =
+            topic.bytes().all(|byte| byte.is_ascii_alphanumeric() || symbols.contains(&byte));
+        ensure!(
+            legal && (1..250).contains(&topic.len()),
+            "{topic:?} is not a topic name: use 1 to 249 letters, digits or `{}`",
+            symbols.escape_ascii()
+        );
+    }
+    topics.sort();
+    topics.dedup();
+    Ok(topics)
+}
+
+/// As [`Address::parse`] reads it.
+impl fmt::Display for Address {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Kafka { brokers, .. } => write!(formatter, "kafka://{brokers}/{}", self.name()),
+            Self::Pulsar { broker, .. } => write!(formatter, "pulsar://{broker}/{}", self.name()),
+            Self::File(path) => path.display().fmt(formatter),
         }
     }
 }

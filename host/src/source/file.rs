@@ -1,6 +1,7 @@
 //! A file with one message a line. Its position is a line number and a hash of all before it,
 //! so a file that grew carries on, and another file under the same name is noticed.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufReader};
 use std::os::unix::fs::{FileExt, MetadataExt};
@@ -8,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Error, Event, Reader, Result, Source, Start, lines::Lines};
+use super::{Error, Event, Reader, Result, Source, Start, Target, lines::Lines};
 use crate::message::{Message, Partition, Position, Positions, SourceKind};
 
 pub struct FileSource {
@@ -59,13 +60,34 @@ impl Source for FileSource {
     }
 
     fn first_positions(&self, stored: &Positions, start: Option<Start>) -> Result<Positions> {
-        if !stored.is_empty() {
-            return Ok(Positions::new());
+        if stored.is_empty() {
+            self.locate(&Target::Edge(start.unwrap_or(Start::Beginning)))
+        } else {
+            Ok(Positions::new())
         }
-        let mut reader = FileReader::open(&self.path)?;
-        let mut position = Position { next: 1, identity: 0 };
-        while start == Some(Start::End)
-            && let Some(message) = reader.message(true)?
+    }
+
+    fn locate(&self, target: &Target) -> Result<Positions> {
+        let line = match target {
+            Target::Edge(Start::Beginning) => 1,
+            Target::Edge(Start::End) => i64::MAX,
+            Target::Offsets(offsets)
+                if let [only] = &offsets[..]
+                    && only.fits(&self.partition) =>
+            {
+                only.offset
+            }
+            _ => {
+                return Err(Error::Fatal(
+                    "a file has no times or partitions; give the beginning, the end or a line"
+                        .into(),
+                ));
+            }
+        };
+        let (mut reader, mut position) =
+            (FileReader::open(&self.path)?, Position { next: 1, identity: 0 });
+        while position.next < line
+            && let Some(message) = reader.message(true)?.filter(|message| message.offset < line)
         {
             position = Position { next: message.offset + 1, identity: message.identity };
         }
@@ -84,7 +106,7 @@ impl Source for FileSource {
         {
             return Err(Error::Fatal(format!(
                 "{}: its first {} lines are not the ones that this stream has written to the graph. \
-                 Put those back, or give a new --name to read this file from its start",
+                 Put those back, or seek to the beginning to read this file from its start",
                 self.partition,
                 position.next - 1
             )));
@@ -110,7 +132,7 @@ impl FileReader {
 
     fn message(&mut self, finished: bool) -> Result<Option<Message>> {
         let line = self.lines.next(finished).map_err(|error| {
-            Error::Fatal(format!("{}: {error}", self.partition.place(self.lines.number + 1)))
+            Error::Fatal(format!("{}, line {}: {error}", self.partition, self.lines.number + 1))
         })?;
         Ok(line.map(|payload| Message {
             partition: self.partition.clone(),
@@ -173,8 +195,9 @@ impl Reader for FileReader {
     }
 
     /// Supposes that the lines to come are as long as those so far.
-    fn lag(&self) -> u64 {
+    fn ends(&mut self) -> BTreeMap<Arc<Partition>, i64> {
         let line_bytes = self.lines.consumed as f64 / self.lines.number.max(1) as f64;
-        (self.length().saturating_sub(self.lines.consumed) as f64 / line_bytes.max(1.0)) as u64
+        let unread = self.length().saturating_sub(self.lines.consumed) as f64 / line_bytes.max(1.0);
+        [(self.partition.clone(), self.lines.number + 1 + unread as i64)].into()
     }
 }

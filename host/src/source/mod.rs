@@ -4,11 +4,13 @@ mod address;
 pub mod file;
 pub mod kafka;
 mod lines;
+mod pulsar;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use address::Address;
+pub use address::{Address, Options};
 
 use crate::message::{Message, Partition, Positions};
 
@@ -19,16 +21,53 @@ pub enum Error {
     /// Waiting may mend it.
     #[error("{0}")]
     Unavailable(String),
+    /// A topic does not exist. A broker that has only just started says this too.
+    #[error("{broker} has no topic {topic}. Check its name, or create it")]
+    NoTopic { broker: String, topic: String },
     /// Going on could lose or repeat messages.
     #[error("{0}")]
     Fatal(String),
 }
 
 /// Where a stream with no position starts.
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    clap::ValueEnum,
+    serde::Serialize,
+    serde::Deserialize,
+    utoipa::ToSchema,
+)]
+#[serde(rename_all = "lowercase")]
 pub enum Start {
     Beginning,
     End,
+}
+
+/// Where a seek goes.
+#[derive(Clone, Debug)]
+pub enum Target {
+    Edge(Start),
+    /// To the first message at or after this many milliseconds since 1970.
+    Time(i64),
+    Offsets(Vec<Offset>),
+}
+
+/// For the partitions that fit the topic and the number, where those are given.
+#[derive(Clone, Debug)]
+pub struct Offset {
+    pub topic: Option<String>,
+    pub partition: Option<i32>,
+    pub offset: i64,
+}
+
+impl Offset {
+    fn fits(&self, partition: &Partition) -> bool {
+        self.topic.as_ref().is_none_or(|topic| *topic == partition.topic)
+            && self.partition.is_none_or(|number| number == partition.number)
+    }
 }
 
 pub trait Source: Send + Sync {
@@ -38,11 +77,21 @@ pub trait Source: Send + Sync {
     /// Where to start each partition that has no `stored` position.
     fn first_positions(&self, stored: &Positions, start: Option<Start>) -> Result<Positions>;
 
-    /// The partitions that this host is to read, if that is known within `wait`. Call it while
-    /// not reading, too: it keeps the host's place in its group.
+    /// Where a seek would put each partition that it concerns.
+    fn locate(&self, target: &Target) -> Result<Positions>;
+
+    /// Fails if joining the group would take messages from another stream.
+    fn check_group(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Call it while not reading. It keeps the host's place in its group.
+    fn stay(&self) {}
+
+    /// The partitions that this host is to read, if that is known within `wait`.
     fn assignment(&self, wait: Duration) -> Result<Option<Vec<Arc<Partition>>>>;
 
-    /// Reads the assignment, from these positions. Drop one reader before making the next.
+    /// Reads from these positions, and moves none. Drop one reader before making the next.
     fn read(self: Arc<Self>, from: &Positions) -> Result<Box<dyn Reader>>;
 
     /// Where partitions that other hosts may read had their [`Event::End`].
@@ -61,8 +110,8 @@ pub trait Source: Send + Sync {
 pub trait Reader: Send {
     fn next(&mut self, wait: Duration) -> Result<Event>;
 
-    /// About how many messages are still to be read.
-    fn lag(&self) -> u64;
+    /// About where each partition ends, counted as `Position::next` is, where that is known.
+    fn ends(&mut self) -> BTreeMap<Arc<Partition>, i64>;
 }
 
 pub enum Event {

@@ -20,16 +20,34 @@ pub struct Batch {
     /// Where its partitions stand after it.
     pub positions: Positions,
     pub weight: usize,
-    /// Messages in the source after it.
-    pub lag: u64,
 }
 
 pub enum Ending {
     SourceEnd,
+    /// The stream has read as many batches as it was to.
+    Limit,
     Changed,
 }
 
 impl Batching {
+    /// The next `count` batches, or fewer if `deadline` comes first. Blocks.
+    pub fn sample(
+        self,
+        reader: &mut dyn Reader,
+        count: u64,
+        deadline: Instant,
+    ) -> source::Result<Vec<Vec<Message>>> {
+        let mut batches = Vec::new();
+        while (batches.len() as u64) < count && Instant::now() < deadline {
+            let (batch, ending) = self.gather(reader, || Instant::now() < deadline);
+            batches.extend(Some(batch.messages).filter(|messages| !messages.is_empty()));
+            if ending.transpose()?.is_some() {
+                break;
+            }
+        }
+        Ok(batches)
+    }
+
     /// One batch, and why it is the last, if it is. `wanted` is asked while there is nothing to read.
     pub(super) fn gather(
         self,
@@ -60,7 +78,7 @@ impl Batching {
             let position = batch.positions.entry(partition).or_insert(after);
             position.next = position.next.max(after.next);
         }
-        batch.lag = reader.lag();
+
         (batch, ending)
     }
 }

@@ -20,6 +20,8 @@ pub enum Failure {
 pub enum Response {
     /// Start a new session. This is routine.
     Restart,
+    /// Start new sessions, a limited number of times.
+    Retry(Failure),
     /// Say why, and start new sessions until it passes.
     Wait(Failure),
     Stop(Failure),
@@ -35,7 +37,16 @@ impl Failure {
         )
     }
 
-    pub(super) fn suspect(&self) -> Option<usize> {
+    /// Whether waiting may mend it.
+    pub fn is_passing(&self) -> bool {
+        matches!(
+            self,
+            Self::Graph(graph::Error::Unavailable(_) | graph::Error::Conflict(_))
+                | Self::Source(source::Error::Unavailable(_) | source::Error::NoTopic { .. })
+        )
+    }
+
+    pub fn suspect(&self) -> Option<usize> {
         if let Self::Transform(Fault::Messages { suspect, .. }) = self { *suspect } else { None }
     }
 
@@ -45,23 +56,18 @@ impl Failure {
         } else {
             self.to_string()
         };
-        Self::Message { place: message.partition.place(message.offset), cause }
+        Self::Message { place: message.place(), cause }
     }
 
     pub(super) fn response(self) -> Response {
         match self {
-            Self::Graph(graph::Error::Fenced | graph::Error::Conflict(_)) => {
+            Self::Graph(graph::Error::Conflict(_)) => Response::Retry(self),
+            Self::Graph(graph::Error::Fenced) => {
                 tracing::debug!("starting again from the checkpoints: {self}");
                 Response::Restart
             }
-            Self::Graph(graph::Error::Unavailable(_))
-            | Self::Source(source::Error::Unavailable(_)) => Response::Wait(self),
-            Self::Graph(
-                graph::Error::Fatal(_) | graph::Error::Statement { .. } | graph::Error::TooLarge(_),
-            )
-            | Self::Source(source::Error::Fatal(_))
-            | Self::Transform(_)
-            | Self::Message { .. } => Response::Stop(self),
+            _ if self.is_passing() => Response::Wait(self),
+            _ => Response::Stop(self),
         }
     }
 }

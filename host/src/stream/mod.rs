@@ -19,94 +19,181 @@ use std::time::{Duration, Instant};
 
 pub use batch::Batching;
 pub use failure::Failure;
-pub use prepare::dry_run;
-pub use progress::Progress;
+pub use prepare::{Preparer, dry_run};
+pub use progress::{Counts, Progress};
+use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use self::failure::Response;
 use crate::graph::Ledger;
 use crate::message::Positions;
-use crate::source::{Source, Start};
+use crate::source::{Source, Start, Target};
 use crate::transform::Transform;
 
 /// The longest that a blocked stage takes to notice that it is no longer wanted.
 const POLL: Duration = Duration::from_millis(100);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(5);
+/// How long a broker gets to take our last offsets. The graph has them already.
+const CLOSE_TIME: Duration = Duration::from_secs(3);
 
-pub struct Stream<'a> {
+/// A source, and the graph that keeps its positions.
+pub struct Ends {
     pub source: Arc<dyn Source>,
+    pub ledger: Ledger,
+}
+
+pub struct Stream {
+    pub ends: Ends,
     pub transform: Arc<dyn Transform>,
-    pub ledger: &'a mut Ledger,
     pub batching: Batching,
+    /// Ends the stream after this many batches with messages in them.
+    pub batch_limit: Option<u64>,
+    pub retries: Retries,
     pub progress: Arc<Progress>,
     /// Ends the stream once the open transaction is done.
     pub stop: CancellationToken,
 }
 
-impl Stream<'_> {
+/// For transactions that conflict with others.
+#[derive(Clone, Copy)]
+pub struct Retries {
+    pub count: u32,
+    pub interval: Duration,
+}
+
+impl Retries {
+    pub const DEFAULT: Self = Self { count: 30, interval: Duration::from_millis(500) };
+}
+
+impl Ends {
+    /// The checkpoints that exist.
+    pub async fn positions(&mut self) -> Result<Positions, Failure> {
+        let partitions = self.ask(|source| source.partitions()).await?;
+        Ok(self.ledger.read(&partitions).await?)
+    }
+
     /// Gives every partition a checkpoint. Returns those that it already had.
     pub async fn establish(&mut self, start: Option<Start>) -> Result<Positions, Failure> {
-        let partitions = self.ask(|source| source.partitions()).await?;
-        let stored = self.ledger.read(&partitions).await?;
-        if stored.len() < partitions.len() {
-            let known = stored.clone();
-            let first = self.ask(move |source| source.first_positions(&known, start)).await?;
-            self.ledger.establish(&first).await?;
-        }
+        self.ledger.identify().await?;
+        self.ask(|source| source.check_group()).await?;
+        let stored = self.positions().await?;
+        let known = stored.clone();
+        let first = self.ask(move |source| source.first_positions(&known, start)).await?;
+        self.ledger.establish(&first).await?;
         Ok(stored)
     }
 
+    /// Any host that has these partitions writes nothing more from where it was.
+    pub async fn seek(
+        &mut self,
+        target: Target,
+        start: Option<Start>,
+    ) -> Result<Positions, Failure> {
+        let (positions, all) =
+            self.ask(move |source| (source.locate(&target), source.partitions())).await;
+        let positions = positions?;
+        if positions.len() < all?.len() {
+            self.establish(start).await?;
+        }
+        self.ledger.identify().await?;
+        self.ledger.seek(&positions).await?;
+        Ok(positions)
+    }
+
+    /// Dropping a broker's client can block without end, so that is left to another thread.
+    pub async fn close(self) {
+        let (source, (closed, closing)) = (self.source, tokio::sync::oneshot::channel());
+        spawn_blocking(move || {
+            source.close();
+            let _ = closed.send(());
+        });
+        let _ = tokio::time::timeout(CLOSE_TIME, closing).await;
+    }
+
+    pub async fn ask<T: Send + 'static>(
+        &self,
+        question: impl FnOnce(Arc<dyn Source>) -> T + Send + 'static,
+    ) -> T {
+        let source = self.source.clone();
+        blocking(move || question(source)).await
+    }
+}
+
+impl Stream {
     /// Runs until the source ends, the stream is stopped, or a failure that waiting cannot mend.
     pub async fn run(&mut self) -> Result<(), Failure> {
         let mut setbacks = 0;
         while !self.stop.is_cancelled() {
-            let (began, committed) = (Instant::now(), self.progress.transactions());
+            let (began, committed) = (Instant::now(), self.progress.counts().transactions);
             let response = match self.session().await {
                 Ok(session::End::Finished) => break,
                 Ok(session::End::Again) => Response::Restart,
                 Err(failure) => failure.response(),
             };
-            let fruitless = self.progress.transactions() == committed;
-            match response {
+            let fruitless = self.progress.counts().transactions == committed;
+            setbacks = if fruitless { setbacks + 1 } else { 1 };
+            let pause = match response {
                 Response::Stop(failure) => return Err(failure),
-                Response::Restart if !fruitless || began.elapsed() > LONGEST_BACKOFF => {
-                    setbacks = 0
-                }
-                Response::Restart => setbacks = (setbacks + 1).min(5),
+                Response::Retry(failure) if setbacks > self.retries.count => return Err(failure),
+                Response::Retry(_) => self.retries.interval,
+                Response::Restart if began.elapsed() > LONGEST_BACKOFF => backoff(0),
+                Response::Restart => backoff(setbacks.min(5)),
                 Response::Wait(cause) => {
-                    setbacks = if fruitless { (setbacks + 1).max(4) } else { 4 };
-                    tracing::warn!("{cause}. Nothing is lost; trying again");
+                    self.progress.waits_for(&cause);
+                    backoff(setbacks + 3)
                 }
-            }
-            self.back_off(setbacks).await;
+            };
+            self.pause(pause).await;
         }
         Ok(())
     }
 
-    /// Waits longer after each setback, at random, so that two hosts stop getting in each
-    /// other's way. Meanwhile the stream keeps its place in its group.
-    async fn back_off(&self, setbacks: u32) {
-        let longest =
-            LONGEST_BACKOFF.min(Duration::from_millis(20) * ((1 << setbacks.min(10)) - 1));
-        let until = Instant::now() + longest.mul_f64(rand::random_range(0.5..1.0));
+    /// Meanwhile the stream keeps its place in its group.
+    async fn pause(&self, time: Duration) {
+        let until = Instant::now() + time;
         while !self.stop.is_cancelled()
             && let Some(left) = until.checked_duration_since(Instant::now())
         {
             tokio::time::sleep(left.min(POLL)).await;
             // The next session meets any lasting error again.
-            let _ = self.ask(|source| source.assignment(Duration::ZERO)).await;
+            let _ = self.ends.ask(|source| source.stay()).await;
         }
-    }
-
-    async fn ask<T: Send + 'static>(
-        &self,
-        question: impl FnOnce(Arc<dyn Source>) -> T + Send + 'static,
-    ) -> T {
-        let source = self.source.clone();
-        joined(tokio::task::spawn_blocking(move || question(source))).await
     }
 }
 
-async fn joined<T>(task: tokio::task::JoinHandle<T>) -> T {
+/// Longer after each setback, and at random, so that two hosts stop getting in each other's way.
+pub fn backoff(setbacks: u32) -> Duration {
+    let longest = Duration::from_millis(20) * ((1 << setbacks.min(10)) - 1);
+    longest.min(LONGEST_BACKOFF).mul_f64(rand::random_range(0.5..1.0))
+}
+
+/// Runs work that blocks. What it logs belongs to the same stream.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    joined(spawn_blocking(work)).await
+}
+
+fn spawn_blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
+    let span = tracing::Span::current();
+    tokio::task::spawn_blocking(move || span.in_scope(work))
+}
+
+async fn joined<T>(task: JoinHandle<T>) -> T {
     task.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}
+
+/// Each stream has its own, so streams never rebalance each other.
+pub fn default_group(name: &str) -> String {
+    format!("sluicebox.{}.{name}", crate::data::TENANT)
+}
+
+/// Hosts may share a group only if this is the same. It leaves out the transform's content, so
+/// that hosts can be upgraded one by one.
+pub fn id(
+    name: &str,
+    transform: &str,
+    settings: &crate::transform::Settings,
+    graph_id: &str,
+) -> String {
+    let definition = serde_json::json!((name, transform, settings, graph_id));
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(definition.to_string().as_bytes()))
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::batch::{Batching, Ending};
+use super::batch::Batching;
 use super::{Failure, narrow::Narrowing};
 use crate::cypher::{QueryCache, Statement};
 use crate::message::Message;
@@ -73,9 +73,7 @@ pub fn dry_run<E: From<Failure>>(
                 }
             }
         }
-        if let Some(Ending::SourceEnd | Ending::Changed) =
-            ending.transpose().map_err(Failure::from)?
-        {
+        if ending.transpose().map_err(Failure::from)?.is_some() {
             return Ok(());
         }
     }

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use tokio::runtime::Handle;
-use tokio::task::spawn_blocking;
+
 use tokio_util::sync::CancellationToken;
 
 use super::batch::{Batch, Batching, Ending};
 use super::prepare::Preparer;
 use super::writer::Prepared;
-use super::{Failure, POLL, Progress, Stream, joined, queue};
+use super::{Failure, POLL, Progress, Stream, joined, queue, spawn_blocking};
 use crate::limits;
 use crate::source::{self, Reader};
 
@@ -18,7 +18,7 @@ pub enum End {
     Again,
 }
 
-impl Stream<'_> {
+impl Stream {
     pub(super) async fn session(&mut self) -> Result<End, Failure> {
         let stop = self.stop.clone();
         let Some(reader) = stop.run_until_cancelled(self.take_over()).await.transpose()? else {
@@ -28,10 +28,13 @@ impl Stream<'_> {
         let (fetched, to_prepare) = queue::bounded(limits::FETCHED_QUEUE_BYTES);
         let (prepared, to_write) = queue::bounded(limits::PREPARED_QUEUE_BYTES);
         let (batching, progress, over) = (self.batching, self.progress.clone(), stop.child_token());
+        let left = self
+            .batch_limit
+            .map_or(u64::MAX, |limit| limit.saturating_sub(progress.counts().batches));
         let preparer = Preparer::new(self.transform.clone());
         let fetching = spawn_blocking({
             let over = over.clone();
-            move || fetch(reader, batching, &fetched, &progress, &over)
+            move || fetch(reader, batching, left, &fetched, &progress, &over)
         });
         let preparing = spawn_blocking({
             let over = over.clone();
@@ -48,12 +51,14 @@ impl Stream<'_> {
         if !drained? {
             return Ok(End::Again);
         }
-        if let Ending::Changed = ending? {
-            return Ok(End::Again);
+        match ending? {
+            Ending::Changed => return Ok(End::Again),
+            Ending::Limit => return Ok(End::Finished),
+            Ending::SourceEnd => {}
         }
         // Other hosts may still be working on their partitions.
-        let ends = self.source.shared_ends();
-        let stored = self.ledger.read(&ends.keys().cloned().collect::<Vec<_>>()).await?;
+        let ends = self.ends.source.shared_ends();
+        let stored = self.ends.ledger.read(&ends.keys().cloned().collect::<Vec<_>>()).await?;
         let finished = ends
             .iter()
             .all(|(partition, end)| stored.get(partition).is_some_and(|at| at.next >= end.next));
@@ -63,20 +68,19 @@ impl Stream<'_> {
     /// Waits for this host's partitions, claims them, and reads from where the graph says.
     async fn take_over(&mut self) -> Result<Box<dyn Reader>, Failure> {
         let partitions = loop {
-            if let Some(partitions) = self.ask(|source| source.assignment(POLL)).await? {
+            if let Some(partitions) = self.ends.ask(|source| source.assignment(POLL)).await? {
                 break partitions;
             }
         };
-        self.ledger.identify().await?;
         // A start position is for the first start only. If the graph is wiped later, the source
         // decides whether it is safe to go on.
-        self.establish(None).await?;
-        let claim = self.ledger.claim(&partitions).await?;
+        self.ends.establish(None).await?;
+        let claim = self.ends.ledger.claim(&partitions).await?;
         let from = claim.positions().clone();
-        let reader = self.ask(move |source| source.read(&from)).await?;
+        let reader = self.ends.ask(move |source| source.read(&from)).await?;
         // This mends the broker's offsets if the last host died before it told them.
-        self.acknowledge(&claim);
         self.progress.began_session();
+        self.acknowledge(&claim);
         Ok(reader)
     }
 }
@@ -84,13 +88,15 @@ impl Stream<'_> {
 fn fetch(
     mut reader: Box<dyn Reader>,
     batching: Batching,
+    mut batches_left: u64,
     output: &queue::Sender<Batch>,
     progress: &Arc<Progress>,
     over: &CancellationToken,
 ) -> source::Result<Ending> {
-    loop {
+    while batches_left > 0 {
         let (batch, ending) = batching.gather(&mut *reader, || !over.is_cancelled());
-        progress.fetched(batch.messages.len(), batch.lag);
+        progress.saw_ends(reader.ends());
+        batches_left -= u64::from(!batch.messages.is_empty());
         let weight = batch.weight;
         let unwanted = !batch.positions.is_empty() && !output.send(batch, weight);
         if let Some(ending) =
@@ -99,6 +105,7 @@ fn fetch(
             return ending;
         }
     }
+    Ok(Ending::Limit)
 }
 
 fn prepare(

@@ -27,6 +27,7 @@ struct Transaction {
     messages: Vec<Message>,
     statements: Vec<Statement>,
     positions: Positions,
+    batches: u64,
     weight: usize,
 }
 
@@ -37,7 +38,7 @@ impl Prepared {
     }
 }
 
-impl Stream<'_> {
+impl Stream {
     /// Whether it committed all that came. If not, the session must end.
     pub(super) async fn write_all(
         &mut self,
@@ -56,6 +57,7 @@ impl Stream<'_> {
                         break;
                     }
                 }
+                transaction.batches += u64::from(!batch.messages.is_empty());
                 transaction.messages.extend(batch.messages);
                 transaction.positions.extend(batch.positions);
                 transaction.weight += weight;
@@ -66,13 +68,14 @@ impl Stream<'_> {
                 }
             }
 
-            let (Transaction { messages, statements, positions, .. }, began) =
+            let (Transaction { messages, statements, positions, batches, .. }, began) =
                 (transaction, Instant::now());
             if let Err(error) =
                 self.commit(messages.len(), &statements, positions, Level::Repeated).await
             {
                 return self.write_carefully(&messages, error.into()).await.map(|()| false);
             }
+            self.progress.finished_batches(batches);
             if let Some((batch, fault)) = faulty {
                 return self.write_carefully(&batch.messages, fault.into()).await.map(|()| false);
             }
@@ -129,6 +132,7 @@ impl Stream<'_> {
             search.failed(failure, suspect)?;
         }
         if search.piece().is_none() {
+            self.progress.finished_batches(messages.len().div_ceil(self.batching.size) as u64);
             tracing::warn!(
                 "{} messages failed together, but were written in smaller steps; a lower --batch-size may avoid that. The cause was: {cause}",
                 messages.len()
@@ -145,9 +149,9 @@ impl Stream<'_> {
         level: Level,
     ) -> graph::Result<()> {
         if !positions.is_empty() {
-            let writes = cypher::plan(statements, self.ledger.dialect(), level);
+            let writes = cypher::plan(statements, self.ends.ledger.dialect(), level);
             // If the process dies from here on, the next one finds the new positions in the graph.
-            let committed = self.ledger.commit(writes, positions).await?;
+            let committed = self.ends.ledger.commit(writes, positions).await?;
             self.acknowledge(&committed);
             self.progress.committed(messages, statements.len());
         }
@@ -155,6 +159,7 @@ impl Stream<'_> {
     }
 
     pub(super) fn acknowledge(&self, committed: &Committed) {
-        self.source.acknowledge(committed.positions(), committed.graph_id());
+        self.ends.source.acknowledge(committed.positions(), committed.graph_id());
+        self.progress.moved(committed.positions());
     }
 }

@@ -135,3 +135,21 @@ impl Serialize for Map {
         output.collect_map(self.iter().map(|(key, value)| (key, value)))
     }
 }
+
+impl<'de> serde::Deserialize<'de> for Value {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        Reader { budget: &mut Budget::default(), depth: 0, fields: None }.deserialize(input)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Map {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        match Value::deserialize(input)? {
+            Value::Map(map) => Ok(map),
+            Value::Null => Ok(Self::default()),
+            other => {
+                Err(Error::custom(format_args!("expected an object, not a {}", other.type_name())))
+            }
+        }
+    }
+}

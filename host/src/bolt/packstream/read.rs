@@ -123,6 +123,19 @@ fn structure(tag: u8, fields: &[Value]) -> Result<Value> {
         (ZONED_DATETIME, [Int(seconds), Int(nanos), Value::Text(zone)]) => {
             Temporal::datetime(*seconds, *nanos, Some(Zone::named(zone)?))?.into()
         }
+        (_, [Int(seconds), Int(nanos), zone]) if BOLT_4_DATETIMES.contains(&tag) => {
+            let zone = zone
+                .as_int()
+                .map_or_else(|| Zone::named(zone.as_text().unwrap_or_default()), Zone::fixed)?;
+            let Temporal::LocalDateTime(local) = Temporal::datetime(*seconds, *nanos, None)? else {
+                unreachable!("no zone was given")
+            };
+            Temporal::DateTime(
+                zone.rules().to_timestamp(local).map_err(|error| error.to_string())?,
+                zone,
+            )
+            .into()
+        }
         (DURATION, [Int(months), Int(days), Int(seconds), Int(nanos)]) => {
             Temporal::Duration(Duration::new(*months, *days, *seconds, *nanos)?).into()
         }

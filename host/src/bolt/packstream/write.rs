@@ -3,12 +3,19 @@
 use super::*;
 use crate::value::{Relationship, Temporal, Value, Zone};
 
-pub fn write_value(value: &Value, output: &mut Vec<u8>) {
+#[derive(Default)]
+pub struct Writer {
+    pub bytes: Vec<u8>,
+    /// Bolt 4 has no element ids, and counts a datetime's seconds on its own clock.
+    pub bolt_4: bool,
+}
+
+pub fn write_value(value: &Value, output: &mut Writer) {
     match value {
-        Value::Null => output.push(0xC0),
-        Value::Bool(value) => output.push(0xC2 + u8::from(*value)),
-        Value::Int(int @ -16..=127) => output.push(*int as u8),
-        Value::Int(int @ -0x80..0x80) => output.extend([0xC8, *int as u8]),
+        Value::Null => output.bytes.push(0xC0),
+        Value::Bool(value) => output.bytes.push(0xC2 + u8::from(*value)),
+        Value::Int(int @ -16..=127) => output.bytes.push(*int as u8),
+        Value::Int(int @ -0x80..0x80) => output.bytes.extend([0xC8, *int as u8]),
         Value::Int(int @ -0x8000..0x8000) => marked(0xC9, (*int as i16).to_be_bytes(), output),
         Value::Int(int @ -0x8000_0000..0x8000_0000) => {
             marked(0xCA, (*int as i32).to_be_bytes(), output)
@@ -18,7 +25,7 @@ pub fn write_value(value: &Value, output: &mut Vec<u8>) {
         Value::Text(text) => write_text(text, output),
         Value::Bytes(bytes) => {
             write_head(None, 0xCC, bytes.len(), output);
-            output.extend_from_slice(bytes);
+            output.bytes.extend_from_slice(bytes);
         }
         Value::List(items) => {
             write_head(Some(0x90), 0xD4, items.len(), output);
@@ -53,29 +60,35 @@ pub fn write_value(value: &Value, output: &mut Vec<u8>) {
     }
 }
 
-pub fn write_structure(tag: u8, fields: &[Value], output: &mut Vec<u8>) {
-    output.extend([0xB0 + fields.len() as u8, tag]);
+pub fn write_structure(tag: u8, fields: &[Value], output: &mut Writer) {
+    let element_ids = match tag {
+        NODE | PATH_STEP if output.bolt_4 => 1,
+        RELATIONSHIP if output.bolt_4 => 3,
+        _ => 0,
+    };
+    let fields = &fields[..fields.len() - element_ids];
+    output.bytes.extend([0xB0 + fields.len() as u8, tag]);
     fields.iter().for_each(|field| write_value(field, output));
 }
 
-fn marked<const N: usize>(marker: u8, bytes: [u8; N], output: &mut Vec<u8>) {
-    output.push(marker);
-    output.extend(bytes);
+fn marked<const N: usize>(marker: u8, bytes: [u8; N], output: &mut Writer) {
+    output.bytes.push(marker);
+    output.bytes.extend(bytes);
 }
 
 /// `tiny` holds a length below 16 itself; `sized` and the two markers after it are followed by one.
-fn write_head(tiny: Option<u8>, sized: u8, length: usize, output: &mut Vec<u8>) {
+fn write_head(tiny: Option<u8>, sized: u8, length: usize, output: &mut Writer) {
     match (tiny, length) {
-        (Some(tiny), ..0x10) => output.push(tiny + length as u8),
-        (_, ..0x100) => output.extend([sized, length as u8]),
+        (Some(tiny), ..0x10) => output.bytes.push(tiny + length as u8),
+        (_, ..0x100) => output.bytes.extend([sized, length as u8]),
         (_, ..0x1_0000) => marked(sized + 1, (length as u16).to_be_bytes(), output),
         _ => marked(sized + 2, (length as u32).to_be_bytes(), output),
     }
 }
 
-fn write_text(text: &str, output: &mut Vec<u8>) {
+fn write_text(text: &str, output: &mut Writer) {
     write_head(Some(0x80), 0xD0, text.len(), output);
-    output.extend_from_slice(text.as_bytes());
+    output.bytes.extend_from_slice(text.as_bytes());
 }
 
 fn id(id: u64) -> Value {
@@ -86,8 +99,14 @@ fn element_id(id: u64) -> Value {
     id.to_string().into()
 }
 
-fn write_temporal(temporal: &Temporal, output: &mut Vec<u8>) {
+fn write_temporal(temporal: &Temporal, output: &mut Writer) {
     let (seconds, nanos) = temporal.seconds_and_nanos();
+    let (seconds, tags) = match temporal {
+        Temporal::DateTime(instant, zone) if output.bolt_4 => {
+            (seconds + i64::from(zone.rules().to_offset(*instant).seconds()), BOLT_4_DATETIMES)
+        }
+        _ => (seconds, [OFFSET_DATETIME, ZONED_DATETIME]),
+    };
     let time = || seconds * 1_000_000_000 + nanos;
     let mut ints = |tag, ints: &[i64]| {
         write_structure(tag, &ints.iter().copied().map(Value::Int).collect::<Vec<_>>(), output);
@@ -98,14 +117,10 @@ fn write_temporal(temporal: &Temporal, output: &mut Vec<u8>) {
         Temporal::Time(_, offset) => ints(TIME, &[time(), offset.seconds().into()]),
         Temporal::LocalDateTime(_) => ints(LOCAL_DATETIME, &[seconds, nanos]),
         Temporal::DateTime(_, Zone::Fixed(offset)) => {
-            ints(OFFSET_DATETIME, &[seconds, nanos, offset.seconds().into()]);
+            ints(tags[0], &[seconds, nanos, offset.seconds().into()]);
         }
         Temporal::DateTime(_, zone) => {
-            write_structure(
-                ZONED_DATETIME,
-                &[seconds.into(), nanos.into(), zone.name().into()],
-                output,
-            );
+            write_structure(tags[1], &[seconds.into(), nanos.into(), zone.name().into()], output);
         }
         Temporal::Duration(duration) => {
             ints(DURATION, &[duration.months, duration.days, seconds, nanos])
@@ -115,8 +130,8 @@ fn write_temporal(temporal: &Temporal, output: &mut Vec<u8>) {
 
 /// The nodes, the steps, and then for each step its number (negative if walked backwards) and
 /// the index of the node that it reaches.
-fn write_path(elements: &[Value], output: &mut Vec<u8>) {
-    output.extend([0xB3, PATH]);
+fn write_path(elements: &[Value], output: &mut Writer) {
+    output.bytes.extend([0xB3, PATH]);
     write_value(&elements.iter().step_by(2).cloned().collect(), output);
     write_head(Some(0x90), 0xD4, elements.len() / 2, output);
     let mut walk = Vec::new();

@@ -130,7 +130,7 @@ impl Parser<'_> {
                 Assignment::Properties { target: *target, values: vec![(key, value)] }
             }
             target @ Expr::Variable(_) if set && (self.sees("=") || self.sees("+=")) => {
-                Assignment::Map { target, replace: self.next().is("="), map: self.expression()? }
+                Assignment::Map { target, replace: self.take().is("="), map: self.expression()? }
             }
             _ => return self.expected("a property or a label"),
         })

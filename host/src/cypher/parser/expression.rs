@@ -34,7 +34,7 @@ const INFIX: [(&str, Operator, u8); 20] = [
 ];
 
 impl Parser<'_> {
-    pub(super) fn expression(&mut self) -> Result<Expr> {
+    pub fn expression(&mut self) -> Result<Expr> {
         self.binding(0)
     }
 

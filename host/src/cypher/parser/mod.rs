@@ -49,7 +49,8 @@ pub fn parse_schema(source: &str, tokens: &[Token]) -> Result<Option<SchemaComma
     Parser::new(source, tokens).schema_command()
 }
 
-struct Parser<'a> {
+/// Its public part also serves other languages that have Cypher's tokens.
+pub struct Parser<'a> {
     source: &'a str,
     tokens: &'a [Token<'a>],
     at: usize,
@@ -58,28 +59,28 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn new(source: &'a str, tokens: &'a [Token<'a>]) -> Self {
+    pub fn new(source: &'a str, tokens: &'a [Token<'a>]) -> Self {
         Self { source, tokens, at: 0, depth: 0, notes: Notes::default() }
     }
 
     /// Past the end, a symbol with no text.
-    fn peek(&self, ahead: usize) -> Token<'a> {
+    pub fn peek(&self, ahead: usize) -> Token<'a> {
         let end = Token { kind: Kind::Symbol, text: "", start: self.source.trim_end().len() };
         self.tokens.get(self.at + ahead).copied().unwrap_or(end)
     }
 
-    fn next(&mut self) -> Token<'a> {
+    pub fn take(&mut self) -> Token<'a> {
         let token = self.peek(0);
         self.at += 1;
         token
     }
 
     /// Whether these keywords and symbols, with spaces between them, come next.
-    fn sees(&self, phrase: &str) -> bool {
+    pub fn sees(&self, phrase: &str) -> bool {
         phrase.split(' ').enumerate().all(|(ahead, word)| self.peek(ahead).is(word))
     }
 
-    fn eat(&mut self, phrase: &str) -> bool {
+    pub fn eat(&mut self, phrase: &str) -> bool {
         let seen = self.sees(phrase);
         if seen {
             self.at += phrase.split(' ').count();
@@ -87,11 +88,11 @@ impl<'a> Parser<'a> {
         seen
     }
 
-    fn expect(&mut self, phrase: &str) -> Result<()> {
+    pub fn expect(&mut self, phrase: &str) -> Result<()> {
         if self.eat(phrase) { Ok(()) } else { self.expected(&format!("`{phrase}`")) }
     }
 
-    fn end(&self) -> Result<()> {
+    pub fn end(&self) -> Result<()> {
         if self.at >= self.tokens.len() {
             Ok(())
         } else {
@@ -99,18 +100,22 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn expected<T>(&self, what: &str) -> Result<T> {
+    pub fn expected<T>(&self, what: &str) -> Result<T> {
         match self.peek(0).text {
             "" => self.fail(format!("expected {what}, but the statement ends")),
+            // It may be a password.
+            _ if self.peek(0).kind == Kind::String => {
+                self.fail(format!("expected {what}, but found a string"))
+            }
             found => self.fail(format!("expected {what}, but found `{found:.40}`")),
         }
     }
 
-    fn fail<T>(&self, cause: impl Into<String>) -> Result<T> {
+    pub fn fail<T>(&self, cause: impl Into<String>) -> Result<T> {
         Err(SyntaxError::new(self.source, self.peek(0).start, cause))
     }
 
-    fn name(&mut self) -> Result<Text> {
+    pub fn name(&mut self) -> Result<Text> {
         let name = Some(self.peek(0)).filter(Token::is_name).map(|token| token.name());
         match name {
             Some(name) if !name.is_empty() && !name.contains('\0') => {
@@ -127,7 +132,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads `item` if `phrase` comes first.
-    fn after<T>(
+    pub fn after<T>(
         &mut self,
         phrase: &str,
         item: impl FnOnce(&mut Self) -> Result<T>,
@@ -136,7 +141,7 @@ impl<'a> Parser<'a> {
     }
 
     /// One item or more, with commas between them.
-    fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         let mut items = vec![item(self)?];
         while self.eat(",") {
             items.push(item(self)?);
@@ -145,7 +150,7 @@ impl<'a> Parser<'a> {
     }
 
     /// A list that may be empty, and the symbol that closes it.
-    fn list_until<T>(
+    pub fn list_until<T>(
         &mut self,
         close: &str,
         item: impl FnMut(&mut Self) -> Result<T>,

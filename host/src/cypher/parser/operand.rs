@@ -9,7 +9,7 @@ use crate::value::{Text, Value};
 const CLOCKS: [&str; 6] = ["timestamp", "date", "time", "localtime", "datetime", "localdatetime"];
 
 impl Parser<'_> {
-    pub(super) fn operand(&mut self) -> Result<Expr> {
+    pub fn operand(&mut self) -> Result<Expr> {
         let token = self.peek(0);
         match token.kind {
             Kind::Integer | Kind::Float => self.number(""),
@@ -17,7 +17,7 @@ impl Parser<'_> {
                 Some(text) => Ok(self.literal(text.into())),
                 None => self.fail("the string has a broken \\u escape"),
             },
-            Kind::Parameter => Ok(Expr::Parameter(self.next().name().into())),
+            Kind::Parameter => Ok(Expr::Parameter(self.take().name().into())),
             Kind::Word | Kind::QuotedName => self.named(),
             Kind::Symbol if self.sees_pattern(0) => {
                 let patterns = vec![self.pattern(None)?];

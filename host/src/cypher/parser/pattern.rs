@@ -116,7 +116,7 @@ impl Parser<'_> {
     fn properties(&mut self, element: &mut Element) -> Result<()> {
         if self.peek(0).kind == Kind::Parameter {
             self.notes.fixed_parameter = true;
-            element.parameter = Some(self.next().name().into());
+            element.parameter = Some(self.take().name().into());
         } else if self.eat("{") {
             element.properties = self.list_until("}", Self::entry)?;
         }

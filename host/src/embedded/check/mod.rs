@@ -73,7 +73,7 @@ impl Checker {
             let mut scope = scope(part);
             self.clauses(part, &mut scope)?;
             match (place, part.last()) {
-                (Place::Expression, _) if part.iter().any(writes) => {
+                (Place::Expression, _) if part.iter().any(Clause::writes) => {
                     return invalid("a subquery in an expression cannot write");
                 }
                 (_, Some(Clause::Return(projection))) => {
@@ -107,7 +107,7 @@ impl Checker {
             }
             after_write = clause.is_update() && !reads;
             // Neo4j lets such a search see some of the later clause's writes, as its plan has it.
-            if after_searching_write && writes(clause) && !matches!(clause, Clause::Set(_)) {
+            if after_searching_write && clause.writes() && !matches!(clause, Clause::Set(_)) {
                 return unsupported(
                     "a pattern or a subquery in a clause that writes, before another such clause",
                 );
@@ -254,12 +254,5 @@ impl Checker {
             ));
         }
         Ok(())
-    }
-}
-
-fn writes(clause: &Clause) -> bool {
-    match clause {
-        Clause::Call { query, .. } => query.parts.iter().flatten().any(writes),
-        other => other.is_update(),
     }
 }

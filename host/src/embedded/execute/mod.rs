@@ -14,11 +14,11 @@ use std::time::Instant;
 
 use super::check::Checked;
 use super::compare::Key;
-use super::engine::Outcome;
 use super::error::{Result, check_rows, fail};
 use super::functions::Context;
 use super::operators::items;
 use super::store::Store;
+use crate::bolt::Rows;
 use crate::cypher::ast::{Clause, Imports, Query, Variable};
 use crate::value::{Map, Value};
 
@@ -41,7 +41,7 @@ pub fn run(
     store: &Store,
     parameters: &Map,
     deadline: Instant,
-) -> Result<Outcome> {
+) -> Result<Rows> {
     let execution =
         Execution { store, parameters, began: jiff::Timestamp::now(), deadline, steps: 0.into() };
     let empty = vec![None; statement.names.len()];
@@ -49,9 +49,9 @@ pub fn run(
     let columns = columns(&statement.query);
     let record =
         |row: &Row| values(row, &columns).iter().map(|value| store.fill_in(value)).collect();
-    Ok(Outcome {
+    Ok(Rows {
         columns: columns.iter().map(|variable| statement.names[*variable].clone()).collect(),
-        rows: if columns.is_empty() { Vec::new() } else { rows.iter().map(record).collect() },
+        records: if columns.is_empty() { Vec::new() } else { rows.iter().map(record).collect() },
         changes: store.take_changes(),
     })
 }

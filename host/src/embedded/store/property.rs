@@ -11,9 +11,9 @@ use crate::value::Value;
 /// values are kept as bytes in PackStream.
 pub fn store(key: &str, value: &Value) -> Result<Option<Stored>> {
     let packed = |value: &Value| {
-        let mut bytes = Vec::new();
-        packstream::write_value(value, &mut bytes);
-        Stored::Bytes(bytes.into())
+        let mut writer = packstream::Writer::default();
+        packstream::write_value(value, &mut writer);
+        Stored::Bytes(writer.bytes.into())
     };
     let stored = match value {
         Value::Null => return Ok(None),

@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Store;
 use super::index::Touched;
+use crate::bolt::Rows;
 use crate::cypher::ast::{SchemaAction, SchemaCommand};
 use crate::data::Folder;
-use crate::embedded::engine::Outcome;
 use crate::embedded::error::{Result, fail};
 use crate::value::{Map, Text, Value};
 
@@ -59,10 +59,7 @@ impl Schema {
 }
 
 impl Store {
-    pub fn run_schema(
-        &mut self,
-        SchemaCommand { unique, action }: SchemaCommand,
-    ) -> Result<Outcome> {
+    pub fn run_schema(&mut self, SchemaCommand { unique, action }: SchemaCommand) -> Result<Rows> {
         let (mut schema, kind) = (self.schema.clone(), if unique { "constraint" } else { "index" });
         let change = match action {
             SchemaAction::Show => return Ok(self.show(unique)),
@@ -76,7 +73,7 @@ impl Store {
                 {
                     // An index does not do a constraint's job.
                     Some(old) if if_missing && (old.unique || !unique) => {
-                        return Ok(Outcome::default());
+                        return Ok(Rows::default());
                     }
                     Some(old) => {
                         return fail(
@@ -102,7 +99,7 @@ impl Store {
                     .position(|old| old.name == name && old.unique == unique)
                 {
                     Some(position) => schema.definitions.remove(position),
-                    None if if_present => return Ok(Outcome::default()),
+                    None if if_present => return Ok(Rows::default()),
                     None => {
                         return fail(
                             "ClientError.Schema.IndexNotFound",
@@ -121,11 +118,11 @@ impl Store {
         })?;
         self.schema = schema;
         let change = format!("{}-{change}", if unique { "constraints" } else { "indexes" });
-        Ok(Outcome { changes: [(&*change, Value::Int(1))].into(), ..Outcome::default() })
+        Ok(Rows { changes: [(&*change, Value::Int(1))].into(), ..Rows::default() })
     }
 
     /// A constraint has an index, so it is in both lists.
-    fn show(&self, constraints: bool) -> Outcome {
+    fn show(&self, constraints: bool) -> Rows {
         let kind = if constraints { "UNIQUENESS" } else { "RANGE" };
         let shown = self.schema.definitions.iter().filter(|definition| {
             (definition.unique || !constraints) && definition.label != "_Sluicebox"
@@ -139,10 +136,10 @@ impl Store {
             ]
             .into()
         };
-        Outcome {
+        Rows {
             columns: ["name", "type", "labelsOrTypes", "properties"].map(Text::from).into(),
-            rows: shown.map(row).collect(),
-            ..Outcome::default()
+            records: shown.map(row).collect(),
+            ..Rows::default()
         }
     }
 

@@ -46,13 +46,10 @@ impl Kafka {
                 .flat_map(|found| found.partitions())
                 .map(|entry| partition(topic, entry.id()))
                 .collect()),
-            // A broker that has only just started says this too, so a running stream waits.
-            Some(Code::UnknownTopicOrPartition | Code::UnknownTopic) => {
-                Err(Error::Unavailable(format!(
-                    "Kafka at {} has no topic {topic}. Check its name, or create it",
-                    self.brokers
-                )))
-            }
+            Some(Code::UnknownTopicOrPartition | Code::UnknownTopic) => Err(Error::NoTopic {
+                broker: format!("Kafka at {}", self.brokers),
+                topic: topic.into(),
+            }),
             Some(code) => {
                 Err(Error::Unavailable(format!("Kafka cannot serve topic {topic}: {code}")))
             }
@@ -61,17 +58,32 @@ impl Kafka {
 
     /// Where each partition begins or ends now. An open transaction holds the end back.
     pub(super) fn edge(&self, partitions: &[Arc<Partition>], edge: Start) -> Result<Positions> {
+        self.offsets(
+            partitions,
+            if edge == Start::Beginning { Offset::Beginning } else { Offset::End },
+        )
+    }
+
+    /// `wanted` is an edge or a time. A partition with no message since that time is left out.
+    pub(super) fn offsets(
+        &self,
+        partitions: &[Arc<Partition>],
+        wanted: Offset,
+    ) -> Result<Positions> {
         if partitions.is_empty() {
             return Ok(Positions::new());
         }
-        let wanted = if edge == Start::Beginning { Offset::Beginning } else { Offset::End };
         let offsets = self.consumer.offsets_for_times(
             list(partitions.iter().map(|partition| (partition, wanted))),
             CONNECT_TIME,
         );
         let offsets = offsets.map_err(|error| self.unavailable(error))?;
         let (mut positions, mut ids) = (Positions::new(), HashMap::new());
-        for entry in offsets.elements() {
+        for entry in offsets
+            .elements()
+            .iter()
+            .filter(|entry| entry.offset() != Offset::End || wanted == Offset::End)
+        {
             let partition = partition(entry.topic(), entry.partition());
             let id = ids
                 .entry(partition.topic.clone())

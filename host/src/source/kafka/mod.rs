@@ -13,25 +13,15 @@ use std::time::Duration;
 
 use rdkafka::consumer::{CommitMode, Consumer as _};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
-use rdkafka::{Offset, TopicPartitionList};
+use rdkafka::{ClientConfig, Offset, TopicPartitionList};
 pub use settings::Settings;
 
-use super::{Error, Reader, Result, Source, Start};
+use super::{Error, Options, Reader, Result, Source, Start, Target};
 use crate::data::{Folder, Seat};
 use crate::message::{Partition, Positions, SourceKind};
 
 /// Our commits carry this and then the graph's id as their metadata.
 const STAMP: &str = "sluicebox:";
-
-pub struct Options {
-    pub brokers: String,
-    pub topics: Vec<String>,
-    pub group: String,
-    /// Equal on exactly those hosts that run one stream into one graph.
-    pub stream_id: String,
-    pub settings: Settings,
-    pub until_end: bool,
-}
 
 pub struct Kafka {
     consumer: group::Consumer,
@@ -41,18 +31,25 @@ pub struct Kafka {
     client_id: String,
     seat: Seat,
     fallback_start: Option<Start>,
+    /// The client settings for a group whose offsets a new stream takes over.
+    forerunner: Option<ClientConfig>,
     /// With `until_end`: where each partition ended at the start.
     ends: Option<Positions>,
     subscribed: AtomicBool,
-    unreachable: AtomicBool,
+
     /// Since the reader began, and for which graph.
     acknowledged: Mutex<(Positions, String)>,
 }
 
 impl Kafka {
-    /// Checks the brokers, the topics and the group, without joining it.
-    pub fn open(options: Options, data: &Folder) -> Result<Self> {
-        let Options { brokers, topics, group, stream_id, settings, until_end } = options;
+    /// Checks the brokers and the topics, without joining the group.
+    pub fn open(
+        brokers: String,
+        topics: Vec<String>,
+        options: Options,
+        data: &Folder,
+    ) -> Result<Self> {
+        let Options { group, stream_id, mut settings, until_end, forerunner } = options;
         // A process that takes a killed one's seat gets its partitions at once. A stranger would
         // wait for the broker to give up on it.
         let membership = format!("{group} {}", topics.join(" "));
@@ -60,14 +57,15 @@ impl Kafka {
             data.seat(&format!("{:016x}", xxhash_rust::xxh3::xxh3_64(membership.as_bytes())));
         let seat = seat.map_err(|error| Error::Fatal(error.to_string()))?;
         let client_id = format!("sluicebox-{stream_id}");
-        let consumer = { settings.config }
-            .set("bootstrap.servers", &brokers)
+        let config = settings.config.set("bootstrap.servers", &brokers);
+        let forerunner = forerunner.map(|group| config.set("group.id", group).clone());
+        let consumer = config
             .set("group.id", &group)
             .set("group.instance.id", &seat.id)
             .set("client.id", &client_id)
             .set_log_level(rdkafka::config::RDKafkaLogLevel::Info)
             .create_with_context(group::Membership::default())
-            .map_err(|error| Error::Fatal(format!("check the --kafka settings: {error}")))?;
+            .map_err(|error| Error::Fatal(format!("check the Kafka settings: {error}")))?;
         let mut kafka = Self {
             consumer,
             brokers,
@@ -76,14 +74,14 @@ impl Kafka {
             client_id,
             seat,
             fallback_start: settings.fallback_start,
+            forerunner,
             ends: None,
             subscribed: false.into(),
-            unreachable: false.into(),
+
             acknowledged: Mutex::default(),
         };
         kafka.await_brokers()?;
         let partitions = kafka.partitions()?;
-        kafka.check_members()?;
         kafka.ends = until_end.then(|| kafka.edge(&partitions, Start::End)).transpose()?;
         Ok(kafka)
     }
@@ -109,12 +107,7 @@ impl Kafka {
                 | Code::OperationTimedOut
                 | Code::Authentication,
             ) => Ok(()),
-            Some(Code::AllBrokersDown) => {
-                if !self.unreachable.swap(true, Ordering::Relaxed) {
-                    tracing::warn!("{}. Trying again", self.unavailable(error));
-                }
-                Ok(())
-            }
+            Some(Code::AllBrokersDown) => Err(self.unavailable(error)),
             Some(
                 Code::BadMessage
                 | Code::BadCompression
@@ -185,6 +178,18 @@ impl Source for Kafka {
         start::first_positions(self, stored, start)
     }
 
+    fn locate(&self, target: &Target) -> Result<Positions> {
+        start::locate(self, target)
+    }
+
+    fn check_group(&self) -> Result<()> {
+        self.check_members()
+    }
+
+    fn stay(&self) {
+        self.consumer.poll(Duration::ZERO);
+    }
+
     fn assignment(&self, wait: Duration) -> Result<Option<Vec<Arc<Partition>>>> {
         if !self.subscribed.swap(true, Ordering::Relaxed) {
             let topics: Vec<_> = self.topics.iter().map(String::as_str).collect();
@@ -202,7 +207,6 @@ impl Source for Kafka {
     }
 
     fn read(self: Arc<Self>, from: &Positions) -> Result<Box<dyn Reader>> {
-        self.check_members()?;
         self.acknowledged.lock().unwrap().0.retain(|partition, _| from.contains_key(partition));
         Ok(Box::new(reader::KafkaReader::start(self, from)?))
     }
@@ -219,6 +223,9 @@ impl Source for Kafka {
     }
 
     fn close(&self) {
+        if !self.subscribed.load(Ordering::Relaxed) {
+            return;
+        }
         let (positions, graph_id) = std::mem::take(&mut *self.acknowledged.lock().unwrap());
         self.commit(&positions, &graph_id, CommitMode::Sync);
         // A member with a seat leaves the group only if it unsubscribes before it closes.

@@ -1,7 +1,7 @@
 //! Reads this host's partitions, from given positions, until the next rebalance.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use rdkafka::consumer::Consumer as _;
@@ -13,8 +13,8 @@ use super::{Error, Kafka, Result, native, offset_list};
 use crate::message::{Message, Partition, Position, Positions};
 use crate::source::{Event, Reader, Start};
 
-const NEW_GROUP: &str =
-    "To read what the topic holds now, give a new --name or --group, with --start beginning";
+const WAY_ON: &str =
+    "To go on with what the topic holds now, use `sluicebox stream seek NAME --beginning`";
 
 pub struct KafkaReader {
     kafka: Arc<Kafka>,
@@ -83,7 +83,7 @@ fn check_range(
     } else {
         return Ok(());
     };
-    Err(Error::Fatal(format!("{}: {cause}. {NEW_GROUP}", partition.place(stored.next))))
+    Err(Error::Fatal(format!("{}: {cause}. {WAY_ON}", partition.place(stored))))
 }
 
 impl Cursors {
@@ -112,8 +112,8 @@ impl Cursors {
         }
         let broken = || {
             Error::Fatal(format!(
-                "{}: the message's headers cannot be read",
-                cursor.partition.place(offset)
+                "{}, offset {offset}: its headers cannot be read",
+                cursor.partition
             ))
         };
         Ok(Event::Message(Message {
@@ -164,10 +164,7 @@ impl Reader for KafkaReader {
         match kafka.consumer.poll(wait) {
             _ if kafka.consumer.context().rebalances() != self.rebalances => Ok(Event::Changed),
             None => Ok(Event::Idle),
-            Some(Ok(message)) => {
-                kafka.unreachable.store(false, Ordering::Relaxed);
-                self.cursors.deliver(&message)
-            }
+            Some(Ok(message)) => self.cursors.deliver(&message),
             Some(Err(KafkaError::PartitionEOF(number))) => {
                 Ok(self.cursors.pass_gaps(kafka, number))
             }
@@ -179,13 +176,13 @@ impl Reader for KafkaReader {
         }
     }
 
-    fn lag(&self) -> u64 {
-        let lag = |Cursor { partition, position, end }: &Cursor| {
+    fn ends(&mut self) -> BTreeMap<Arc<Partition>, i64> {
+        let end = |Cursor { partition, end, .. }: &Cursor| {
             let known =
                 native::known_end(&self.kafka.consumer, &partition.topic, partition.number)?;
-            u64::try_from(known.min(*end) - position.next).ok()
+            Some((partition.clone(), known.min(*end)))
         };
-        self.cursors.all.iter().filter_map(lag).sum()
+        self.cursors.all.iter().filter_map(end).collect()
     }
 }
 

@@ -8,16 +8,17 @@ use rdkafka::ClientConfig;
 
 use crate::source::Start;
 
-const PASSWORD_VARIABLE: &str = "SLUICEBOX_KAFKA_SASL_PASSWORD";
-
 enum Allowed {
     Any,
     OneOf(&'static [&'static str]),
     UpTo(u64),
 }
 
-const ALLOWED: [(&str, Allowed); 14] = [
-    ("auto.offset.reset", Allowed::OneOf(&["earliest", "latest"])),
+const ALLOWED: [(&str, Allowed); 15] = [
+    (
+        "auto.offset.reset",
+        Allowed::OneOf(&["earliest", "latest", "smallest", "largest", "beginning", "end"]),
+    ),
     ("client.rack", Allowed::Any),
     ("fetch.max.bytes", Allowed::UpTo(64 << 20)),
     ("fetch.min.bytes", Allowed::UpTo(64 << 20)),
@@ -27,6 +28,7 @@ const ALLOWED: [(&str, Allowed); 14] = [
     ("max.partition.fetch.bytes", Allowed::UpTo(64 << 20)),
     ("queued.max.messages.kbytes", Allowed::UpTo(256 << 10)),
     ("sasl.mechanism", Allowed::OneOf(&["PLAIN"])),
+    ("sasl.mechanisms", Allowed::OneOf(&["PLAIN"])),
     ("sasl.password", Allowed::Any),
     ("sasl.username", Allowed::Any),
     ("security.protocol", Allowed::OneOf(&["PLAINTEXT", "SASL_PLAINTEXT"])),
@@ -68,12 +70,10 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn new(given: &[(String, String)]) -> Result<Self> {
+    pub fn new<'a>(given: impl IntoIterator<Item = (&'a String, &'a String)>) -> Result<Self> {
         let mut settings = Self { config: ClientConfig::new(), fallback_start: None };
         settings.config.extend(DEFAULTS.map(|(key, value)| (key.to_owned(), value.to_owned())));
-        if let Ok(password) = std::env::var(PASSWORD_VARIABLE) {
-            settings.config.set("sasl.password", password);
-        }
+
         for (key, value) in given {
             let Some((_, allowed)) = ALLOWED.iter().find(|(known, _)| known == key) else {
                 bail!(
@@ -95,11 +95,16 @@ impl Settings {
                 }
             }
             match key.as_str() {
-                "auto.offset.reset" if value.eq_ignore_ascii_case("earliest") => {
+                "auto.offset.reset"
+                    if ["earliest", "smallest", "beginning"].contains(&&*value.to_lowercase()) =>
+                {
                     settings.fallback_start = Some(Start::Beginning)
                 }
                 "auto.offset.reset" => settings.fallback_start = Some(Start::End),
-                "sasl.mechanism" => _ = settings.config.set(key, value.to_uppercase()),
+                // Two spellings of one key would apply in random order.
+                "sasl.mechanism" | "sasl.mechanisms" => {
+                    _ = settings.config.set("sasl.mechanism", value.to_uppercase())
+                }
                 _ => _ = settings.config.set(key, value),
             }
         }

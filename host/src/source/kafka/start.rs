@@ -1,12 +1,14 @@
-//! Where a partition with no checkpoint starts.
+//! Where a partition with no checkpoint starts, and where a seek puts one.
 
 use rdkafka::Offset;
 use rdkafka::consumer::Consumer as _;
+use rdkafka::error::{KafkaResult, RDKafkaErrorCode as Code};
 
+use super::group::{Consumer, Membership};
 use super::{Error, Kafka, Result, STAMP, list, partition};
 use crate::limits::CONNECT_TIME;
 use crate::message::{Position, Positions};
-use crate::source::{Source, Start};
+use crate::source::{Source, Start, Target};
 
 pub fn first_positions(
     kafka: &Kafka,
@@ -20,11 +22,25 @@ pub fn first_positions(
     }
     let (beginnings, ends) =
         (kafka.edge(&missing, Start::Beginning)?, kafka.edge(&missing, Start::End)?);
-    let offsets = kafka.consumer.committed_offsets(
-        list(missing.iter().map(|partition| (partition, Offset::Invalid))),
-        CONNECT_TIME,
-    );
-    let offsets = offsets.map_err(|error| kafka.unavailable(error))?;
+    let committed = |consumer: &Consumer| {
+        consumer.committed_offsets(
+            list(missing.iter().map(|partition| (partition, Offset::Invalid))),
+            CONNECT_TIME,
+        )
+    };
+    let offsets = committed(&kafka.consumer).map_err(|error| kafka.unavailable(error))?;
+    let inherited = kafka.forerunner.as_ref().filter(|_| given.is_none());
+    let inherited =
+        inherited.map(|config| committed(&config.create_with_context(Membership::default())?));
+    let inherited = match inherited.transpose() {
+        // A login that may not see that group was not the one that used it.
+        KafkaResult::Err(error)
+            if error.rdkafka_error_code() == Some(Code::GroupAuthorizationFailed) =>
+        {
+            None
+        }
+        other => other.map_err(|error| kafka.unavailable(error))?,
+    };
 
     let (mut positions, mut passed_over, mut from_group) = (Positions::new(), 0, false);
     for entry in offsets.elements() {
@@ -42,13 +58,21 @@ pub fn first_positions(
             (Offset::Offset(next), None) => {
                 return Err(Error::Fatal(format!(
                     "{}: group {} has read this far, but this graph has no checkpoint for it, so the graph was wiped or is another one. \
-                     Pass --start beginning to fill it from the oldest message, or --start end to take only new ones",
-                    partition.place(next),
+                     Pass --start beginning (or seek there) to fill it from the oldest message, or --start end to take only new ones",
+                    partition.place(Position { next, ..end }),
                     kafka.group
                 )));
             }
             (Offset::Offset(_), Some(start)) => edge(start),
             _ if added => beginning,
+            _ if let Some(entry) = inherited
+                .as_ref()
+                .and_then(|all| all.find_partition(entry.topic(), entry.partition()))
+                && let Offset::Offset(next) = entry.offset() =>
+            {
+                tracing::info!("Carrying on where Memgraph stopped: {partition}, offset {next}.");
+                Position { next, ..end }
+            }
             (_, start) => match start.or(kafka.fallback_start) {
                 Some(start) => edge(start),
                 None => {
@@ -64,8 +88,43 @@ pub fn first_positions(
     }
     if passed_over > 0 {
         tracing::warn!(
-            "a new stream starts at the end, after about {passed_over} older messages. To read those, use --start beginning with a new --name"
+            "a new stream starts at the end, after about {passed_over} older messages. To read those too, use `sluicebox stream seek NAME --beginning`"
         );
+    }
+    Ok(positions)
+}
+
+pub fn locate(kafka: &Kafka, target: &Target) -> Result<Positions> {
+    let all = kafka.partitions()?;
+    let (beginnings, mut ends) =
+        (kafka.edge(&all, Start::Beginning)?, kafka.edge(&all, Start::End)?);
+    let wanted = match target {
+        Target::Edge(Start::Beginning) => return Ok(beginnings),
+        Target::Edge(Start::End) => return Ok(ends),
+        Target::Time(millis) => {
+            ends.extend(kafka.offsets(&all, Offset::Offset(*millis.max(&0)))?);
+            return Ok(ends);
+        }
+        Target::Offsets(wanted) => wanted,
+    };
+    let mut positions = Positions::new();
+    for wanted in wanted {
+        if !all.iter().any(|partition| wanted.fits(partition)) {
+            return Err(Error::Fatal(format!(
+                "the stream has no such partition for offset {}",
+                wanted.offset
+            )));
+        }
+        for (partition, end) in ends.iter().filter(|(partition, _)| wanted.fits(partition)) {
+            let first = beginnings[partition].next;
+            if !(first..=end.next).contains(&wanted.offset) {
+                return Err(Error::Fatal(format!(
+                    "{partition} has no offset {}; give one from {first} to {}",
+                    wanted.offset, end.next
+                )));
+            }
+            positions.insert(partition.clone(), Position { next: wanted.offset, ..*end });
+        }
     }
     Ok(positions)
 }

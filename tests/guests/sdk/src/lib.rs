@@ -65,6 +65,10 @@ fn sizes(messages: &[Message]) -> Vec<Result<Statement>> {
     messages.iter().map(one).collect()
 }
 
+fn twice(message: &Message) -> [Result<Statement>; 2] {
+    [obey(message), obey(message)]
+}
+
 fn describe(message: &Message) -> Statement {
     let text = |bytes: Option<&[u8]>| bytes.map(|bytes| bytes.escape_ascii().to_string());
     let headers = message
@@ -113,4 +117,4 @@ fn once_each(message: &Message) -> Result<Option<Statement>> {
     KNOWN.with_borrow_mut(|known| known.insert(text.into())).then(|| obey(message)).transpose()
 }
 
-sluicebox_sdk::export!(obey, obey_all, sizes, describe, typed, configured, once_each);
+sluicebox_sdk::export!(obey, obey_all, sizes, twice, describe, typed, configured, once_each);

@@ -1,0 +1,5 @@
+//! Thin doors onto the service's operations.
+
+pub mod bolt;
+pub mod http;
+pub mod statements;

@@ -1,0 +1,96 @@
+//! Memgraph's stream statements and `mg.*` procedures. Anything else goes to the graph.
+
+mod parse;
+mod procedures;
+
+use std::time::Duration;
+
+use self::parse::Statement;
+use crate::bolt::Rows;
+use crate::cypher::{parser::Parser, tokenize};
+use crate::service::{Error, Result, Session, StreamStatus};
+use crate::value::{Map, Value};
+
+/// Whether the service itself must answer it. Judged by its first words alone, so that a broken
+/// statement, which may hold a password, never goes to a graph.
+pub fn is_for_service(text: &str) -> bool {
+    let tokens = crate::cypher::first_tokens(text, 3);
+    parse::is_ours(&Parser::new(text, &tokens))
+}
+
+pub async fn execute(
+    session: &mut Session,
+    text: &str,
+    parameters: Map,
+    limit: Duration,
+) -> Result<Rows> {
+    if !is_for_service(text) {
+        return session.query(text, parameters, limit).await;
+    }
+    let statement = tokenize(text)
+        .and_then(|tokens| parse::statement(text, &tokens, &parameters))
+        .map_err(Error::invalid)?;
+    let service = session.service.clone();
+    match statement {
+        Statement::Call(call) => return procedures::call(session, call, parameters, limit).await,
+        _ if session.is_in_transaction() => {
+            return Err(Error::invalid(
+                "Stream queries are not allowed in multicommand transactions. Turn on autocommit, or use `session.run`",
+            ));
+        }
+        Statement::Save(name, spec, saving) => service.save_stream(&name, *spec, saving).await?,
+        Statement::Drop { name, if_present } => match service.drop_stream(&name).await {
+            Err(Error::NotFound(_)) if if_present => {}
+            other => other?,
+        },
+        Statement::Start(name, limit) => service.start_stream(&name, limit).await?,
+        Statement::Stop(name) => service.stop_stream(&name).await?,
+        Statement::All { running } => service.set_all_running(running).await?,
+        Statement::Show => {
+            let columns = [
+                "name",
+                "type",
+                "batch_interval",
+                "batch_size",
+                "transformation_name",
+                "owner",
+                "is running",
+            ];
+            return Ok(table(columns, service.streams().into_iter().map(shown)));
+        }
+        Statement::Check(name, check) => {
+            let batches = service.check_stream(&name, check).await?.batches;
+            if let Some(rejection) = batches.iter().find_map(|batch| batch.rejected.first()) {
+                return Err(Error::invalid(rejection));
+            }
+            let rows = batches.into_iter().map(|batch| {
+                [batch.queries.into_iter().collect(), batch.messages.into_iter().collect()]
+            });
+            return Ok(table(["queries", "raw messages"], rows));
+        }
+    }
+    Ok(Rows::default())
+}
+
+fn shown(StreamStatus { name, definition, running, .. }: StreamStatus) -> [Value; 7] {
+    let [interval, size] = [definition.batch_interval, definition.batch_size]
+        .map(|number| number.map(|number| i64::from(number.get())).into());
+    let kind = format!("{:?}", definition.broker.unwrap_or_default()).to_lowercase();
+    [
+        name.into(),
+        kind.into(),
+        interval,
+        size,
+        definition.transform.into(),
+        Value::Null,
+        running.into(),
+    ]
+}
+
+fn table<const N: usize>(columns: [&str; N], rows: impl IntoIterator<Item = [Value; N]>) -> Rows {
+    Rows {
+        columns: columns.map(Into::into).into(),
+        records: rows.into_iter().map(Into::into).collect(),
+        ..Rows::default()
+    }
+}

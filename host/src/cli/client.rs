@@ -1,0 +1,106 @@
+//! Finds the service, and calls its HTTP API.
+
+use anyhow::{Context, Result, anyhow, bail};
+use clap::Args;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value as Json;
+
+use super::options::DataOption;
+use super::serve;
+use crate::service::TOKEN_FILE;
+
+#[derive(Args)]
+#[command(next_help_heading = "Service options")]
+pub struct ServiceOptions {
+    /// The service's HTTP address, with its token in SLUICEBOX_TOKEN [default: the service on the data folder]
+    #[arg(long, global = true, env = "SLUICEBOX_URL")]
+    url: Option<String>,
+    #[command(flatten)]
+    pub data: DataOption,
+    /// Print the result as JSON, one object a line
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+pub struct Client {
+    agent: ureq::Agent,
+    url: String,
+    token: String,
+}
+
+impl ServiceOptions {
+    /// Nothing if no service is named, and none runs on the data folder.
+    pub fn find(&self) -> Result<Option<Client>> {
+        let data = self.data.open()?;
+        let (named, local) = (
+            self.url.as_ref().map(|url| url.trim_end_matches('/').to_owned()),
+            serve::url_of(&data)?,
+        );
+        let Some(url) = named.or(local.clone()) else { return Ok(None) };
+        let token = match std::env::var("SLUICEBOX_TOKEN") {
+            Ok(token) => token,
+            // The folder's token goes to no other address than the folder's own service.
+            Err(_) if local.as_ref() == Some(&url) => data.dir.read_to_string(TOKEN_FILE)?,
+            Err(_) => bail!(
+                "set SLUICEBOX_TOKEN to the token of the service at {url}; it is in {TOKEN_FILE} in that service's data folder"
+            ),
+        };
+        let agent = ureq::Agent::config_builder()
+            .http_status_as_error(false)
+            .proxy(None)
+            .max_redirects(0)
+            .timeout_connect(Some(crate::limits::CONNECT_TIME));
+        let url = if url.contains("://") { url } else { format!("http://{url}") };
+        Ok(Some(Client { agent: agent.build().into(), url, token: token.trim().into() }))
+    }
+
+    pub fn connect(&self) -> Result<Client> {
+        self.find()?.context("no service is running on this data folder. Start `sluicebox serve`, or give its --data or --url")
+    }
+}
+
+/// Such as `streams/NAME`.
+pub fn path(kind: &str, name: &str) -> String {
+    format!("{kind}/{}", utf8_percent_encode(name, NON_ALPHANUMERIC))
+}
+
+impl Client {
+    pub fn get(&self, path: &str) -> Result<Json> {
+        self.send("GET", path, Vec::new())
+    }
+
+    pub fn call<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        path: &str,
+        body: &impl Serialize,
+    ) -> Result<T> {
+        self.send(method, path, serde_json::to_vec(body)?)
+    }
+
+    pub fn send<T: DeserializeOwned>(&self, method: &str, path: &str, body: Vec<u8>) -> Result<T> {
+        let request =
+            ureq::http::Request::builder().method(method).uri(format!("{}/v1/{path}", self.url));
+        let request =
+            request.header("Authorization", format!("Bearer {}", self.token)).body(body)?;
+        let response = self.agent.run(request).map_err(|error| {
+            anyhow!(
+                "cannot reach the service at {}: {error}. Is `sluicebox serve` running there?",
+                self.url
+            )
+        })?;
+        let (status, body) =
+            (response.status(), response.into_body().into_with_config().read_to_vec()?);
+        if status.is_success() {
+            return jiter::serde::from_slice(&body)
+                .with_context(|| format!("{} did not answer as a Sluicebox service", self.url));
+        }
+        match serde_json::from_slice::<Json>(&body).unwrap_or_default()["error"].as_str() {
+            Some(error) => bail!("{error}"),
+            None => {
+                bail!("{} answered {status}: {:.200}", self.url, String::from_utf8_lossy(&body))
+            }
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! `sluicebox module`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+use serde_json::Value as Json;
+
+use super::client::{Client, ServiceOptions, path};
+use super::options::read_wasm;
+use super::output::{self, plain};
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    service: ServiceOptions,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Add a module, or a new version that running streams take between batches
+    Upload {
+        #[arg(value_name = "FILE.wasm")]
+        file: PathBuf,
+        /// What streams call it [default: the file's name, without .wasm]
+        #[arg(long)]
+        name: Option<String>,
+    },
+    /// List the modules and their functions
+    List,
+    /// Return to the version before
+    Rollback { name: String },
+    /// Remove a module with all its versions
+    Remove { name: String },
+}
+
+pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
+    let (client, json) = (service.connect()?, service.json);
+    match command {
+        Command::Upload { file, name } => {
+            let name = name
+                .unwrap_or_else(|| file.file_stem().unwrap_or_default().to_string_lossy().into());
+            upload(&client, &name, &file, json)
+        }
+        Command::List => output::list(
+            &client.get("modules")?,
+            &["/name", "/version", "/functions", "/bytes", "/uploaded"],
+            json,
+        ),
+        Command::Rollback { name } => show(
+            &client.send("POST", &format!("{}/rollback", path("modules", &name)), Vec::new())?,
+            json,
+        ),
+        Command::Remove { name } => output::done(
+            &client.send("DELETE", &path("modules", &name), Vec::new())?,
+            format_args!("Removed module {name}."),
+            json,
+        ),
+    }
+}
+
+pub fn upload(client: &Client, name: &str, file: &Path, json: bool) -> Result<()> {
+    show(&client.send("PUT", &path("modules", name), read_wasm(file)?)?, json)
+}
+
+fn show(module: &Json, json: bool) -> Result<()> {
+    let name = plain(&module["name"]);
+    let functions: Vec<_> = module["functions"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .map(|function| format!("{name}.{}", plain(function)))
+        .collect();
+    let words = format!(
+        "Module {name} is at version {}, with: {}",
+        module["version"],
+        functions.join(", ")
+    );
+    output::done(module, crate::printable::line(&words, usize::MAX), json)
+}

@@ -1,0 +1,62 @@
+//! Results on standard output.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use anyhow::Result;
+use comfy_table::{ContentArrangement, Table, presets};
+use serde_json::Value as Json;
+
+use crate::printable;
+
+pub fn line(text: impl Display) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{text}")?)
+}
+
+pub fn table(
+    header: impl IntoIterator<Item = impl AsRef<str>>,
+    rows: impl IntoIterator<Item = Vec<String>>,
+) -> Result<()> {
+    let cell = |text: &str| printable::line(text, usize::MAX);
+    let mut table = Table::new();
+    table
+        .load_style(presets::UTF8_FULL_CONDENSED)
+        .set_content_arrangement(ContentArrangement::Dynamic);
+    table.set_header(header.into_iter().map(|column| cell(column.as_ref())));
+    table.add_rows(rows.into_iter().map(|row| row.into_iter().map(|text| cell(&text))));
+    line(table)
+}
+
+/// A list from the service: a table with these JSON pointers as columns, or one object a line.
+pub fn list(items: &Json, pointers: &[&str], json: bool) -> Result<()> {
+    let mut items = items.as_array().into_iter().flatten();
+    if json {
+        return items.try_for_each(line);
+    }
+    let row = |item: &Json| {
+        pointers
+            .iter()
+            .map(|pointer| item.pointer(pointer).map(plain).unwrap_or_default())
+            .collect()
+    };
+    table(pointers.iter().filter_map(|pointer| pointer.rsplit('/').next()), items.map(row))
+}
+
+/// The result of a change: the service's answer, or a few words.
+pub fn done(answer: &Json, words: impl Display, json: bool) -> Result<()> {
+    if json { line(answer) } else { line(words) }
+}
+
+pub fn plain(value: &Json) -> String {
+    match value {
+        Json::Null => String::new(),
+        Json::String(text) => text.clone(),
+        Json::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join(", "),
+        Json::Object(fields) => fields
+            .iter()
+            .map(|(key, value)| format!("{key}={}", plain(value)))
+            .collect::<Vec<_>>()
+            .join(", "),
+        other => other.to_string(),
+    }
+}

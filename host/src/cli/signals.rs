@@ -1,0 +1,26 @@
+//! Ctrl-C and SIGTERM.
+
+use anyhow::Result;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+/// The first Ctrl-C or SIGTERM lets the open transaction finish. A second one does not wait.
+pub fn stop() -> Result<CancellationToken> {
+    let token = CancellationToken::new();
+    let stop = token.clone();
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    tokio::spawn(async move {
+        loop {
+            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+            if stop.is_cancelled() {
+                std::process::exit(130);
+            }
+            tracing::info!(
+                "Stopping after the open transaction. Ctrl-C again stops at once, and loses nothing."
+            );
+            stop.cancel();
+        }
+    });
+    Ok(token)
+}

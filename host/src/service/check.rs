@@ -1,0 +1,196 @@
+//! A dry run on a stream's next batches. It moves no position.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+use tracing::Instrument;
+use utoipa::ToSchema;
+
+use super::control::Ready;
+use super::slot::{Activity, Slot};
+use super::{Error, Limit, Result, Service};
+use crate::graph::{self, Graph};
+use crate::limits;
+use crate::message::Message;
+use crate::stream::{self, Failure, Preparer};
+use crate::transform::{Output, Transform};
+use crate::value::Map;
+
+#[derive(Default, Serialize, Deserialize, ToSchema, clap::Args)]
+#[group(skip)]
+pub struct Check {
+    #[serde(flatten)]
+    #[command(flatten)]
+    pub limit: Limit,
+    /// Also run the statements, in a transaction that is rolled back
+    #[serde(default)]
+    #[arg(long)]
+    pub preview: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Checked {
+    pub batches: Vec<CheckedBatch>,
+    pub preview: Option<Preview>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct CheckedBatch {
+    /// Each has `query` and `parameters`.
+    #[schema(value_type = Vec<Object>)]
+    pub queries: Vec<Map>,
+    /// The payloads, with U+FFFD for bytes that are not UTF-8.
+    pub messages: Vec<String>,
+    /// Each names a message that the transform rejected, and why.
+    pub rejected: Vec<String>,
+}
+
+#[derive(Default, Serialize, ToSchema)]
+pub struct Preview {
+    /// Counts such as `nodes-created`, up to the statement that is refused.
+    changes: BTreeMap<String, i64>,
+    /// What would stop the stream.
+    refused: Option<String>,
+}
+
+impl Service {
+    pub async fn check_stream(self: &Arc<Self>, name: &str, check: Check) -> Result<Checked> {
+        let (slot, deadline) = (self.slot(name)?, Instant::now() + check.limit.time());
+        slot.require_idle()?;
+        let _turn = slot.take_turn().await?;
+        slot.require_idle()?;
+        slot.state().activity = Activity::Checking;
+        let checked = self.dry_run(&slot, check, deadline).instrument(slot.span()).await;
+        slot.state().activity = Activity::Idle;
+        checked
+    }
+
+    async fn dry_run(
+        self: &Arc<Self>,
+        slot: &Slot,
+        check: Check,
+        deadline: Instant,
+    ) -> Result<Checked> {
+        let (spec, count) = (slot.spec(), check.limit.batch_limit.map_or(1, u32::from));
+        let Ready { mut ends, transform, .. } = self.make_ready(slot).await?;
+        let batching = spec.batching();
+        let sampled = async {
+            let positions = ends.positions().await?;
+            let from = positions.clone();
+            let batches = ends
+                .ask(move |source| {
+                    batching.sample(&mut *source.read(&from)?, count.into(), deadline)
+                })
+                .await?;
+            Ok::<_, Failure>((positions, batches))
+        };
+        let sampled = sampled.await;
+        ends.close().await;
+        let (positions, batches) = sampled?;
+        if batches.len() < count as usize {
+            let places: Vec<_> = positions
+                .iter()
+                .take(8)
+                .map(|(partition, position)| partition.place(*position))
+                .collect();
+            return Err(Error::Conflict(format!(
+                "{} check failed: timeout reached with {} of {count} batches. The stream stands at {}. \
+                 To read older messages, use `sluicebox stream seek {} --beginning`",
+                slot.consumer(),
+                batches.len(),
+                places.join("; "),
+                slot.name
+            )));
+        }
+
+        let batches = Arc::new(batches);
+        let preview = if check.preview {
+            Some(
+                preview(self.graph_address(spec.graph.as_deref())?, transform.clone(), &batches)
+                    .await?,
+            )
+        } else {
+            None
+        };
+        let batches = stream::blocking(move || {
+            let mut instance = transform.instantiate()?;
+            batches
+                .iter()
+                .map(|messages| Ok(CheckedBatch::new(messages, instance.apply(messages)?)))
+                .collect::<std::result::Result<_, Failure>>()
+        });
+        Ok(Checked { batches: batches.await?, preview })
+    }
+}
+
+impl CheckedBatch {
+    fn new(messages: &[Message], Output { queries, statements, rejections }: Output) -> Self {
+        let shown = statements.into_iter().map(|emitted| {
+            let parameters = Some(emitted.parameters).filter(|parameters| !parameters.is_empty());
+            [("query", queries[emitted.query].as_str().into()), ("parameters", parameters.into())]
+                .into()
+        });
+        Self {
+            queries: shown.collect(),
+            messages: messages
+                .iter()
+                .map(|message| {
+                    String::from_utf8_lossy(message.payload.as_deref().unwrap_or_default()).into()
+                })
+                .collect(),
+            rejected: rejections
+                .iter()
+                .map(|(index, cause)| format!("{}: {cause}", messages[*index].place()))
+                .collect(),
+        }
+    }
+}
+
+/// The transaction ends with its connection, uncommitted.
+async fn preview(
+    address: graph::Address,
+    transform: Arc<dyn Transform>,
+    batches: &[Vec<Message>],
+) -> Result<Preview> {
+    let (mut graph, mut preparer, mut preview) =
+        (Graph::open(address).await?, Preparer::new(transform), Preview::default());
+    graph.begin(limits::TRANSACTION_TIME).await?;
+    for messages in batches {
+        let refused = |index: Option<usize>, cause: String| {
+            Some(
+                index
+                    .map_or(cause.clone(), |index| format!("{}: {cause}", messages[index].place())),
+            )
+        };
+        let statements = match tokio::task::block_in_place(|| preparer.prepare(messages))
+            .map_err(Failure::from)
+        {
+            Ok(statements) => statements,
+            Err(failure) => {
+                return Ok(Preview {
+                    refused: refused(failure.suspect(), failure.to_string()),
+                    ..preview
+                });
+            }
+        };
+        for statement in &statements {
+            let rows = match graph.try_out(statement).await {
+                Err(graph::Error::Statement { failure, .. }) => {
+                    return Ok(Preview {
+                        refused: refused(statement.origin, failure.message),
+                        ..preview
+                    });
+                }
+                rows => rows?,
+            };
+            for (name, count) in
+                rows.changes.iter().filter_map(|(name, count)| Some((name, count.as_int()?)))
+            {
+                *preview.changes.entry(name.to_string()).or_default() += count;
+            }
+        }
+    }
+    Ok(preview)
+}

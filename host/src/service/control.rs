@@ -1,0 +1,257 @@
+//! Starting, stopping and moving streams.
+
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tracing::Instrument;
+use utoipa::ToSchema;
+
+use super::slot::{Activity, Run, Slot};
+use super::status::PartitionStatus;
+use super::{Error, Result, Service};
+use crate::source::{Offset, Start, Target};
+use crate::stream::{self, Ends, Progress, Stream};
+use crate::transform::Transform;
+
+/// How many batches to take, and how long to wait for them all.
+#[derive(Clone, Copy, Default, Serialize, Deserialize, ToSchema, clap::Args)]
+#[serde(deny_unknown_fields)]
+pub struct Limit {
+    /// Take this many batches, and then stop
+    #[arg(long, value_name = "N")]
+    #[schema(value_type = Option<u32>, minimum = 1)]
+    pub batch_limit: Option<NonZeroU32>,
+    /// Fail if that takes more than this many milliseconds [default: 30000]
+    #[arg(long, value_name = "MS")]
+    #[schema(value_type = Option<u32>, minimum = 1)]
+    pub timeout: Option<NonZeroU32>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Seek {
+    Beginning,
+    End,
+    /// ISO 8601 with an offset, or milliseconds since 1970.
+    Time(String),
+    /// Each as `OFFSET` for all partitions, `PARTITION=OFFSET`, or `TOPIC:PARTITION=OFFSET`.
+    Offsets(Vec<String>),
+}
+
+/// All that a stream needs before it can run.
+pub(super) struct Ready {
+    pub ends: Ends,
+    pub transform: Arc<dyn Transform>,
+    batch_limit: Option<u64>,
+}
+
+impl Limit {
+    pub(super) fn time(self) -> Duration {
+        Duration::from_millis(self.timeout.map_or(30_000, u32::from).into())
+    }
+}
+
+impl Seek {
+    pub fn target(&self) -> Result<Target> {
+        let offset = |text: &str| {
+            let (place, offset) =
+                text.rsplit_once('=').map_or((None, text), |(place, offset)| (Some(place), offset));
+            let (topic, number) = place
+                .and_then(|place| place.rsplit_once(':'))
+                .map_or((None, place), |(topic, number)| (Some(topic.into()), Some(number)));
+            Some(Offset {
+                topic,
+                partition: number.map(str::parse).transpose().ok()?,
+                offset: offset.parse().ok()?,
+            })
+        };
+        match self {
+            Self::Beginning => Ok(Target::Edge(Start::Beginning)),
+            Self::End => Ok(Target::Edge(Start::End)),
+            Self::Time(text) => (text.parse().ok().or(text.parse().ok().map(jiff::Timestamp::as_millisecond)).map(Target::Time))
+                .ok_or_else(|| Error::invalid("write a time with its offset, as 2026-03-09T17:30:00Z, or as milliseconds since 1970")),
+            Self::Offsets(all) => (all.iter().map(|text| offset(text)).collect::<Option<_>>().map(Target::Offsets))
+                .ok_or_else(|| Error::invalid("write an offset as OFFSET, PARTITION=OFFSET or TOPIC:PARTITION=OFFSET")),
+        }
+    }
+}
+
+impl Service {
+    /// Its position is fixed before this returns. With a batch limit, it returns when the stream
+    /// has stopped again.
+    pub async fn start_stream(self: &Arc<Self>, name: &str, limit: Limit) -> Result<()> {
+        let (slot, deadline) = (self.slot(name)?, tokio::time::Instant::now() + limit.time());
+        match limit {
+            Limit { batch_limit: None, timeout: Some(_) } => {
+                return Err(Error::invalid("a TIMEOUT needs a BATCH_LIMIT"));
+            }
+            Limit { batch_limit: Some(_), .. } => slot.require_idle()?,
+            _ => {}
+        }
+        let turn = slot.take_turn().await?;
+        slot.require_idle()?;
+        let batch_limit = limit.batch_limit.map(|limit| limit.get().into());
+        let ready = Ready { batch_limit, ..self.make_ready(&slot).instrument(slot.span()).await? };
+        self.update(&slot, |record| {
+            (record.running, record.error, record.spec.draft) = (batch_limit.is_none(), None, None)
+        })?;
+        let run = self.launch(&slot, Some(ready));
+        drop(turn);
+
+        let Some(batches) = batch_limit else { return Ok(()) };
+        let late = tokio::time::timeout_at(deadline, run.done.cancelled()).await.is_err();
+        run.stop.cancel();
+        run.done.cancelled().await;
+        let (consumer, state) = (slot.consumer(), slot.state());
+        let cause = match &state.record.error {
+            Some(error) => error,
+            None if state.progress.counts().batches >= batches => return Ok(()),
+            None if late => "Timeout reached",
+            None => "it was stopped",
+        };
+        Err(Error::Conflict(format!("Starting {consumer} failed: {cause}")))
+    }
+
+    pub async fn stop_stream(&self, name: &str) -> Result<()> {
+        let slot = self.slot(name)?;
+        let _turn = slot.take_turn().await?;
+        if slot.stop().await {
+            Ok(())
+        } else {
+            Err(Error::Conflict(format!("{} is already stopped", slot.consumer())))
+        }
+    }
+
+    /// Passes over drafts, and streams that are as wanted. One failure does not hold up the rest.
+    pub async fn set_all_running(self: &Arc<Self>, running: bool) -> Result<()> {
+        let change = async |slot: Arc<Slot>| {
+            let is_running = matches!(slot.state().activity, Activity::Running(_));
+            match (running, is_running) {
+                (true, false) if slot.spec().draft.is_none() => {
+                    self.start_stream(&slot.name, Limit::default()).await
+                }
+                (false, true) => self.stop_stream(&slot.name).await,
+                _ => Ok(()),
+            }
+        };
+        let mut changes = Vec::new();
+        for slot in self.slots() {
+            changes.push(change(slot));
+        }
+        futures_util::future::join_all(changes).await.into_iter().collect()
+    }
+
+    /// A running stream goes on from the new positions, unless `only_stopped`.
+    pub async fn seek_stream(
+        self: &Arc<Self>,
+        name: &str,
+        seek: &Seek,
+        only_stopped: bool,
+    ) -> Result<Vec<PartitionStatus>> {
+        let (slot, target) = (self.slot(name)?, seek.target()?);
+        let _turn = slot.take_turn().await?;
+        if only_stopped {
+            slot.require_idle()?;
+        }
+        let (spec, running) = (slot.spec(), slot.state().record.running);
+        let mut ends = self.open_ends(name, &spec).await?;
+        slot.stop().await;
+        let moved = ends.seek(target, spec.start).await;
+        ends.close().await;
+        if running {
+            self.update(&slot, |record| record.running = true)?;
+            self.launch(&slot, None);
+        }
+        Ok(moved?
+            .iter()
+            .map(|(partition, position)| PartitionStatus::new(partition, *position, None))
+            .collect())
+    }
+
+    pub(super) async fn make_ready(self: &Arc<Self>, slot: &Slot) -> Result<Ready> {
+        let spec = slot.spec();
+        self.check_group(&slot.name, &self.resolve(&slot.name, &spec)?)?;
+        let transform = self.transform(&spec).await?;
+        let mut ends = self.open_ends(&slot.name, &spec).await?;
+        match ends.establish(spec.start).await {
+            Ok(_) => Ok(Ready { ends, transform, batch_limit: None }),
+            Err(failure) => {
+                ends.close().await;
+                Err(failure.into())
+            }
+        }
+    }
+
+    /// Runs the stream in the background. If it is not `ready`, it waits until it can be.
+    pub(super) fn launch(self: &Arc<Self>, slot: &Arc<Slot>, ready: Option<Ready>) -> Run {
+        let (run, progress) = (
+            Run { stop: self.closing.child_token(), done: Default::default() },
+            Arc::<Progress>::default(),
+        );
+        {
+            let mut state = slot.state();
+            (state.activity, state.progress) = (Activity::Running(run.clone()), progress.clone());
+        }
+        let driving = tokio::spawn(
+            self.clone().drive(slot.clone(), ready, run.clone(), progress).instrument(slot.span()),
+        );
+        let (service, slot, done, span) =
+            (self.clone(), slot.clone(), run.done.clone(), slot.span());
+        let finish = async move {
+            let error = driving
+                .await
+                .unwrap_or_else(|panic| Err(Error::Internal(panic.into())))
+                .err()
+                .map(|error| error.to_string());
+            error.iter().for_each(|error| tracing::error!("stopped: {error}"));
+            if (error.is_some() || !service.closing.is_cancelled())
+                && let Err(unsaved) =
+                    service.update(&slot, |record| (record.running, record.error) = (false, error))
+            {
+                tracing::error!("the catalog does not know that the stream has stopped: {unsaved}");
+            }
+            slot.state().activity = Activity::Idle;
+            done.cancel();
+        };
+        tokio::spawn(finish.instrument(span));
+        run
+    }
+
+    async fn drive(
+        self: Arc<Self>,
+        slot: Arc<Slot>,
+        mut ready: Option<Ready>,
+        Run { stop, .. }: Run,
+        progress: Arc<Progress>,
+    ) -> Result<()> {
+        let mut setbacks = 4;
+        let Ready { ends, transform, batch_limit } = loop {
+            if let Some(ready) = ready.take() {
+                break ready;
+            }
+            match stop.run_until_cancelled(self.make_ready(&slot)).await {
+                None => return Ok(()),
+                Some(Err(cause @ (Error::Unavailable(_) | Error::Graph(_)))) => {
+                    progress.waits_for(&cause);
+                    setbacks += 1;
+                    stop.run_until_cancelled(tokio::time::sleep(stream::backoff(setbacks))).await;
+                }
+                Some(other) => ready = Some(other?),
+            }
+        };
+        let mut stream = Stream {
+            ends,
+            transform,
+            batching: slot.spec().batching(),
+            batch_limit,
+            retries: self.defaults.retries,
+            progress,
+            stop,
+        };
+        let outcome = stream.run().await;
+        stream.ends.close().await;
+        Ok(outcome?)
+    }
+}

@@ -1,0 +1,60 @@
+//! Why an operation failed. Where Memgraph's clients match on a text, it starts with that text.
+
+use crate::{bolt, graph, stream};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the token is missing or wrong. It is in admin.token in the service's data folder")]
+    Unauthorized,
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    NotFound(String),
+    /// The request is fine, but not in this state.
+    #[error("{0}")]
+    Conflict(String),
+    /// Waiting may mend it.
+    #[error("{0}")]
+    Unavailable(String),
+    /// The graph's own answer to a statement.
+    #[error("{0}")]
+    Graph(bolt::Failure),
+    #[error("{0:#}")]
+    Internal(#[from] anyhow::Error),
+}
+
+impl Error {
+    pub fn invalid(cause: impl std::fmt::Display) -> Self {
+        Self::Invalid(format!("{cause:#}"))
+    }
+
+    pub(super) fn no_stream(name: &str) -> Self {
+        Self::NotFound(format!("Couldn't find stream '{name}'"))
+    }
+}
+
+impl From<graph::Error> for Error {
+    fn from(error: graph::Error) -> Self {
+        match error {
+            graph::Error::Statement { failure, .. }
+            | graph::Error::Conflict(failure)
+            | graph::Error::TooLarge(failure) => Self::Graph(failure),
+            graph::Error::Fatal(cause) => Self::Invalid(cause),
+            graph::Error::Unavailable(_) | graph::Error::Fenced => {
+                Self::Unavailable(error.to_string())
+            }
+        }
+    }
+}
+
+impl From<stream::Failure> for Error {
+    fn from(failure: stream::Failure) -> Self {
+        if failure.is_passing() {
+            Self::Unavailable(failure.to_string())
+        } else {
+            Self::invalid(failure)
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! From a stream's definition to its source and its graph.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Broker, Error, Result, Service, StreamSpec, Strings};
+use crate::data::TENANT;
+use crate::graph::{self, Graph, Ledger};
+use crate::source::{self, Address, Source, kafka};
+use crate::stream::{self, Batching, Ends};
+
+/// The group that Memgraph's streams have by default.
+const MEMGRAPH_GROUP: &str = "mg_consumer";
+
+/// A definition with its connection and the service's defaults filled in.
+pub struct Resolved {
+    pub broker: Broker,
+    pub servers: String,
+    pub group: String,
+    address: Address,
+    topics: Vec<String>,
+    /// Holds secrets.
+    settings: Strings,
+    in_default_group: bool,
+}
+
+impl StreamSpec {
+    pub(super) fn batching(&self) -> Batching {
+        let interval = self.batch_interval.map_or(Self::BATCH_INTERVAL_MS, u32::from);
+        Batching {
+            size: self.batch_size.map_or(Self::BATCH_SIZE, u32::from) as usize,
+            interval: Duration::from_millis(interval.into()),
+        }
+    }
+}
+
+impl Service {
+    pub(super) fn resolve(&self, name: &str, spec: &StreamSpec) -> Result<Resolved> {
+        let required = |clause| Error::invalid(format_args!("Config {clause} is required."));
+        let topics = spec.topics.clone().ok_or_else(|| required("TOPICS"))?;
+        spec.transform.as_ref().ok_or_else(|| required("TRANSFORM"))?;
+        let broker = spec.broker.unwrap_or_default();
+        let (mut servers, mut settings) = (spec.servers.clone(), Strings::new());
+        if let Some(name) = &spec.connection {
+            let connection = self.connection(name)?;
+            let Some((_, theirs)) = connection.broker().filter(|(kind, _)| *kind == broker) else {
+                return Err(Error::invalid(format_args!(
+                    "the connection {name} is not to {broker:?}"
+                )));
+            };
+            // Its login must go nowhere else.
+            if servers.replace(theirs).is_some() {
+                return Err(Error::invalid(
+                    "give a stream either servers or a connection, not both",
+                ));
+            }
+            settings.extend(connection.configs.into_iter().chain(connection.credentials));
+        }
+        settings.extend(
+            [spec.configs.clone(), spec.credentials.clone()].into_iter().flatten().flatten(),
+        );
+
+        let (default, new, flag): (_, fn(_, _) -> _, _) = match broker {
+            Broker::Kafka => (
+                &self.defaults.kafka_servers,
+                Address::kafka,
+                "BOOTSTRAP_SERVERS, or start the service with --kafka-bootstrap-servers",
+            ),
+            Broker::Pulsar => (
+                &self.defaults.pulsar_url,
+                Address::pulsar,
+                "SERVICE_URL, or start the service with --pulsar-service-url",
+            ),
+        };
+        let servers = servers.or(default.clone()).ok_or_else(|| {
+            unreachable(broker, name, format_args!("there is no address; give {flag}"))
+        })?;
+        let group = spec.group.clone().unwrap_or_else(|| stream::default_group(name));
+        let address = new(&servers, &topics).map_err(Error::invalid)?;
+        Ok(Resolved {
+            broker,
+            servers,
+            group,
+            address,
+            topics,
+            settings,
+            in_default_group: spec.group.is_none(),
+        })
+    }
+
+    /// Two streams in one group would each get only part of a topic that both read.
+    pub(super) fn check_group(&self, name: &str, own: &Resolved) -> Result<()> {
+        for slot in self.slots().iter().filter(|slot| slot.name != name) {
+            let spec = slot.spec();
+            if let Ok(other) = self.resolve(&slot.name, &spec)
+                && (spec.draft, other.broker, &other.group) == (None, own.broker, &own.group)
+                && let Some(topic) = own.topics.iter().find(|topic| other.topics.contains(topic))
+            {
+                let (other, group) = (&slot.name, &own.group);
+                return Err(Error::Conflict(format!(
+                    "stream {other} already reads topic {topic} in group {group}, and each would get only part of it. Use another group"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn graph_address(&self, connection: Option<&str>) -> Result<graph::Address> {
+        connection.map_or(Ok(self.defaults.graph.clone()), |name| self.connection(name)?.graph())
+    }
+
+    pub(super) async fn open_source(
+        self: &Arc<Self>,
+        name: &str,
+        resolved: Resolved,
+        stream_id: String,
+    ) -> Result<Arc<dyn Source>> {
+        let Resolved { broker, group, address, settings, in_default_group, .. } = resolved;
+        let settings = kafka::Settings::new(&settings).map_err(Error::invalid)?;
+        let options = source::Options {
+            group,
+            forerunner: in_default_group.then_some(MEMGRAPH_GROUP),
+            stream_id,
+            settings,
+            until_end: false,
+        };
+        let service = self.clone();
+        stream::blocking(move || address.open(options, &service.data)).await.map_err(|error| {
+            match error {
+                source::Error::NoTopic { ref topic, .. } => Error::Unavailable(format!(
+                    "{} cannot find topic {topic}: {error}",
+                    broker.consumer(name)
+                )),
+                source::Error::Unavailable(cause) => unreachable(broker, name, cause),
+                source::Error::Fatal(cause) => Error::Invalid(cause),
+            }
+        })
+    }
+
+    pub(super) async fn open_ends(self: &Arc<Self>, name: &str, spec: &StreamSpec) -> Result<Ends> {
+        let resolved = self.resolve(name, spec)?;
+        let graph = Graph::open(self.graph_address(spec.graph.as_deref())?).await?;
+        let mut ledger = Ledger::new(graph, TENANT, &resolved.group, resolved.address.to_string());
+        let (transform, settings) =
+            (spec.transform.clone().unwrap_or_default(), spec.settings.clone().unwrap_or_default());
+        let stream_id = stream::id(name, &transform, &settings, &ledger.identify().await?);
+        Ok(Ends { source: self.open_source(name, resolved, stream_id).await?, ledger })
+    }
+}
+
+fn unreachable(broker: Broker, name: &str, cause: impl std::fmt::Display) -> Error {
+    let memgraphs_words =
+        if broker == Broker::Kafka { "Local: Broker transport failure" } else { "ConnectError" };
+    Error::Unavailable(format!(
+        "Failed to initialize {} : {memgraphs_words}: {cause}",
+        broker.consumer(name)
+    ))
+}

@@ -1,0 +1,104 @@
+//! One stream's place in the service.
+
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
+
+use super::{Error, Result, StreamSpec};
+use crate::catalog::Definition;
+use crate::stream::Progress;
+
+/// What outlives the process.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Record {
+    pub spec: StreamSpec,
+    pub running: bool,
+    /// Why it stopped by itself.
+    pub error: Option<String>,
+}
+
+impl Definition for Record {
+    const KIND: &str = "stream";
+}
+
+pub struct Slot {
+    pub name: String,
+    /// Held by each operation that changes or reads the stream, so others do not wait for it.
+    turn: tokio::sync::Mutex<()>,
+    state: Mutex<State>,
+}
+
+pub struct State {
+    pub record: Record,
+    pub activity: Activity,
+    /// Since its latest start.
+    pub progress: Arc<Progress>,
+}
+
+#[derive(Clone)]
+pub enum Activity {
+    Idle,
+    Checking,
+    Running(Run),
+    /// It is not created yet, or is dropped.
+    Absent,
+}
+
+#[derive(Clone)]
+pub struct Run {
+    pub stop: CancellationToken,
+    pub done: CancellationToken,
+}
+
+impl Slot {
+    pub fn new(name: String, record: Record) -> Arc<Self> {
+        let state = State { record, activity: Activity::Idle, progress: Arc::default() };
+        Arc::new(Self { name, turn: Default::default(), state: state.into() })
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    pub fn spec(&self) -> StreamSpec {
+        self.state().record.spec.clone()
+    }
+
+    pub async fn take_turn(&self) -> Result<tokio::sync::MutexGuard<'_, ()>> {
+        let turn = self.turn.lock().await;
+        if let Activity::Absent = self.state().activity {
+            Err(Error::no_stream(&self.name))
+        } else {
+            Ok(turn)
+        }
+    }
+
+    /// Such as `Kafka consumer orders`.
+    pub fn consumer(&self) -> String {
+        self.state().record.spec.broker.unwrap_or_default().consumer(&self.name)
+    }
+
+    /// Fails while it runs or is checked.
+    pub fn require_idle(&self) -> Result<()> {
+        let idle = matches!(self.state().activity, Activity::Idle | Activity::Absent);
+        if idle {
+            Ok(())
+        } else {
+            Err(Error::Conflict(format!("{} is already running", self.consumer())))
+        }
+    }
+
+    /// Waits for its open transaction. Whether it was running.
+    pub async fn stop(&self) -> bool {
+        let Activity::Running(run) = self.state().activity.clone() else { return false };
+        run.stop.cancel();
+        run.done.cancelled().await;
+        true
+    }
+
+    /// What is logged within it goes to this stream's log too.
+    pub fn span(&self) -> tracing::Span {
+        tracing::error_span!("stream", stream = %self.name)
+    }
+}

@@ -1,0 +1,182 @@
+//! What defines a stream. Every door gives it in this one form.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Error, Result};
+use crate::source::{Start, kafka};
+
+pub type Strings = BTreeMap<String, String>;
+
+/// Spelled as Memgraph spells it.
+const MASK: &str = "<REDUCTED>";
+/// Memgraph accepts these and overrides them, so scripts that set them keep working.
+const OVERRIDDEN: [&str; 4] =
+    ["group.id", "bootstrap.servers", "enable.auto.commit", "enable.partition.eof"];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Broker {
+    #[default]
+    Kafka,
+    Pulsar,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum OnError {
+    /// Stop at the message, and name it
+    Stop,
+}
+
+/// What to do if the stream exists, or does not.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Saving {
+    Create,
+    CreateIfMissing,
+    /// Changes only what is given.
+    Alter,
+    AlterIfPresent,
+    /// Creates it, or replaces its whole definition.
+    Put,
+}
+
+/// A field that is left out has its default or, in a change, stays as it is.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct StreamSpec {
+    /// Default: the connection's, or else `kafka`.
+    #[serde(rename = "type")]
+    pub broker: Option<Broker>,
+    /// Kafka's bootstrap servers or Pulsar's service URL. Default: the connection's, or else the service's.
+    pub servers: Option<String>,
+    /// The name of a connection to a broker.
+    pub connection: Option<String>,
+    /// Required.
+    pub topics: Option<Vec<String>>,
+    /// `module.function` or `builtin.NAME`. Required.
+    pub transform: Option<String>,
+    /// Handed to the transform.
+    pub settings: Option<Strings>,
+    /// The name of a connection to a graph. Default: the service's graph.
+    pub graph: Option<String>,
+    /// Kafka's consumer group or Pulsar's subscription. Default: `sluicebox.default.NAME`.
+    pub group: Option<String>,
+    /// Where to start if there is no position yet.
+    pub start: Option<Start>,
+    pub on_error: Option<OnError>,
+    /// Default: 1000.
+    #[schema(value_type = Option<u32>, minimum = 1)]
+    pub batch_size: Option<NonZeroU32>,
+    /// In milliseconds. Default: 100.
+    #[schema(value_type = Option<u32>, minimum = 1)]
+    pub batch_interval: Option<NonZeroU32>,
+    /// Kafka client settings.
+    pub configs: Option<Strings>,
+    /// Kafka client settings that are never shown again.
+    pub credentials: Option<Strings>,
+    /// Saves it without checking its broker. Starting it makes it an ordinary stream.
+    pub draft: Option<bool>,
+}
+
+impl Broker {
+    /// As Memgraph's errors have it.
+    pub(super) fn consumer(self, stream: &str) -> String {
+        format!("{self:?} consumer {stream}")
+    }
+}
+
+impl StreamSpec {
+    pub const BATCH_SIZE: u32 = 1000;
+    pub const BATCH_INTERVAL_MS: u32 = 100;
+
+    pub(super) fn or(self, old: Self) -> Self {
+        macro_rules! merged {
+            ($($field:ident),+) => { Self { $($field: self.$field.or(old.$field)),+ } };
+        }
+        merged!(
+            broker,
+            servers,
+            connection,
+            topics,
+            transform,
+            settings,
+            graph,
+            group,
+            start,
+            on_error,
+            batch_size,
+            batch_interval,
+            configs,
+            credentials,
+            draft
+        )
+    }
+
+    /// Checks what needs no broker, and moves secrets out of sight.
+    pub(super) fn tidy(&mut self) -> Result<()> {
+        if self.servers.as_ref().is_some_and(|servers| servers.trim().is_empty())
+            || self.group.as_deref() == Some("")
+        {
+            return Err(Error::invalid(
+                "the servers and the group cannot be empty; leave them out for their defaults",
+            ));
+        }
+        if self.broker == Some(Broker::Pulsar)
+            && [&self.configs, &self.credentials]
+                .into_iter()
+                .flatten()
+                .any(|given| !given.is_empty())
+        {
+            return Err(Error::invalid("CONFIGS and CREDENTIALS are only for Kafka"));
+        }
+        tidy_settings(
+            self.configs.get_or_insert_default(),
+            self.credentials.get_or_insert_default(),
+        )
+    }
+
+    pub(super) fn masked(mut self) -> Self {
+        self.credentials.iter_mut().for_each(mask);
+        self
+    }
+}
+
+pub(super) fn mask(secrets: &mut Strings) {
+    secrets.values_mut().for_each(|value| *value = MASK.into());
+}
+
+/// Applies the allow-list to Kafka settings.
+pub(super) fn tidy_settings(configs: &mut Strings, credentials: &mut Strings) -> Result<()> {
+    let is_secret = |key: &String, _: &mut String| {
+        ["password", "secret", ".key"].iter().any(|part| key.contains(part))
+    };
+    for (key, value) in configs.extract_if(.., is_secret) {
+        credentials.entry(key).or_insert(value);
+    }
+    for (settings, secret) in [(configs, false), (credentials, true)] {
+        settings.retain(|key, _| !OVERRIDDEN.contains(&key.as_str()));
+        for (key, value) in &*settings {
+            if value == MASK {
+                return Err(Error::invalid(format_args!(
+                    "{key} is the mask that stands for a secret; give the secret itself, or leave it out"
+                )));
+            }
+            let shown = if secret { MASK } else { value };
+            kafka::Settings::new([(key, value)]).map_err(|cause| {
+                Error::invalid(format_args!("cannot set {key} to {shown}: {cause}"))
+            })?;
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn check_name(name: &str) -> Result<()> {
+    if (1..=200).contains(&name.len()) && !name.contains(char::is_control) {
+        return Ok(());
+    }
+    Err(Error::invalid("a name must have 1 to 200 bytes, and no control character"))
+}

@@ -1,0 +1,154 @@
+//! Whether a stream is working, and if not, why.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::slot::{Activity, Slot};
+use super::{Result, Service, StreamSpec};
+use crate::message::{Partition, Position, SourceKind};
+use crate::source::{Start, Target};
+use crate::stream::{Counts, Failure};
+
+#[derive(Serialize, ToSchema)]
+pub struct StreamStatus {
+    pub name: String,
+    /// `draft`, `stopped`, `failed`, `running`, `waiting` (for a broker or a graph) or `checking`.
+    pub state: &'static str,
+    pub running: bool,
+    /// What it is waiting for, or why it failed.
+    pub error: Option<String>,
+    /// With defaults filled in, and secrets masked.
+    pub definition: StreamSpec,
+    /// Since its latest start.
+    pub counts: Counts,
+    /// Messages a second, over the last five.
+    pub rate: u64,
+    pub lag: Option<u64>,
+    pub partitions: Vec<PartitionStatus>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct PartitionStatus {
+    topic: String,
+    partition: i32,
+    /// In words.
+    position: String,
+    /// The next one to read. Pulsar has none.
+    offset: Option<i64>,
+    /// About how many messages follow, where that is known.
+    lag: Option<u64>,
+}
+
+impl PartitionStatus {
+    pub fn new(partition: &Partition, position: Position, lag: Option<u64>) -> Self {
+        let offset = (partition.kind != SourceKind::Pulsar).then_some(position.next);
+        Self {
+            topic: partition.topic.to_string(),
+            partition: partition.number,
+            position: partition.spot(position),
+            offset,
+            lag,
+        }
+    }
+}
+
+impl StreamStatus {
+    fn with(self, partitions: Vec<PartitionStatus>) -> Self {
+        let lag = partitions
+            .iter()
+            .map(|partition| partition.lag)
+            .sum::<Option<u64>>()
+            .filter(|_| !partitions.is_empty());
+        Self { lag, partitions, ..self }
+    }
+}
+
+impl Service {
+    /// Asks no broker and no graph, so a stream that is not running shows no partitions.
+    pub fn streams(&self) -> Vec<StreamStatus> {
+        self.slots().iter().map(|slot| self.status(slot)).collect()
+    }
+
+    /// The same for one stream.
+    pub fn stream(&self, name: &str) -> Result<StreamStatus> {
+        self.slot(name).map(|slot| self.status(&slot))
+    }
+
+    /// Also looks up where a stopped stream stands.
+    pub async fn show_stream(self: &Arc<Self>, name: &str) -> Result<StreamStatus> {
+        let status = self.stream(name)?;
+        if !matches!(status.state, "stopped" | "failed") {
+            return Ok(status);
+        }
+        Ok(match self.stored_positions(name).await {
+            Ok(partitions) => status.with(partitions),
+            Err(error) => {
+                StreamStatus { error: status.error.clone().or(Some(error.to_string())), ..status }
+            }
+        })
+    }
+
+    async fn stored_positions(self: &Arc<Self>, name: &str) -> Result<Vec<PartitionStatus>> {
+        let mut ends = self.open_ends(name, &self.slot(name)?.spec()).await?;
+        let (stored, last) = (
+            ends.positions().await,
+            ends.ask(|source| source.locate(&Target::Edge(Start::End))).await,
+        );
+        ends.close().await;
+        let last = last.map_err(Failure::from)?;
+        let lag = |partition: &Arc<Partition>, position: &Position| match last.get(partition)? {
+            end if partition.kind == SourceKind::Pulsar => {
+                (end.identity >> 24 <= position.identity >> 24).then_some(0)
+            }
+            end => u64::try_from(end.next - position.next).ok(),
+        };
+        Ok(stored?
+            .iter()
+            .map(|(partition, position)| {
+                PartitionStatus::new(partition, *position, lag(partition, position))
+            })
+            .collect())
+    }
+
+    fn status(&self, slot: &Slot) -> StreamStatus {
+        let (record, activity, progress) = {
+            let state = slot.state();
+            (state.record.clone(), state.activity.clone(), state.progress.clone())
+        };
+        let (state, error) = match (&activity, progress.trouble()) {
+            (Activity::Running(_), None) => ("running", None),
+            (Activity::Running(_), trouble) => ("waiting", trouble),
+            (Activity::Checking, _) => ("checking", record.error),
+            _ if record.spec.draft.is_some() => ("draft", None),
+            _ => (if record.error.is_some() { "failed" } else { "stopped" }, record.error),
+        };
+        let resolved = self.resolve(&slot.name, &record.spec).ok();
+        let defaults = StreamSpec {
+            group: resolved.as_ref().map(|resolved| resolved.group.clone()),
+            servers: resolved.map(|resolved| resolved.servers),
+            batch_size: StreamSpec::BATCH_SIZE.try_into().ok(),
+            batch_interval: StreamSpec::BATCH_INTERVAL_MS.try_into().ok(),
+            ..StreamSpec::default()
+        };
+        let is_live = matches!(activity, Activity::Running(_));
+        let partitions = progress.partitions().into_iter().filter(|_| is_live);
+        let status = StreamStatus {
+            name: slot.name.clone(),
+            state,
+            running: is_live || state == "checking",
+            error,
+            definition: record.spec.or(defaults).masked(),
+            counts: progress.counts(),
+            rate: if is_live { progress.rate() } else { 0 },
+            lag: None,
+            partitions: Vec::new(),
+        };
+        status.with(
+            partitions
+                .map(|(partition, position, lag)| PartitionStatus::new(&partition, position, lag))
+                .collect(),
+        )
+    }
+}

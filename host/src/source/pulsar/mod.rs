@@ -1,0 +1,244 @@
+//! Pulsar as a source.
+//!
+//! Messages come through cursors that start where the graph says and that the broker forgets. The
+//! durable subscription only makes the broker keep what is not committed yet, and lets in one host
+//! at a time.
+
+mod reader;
+mod start;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use pulsar::consumer::InitialPosition;
+use pulsar::proto::MessageIdData;
+use pulsar::{
+    ConnectionRetryOptions, ConsumerOptions, OperationRetryOptions, SubType, TokioExecutor,
+};
+use tokio::runtime::Handle;
+
+use super::{Error, Options, Reader, Result, Source, Start, Target};
+use crate::limits::CONNECT_TIME;
+use crate::message::{Partition, Positions, PulsarId, SourceKind};
+
+/// Always for one partition: on several, the crate only logs a message that it cannot read.
+type Consumer = pulsar::Consumer<Vec<u8>, TokioExecutor>;
+
+pub struct Pulsar {
+    client: pulsar::Pulsar<TokioExecutor>,
+    runtime: Handle,
+    url: String,
+    /// Full names.
+    topics: Vec<String>,
+    subscription: String,
+    /// With `until_end`: where each partition ended at the start.
+    ends: Option<Positions>,
+    /// The broker's name for each partition.
+    names: Mutex<BTreeMap<Arc<Partition>, String>>,
+    subscribed: Mutex<BTreeMap<Arc<Partition>, Arc<tokio::sync::Mutex<Consumer>>>>,
+}
+
+fn full_name(topic: &str) -> String {
+    match topic.matches('/').count() {
+        _ if topic.contains("://") => topic.into(),
+        0 => format!("persistent://public/default/{topic}"),
+        _ => format!("persistent://{topic}"),
+    }
+}
+
+fn wire_id(id: PulsarId, entry: i64) -> MessageIdData {
+    MessageIdData { ledger_id: id.ledger(), entry_id: entry as u64, ..MessageIdData::default() }
+}
+
+/// The crate's own retries can go on for ever.
+async fn bounded<T>(
+    url: &str,
+    work: impl Future<Output = std::result::Result<T, pulsar::Error>>,
+) -> Result<T> {
+    let cause = match tokio::time::timeout(CONNECT_TIME, work).await {
+        Ok(Ok(result)) => return Ok(result),
+        Ok(Err(error)) if format!("{error:?}").contains("ConsumerBusy") => {
+            return Err(Error::Unavailable("another consumer has the stream's Pulsar subscription. Stop it, or use another group".into()));
+        }
+        Ok(Err(error)) => error.to_string(),
+        Err(_) => "no answer".into(),
+    };
+    Err(Error::Unavailable(format!(
+        "cannot use Pulsar at {url}: {cause}. Check the address, and that the one which the broker advertises can be reached"
+    )))
+}
+
+impl Pulsar {
+    pub fn open(broker: &str, topics: &[String], options: Options) -> Result<Self> {
+        let (url, runtime) = (format!("pulsar://{broker}"), Handle::current());
+        let client = pulsar::Pulsar::builder(&url, TokioExecutor)
+            .with_connection_retry_options(ConnectionRetryOptions {
+                max_retries: 1,
+                ..Default::default()
+            })
+            .with_operation_retry_options(OperationRetryOptions {
+                operation_timeout: CONNECT_TIME,
+                retry_delay: Duration::from_millis(200),
+                max_retries: Some(5),
+            });
+        let mut pulsar = Self {
+            client: runtime.block_on(bounded(&url, client.build()))?,
+            runtime,
+            url,
+            topics: topics.iter().map(|topic| full_name(topic)).collect(),
+            subscription: options.group,
+            ends: None,
+            names: Mutex::default(),
+            subscribed: Mutex::default(),
+        };
+        if let Some(topic) = pulsar.topics.iter().find(|topic| !topic.starts_with("persistent://"))
+        {
+            return Err(Error::Fatal(format!(
+                "{topic} keeps no messages, so it cannot be read exactly once; use a persistent topic"
+            )));
+        }
+        pulsar.partitions()?;
+        pulsar.ends =
+            options.until_end.then(|| pulsar.locate(&Target::Edge(Start::End))).transpose()?;
+        Ok(pulsar)
+    }
+
+    fn wait<T>(
+        &self,
+        work: impl Future<Output = std::result::Result<T, pulsar::Error>>,
+    ) -> Result<T> {
+        self.runtime.block_on(bounded(&self.url, work))
+    }
+
+    fn consumer(
+        &self,
+        partition: &Partition,
+        subscription: &str,
+        options: ConsumerOptions,
+        prefetch: u32,
+    ) -> Result<Consumer> {
+        let name = self.names.lock().unwrap()[partition].clone();
+        let options = options
+            .with_initial_position(InitialPosition::Earliest)
+            .with_receiver_queue_size(prefetch);
+        let builder = self
+            .client
+            .consumer()
+            .with_topic(name)
+            .with_subscription(subscription)
+            .with_subscription_type(SubType::Exclusive);
+        self.wait(builder.with_options(options).with_batch_size(prefetch).build())
+    }
+
+    /// Reads from the start of the entry that `from` is in.
+    fn cursor(&self, partition: &Partition, from: PulsarId, prefetch: u32) -> Result<Consumer> {
+        let start = match from {
+            PulsarId(0) => MessageIdData {
+                ledger_id: u64::MAX,
+                entry_id: u64::MAX,
+                ..MessageIdData::default()
+            },
+            // An index makes the broker include the entry itself.
+            _ => MessageIdData {
+                batch_index: (from.entry() >= 0).then_some(0),
+                ..wire_id(from, from.entry())
+            },
+        };
+        let options = ConsumerOptions::default().durable(false).starting_on_message(start);
+        self.consumer(partition, &format!("sluicebox-{}", uuid::Uuid::new_v4()), options, prefetch)
+    }
+
+    /// A new subscription starts at the oldest message, so it holds back whatever is needed.
+    fn subscribe(&self, partition: &Partition) -> Result<Consumer> {
+        self.consumer(partition, &self.subscription, ConsumerOptions::default().durable(true), 4)
+    }
+
+    fn last_id(&self, consumer: &mut Consumer) -> Result<PulsarId> {
+        let ids = self.wait(consumer.get_last_message_id())?;
+        Ok(ids
+            .first()
+            .filter(|id| id.entry_id as i64 >= 0)
+            .map_or(PulsarId(0), |id| PulsarId::after(id.ledger_id, id.entry_id as i64)))
+    }
+}
+
+impl Source for Pulsar {
+    fn partitions(&self) -> Result<Vec<Arc<Partition>>> {
+        let mut names = BTreeMap::new();
+        for topic in &self.topics {
+            let count = self.wait(self.client.lookup_partitioned_topic_number(topic))?;
+            for number in 0..count.max(1) {
+                let name =
+                    if count == 0 { topic.clone() } else { format!("{topic}-partition-{number}") };
+                names.insert(
+                    Arc::new(Partition {
+                        kind: SourceKind::Pulsar,
+                        topic: topic.into(),
+                        number: number as i32,
+                    }),
+                    name,
+                );
+            }
+        }
+        let partitions = names.keys().cloned().collect();
+        self.names.lock().unwrap().extend(names);
+        Ok(partitions)
+    }
+
+    fn first_positions(&self, stored: &Positions, start: Option<Start>) -> Result<Positions> {
+        start::first_positions(self, stored, start)
+    }
+
+    fn locate(&self, target: &Target) -> Result<Positions> {
+        self.partitions()?
+            .into_iter()
+            .map(|partition| Ok((partition.clone(), start::locate(self, &partition, target)?)))
+            .collect()
+    }
+
+    fn assignment(&self, _: Duration) -> Result<Option<Vec<Arc<Partition>>>> {
+        self.close();
+        let partitions = self.partitions()?;
+        for partition in &partitions {
+            let consumer = Arc::new(self.subscribe(partition)?.into());
+            self.subscribed.lock().unwrap().insert(partition.clone(), consumer);
+        }
+        Ok(Some(partitions))
+    }
+
+    fn read(self: Arc<Self>, from: &Positions) -> Result<Box<dyn Reader>> {
+        Ok(Box::new(reader::PulsarReader::start(self, from)?))
+    }
+
+    /// Acknowledging one message acknowledges its producer's whole batch, so only whole ones are.
+    fn acknowledge(&self, positions: &Positions, _: &str) {
+        for (partition, position) in positions {
+            let id = PulsarId(position.identity);
+            if let (Some(consumer), entry @ 0..) =
+                (self.subscribed.lock().unwrap().get(partition).cloned(), id.whole_entry())
+            {
+                let name = self.names.lock().unwrap()[partition].clone();
+                self.runtime.spawn(async move {
+                    let mut consumer = consumer.lock().await;
+                    // Acknowledgements wait behind deliveries that no one takes.
+                    while let Some(Some(_)) = futures_util::FutureExt::now_or_never(
+                        futures_util::StreamExt::next(&mut *consumer),
+                    ) {}
+                    let _ = tokio::time::timeout(
+                        CONNECT_TIME,
+                        consumer.cumulative_ack_with_id(&name, wire_id(id, entry)),
+                    )
+                    .await;
+                });
+            }
+        }
+    }
+
+    fn close(&self) {
+        let subscribed = std::mem::take(&mut *self.subscribed.lock().unwrap());
+        for consumer in subscribed.into_values() {
+            let _ = self.wait(async { consumer.lock().await.close().await });
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! Memgraph as the target graph.
+//!
+//! It cannot be installed from a package registry, so a stand-in plays it: Bolt messages pass to
+//! the real Neo4j, with Memgraph's name, commands and errors scripted in. Set
+//! SLUICEBOX_TEST_MEMGRAPH to a real one's bolt:// address to run the first test on that. The test
+//! empties it.
+
+use std::io::{Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
+
+use crate::support::*;
+
+#[derive(Default)]
+struct Script {
+    version: &'static str,
+    analytical: bool,
+    /// Messages for the next COMMITs to fail with, last first, and whether the write succeeds.
+    commit_errors: Vec<(&'static str, bool)>,
+    queries: Vec<String>,
+}
+
+fn text(text: &str) -> Vec<u8> {
+    [&[0xD1][..], &(text.len() as u16).to_be_bytes(), text.as_bytes()].concat()
+}
+
+fn receive(socket: &mut TcpStream) -> std::io::Result<Vec<u8>> {
+    let (mut message, mut length) = (Vec::new(), [0; 2]);
+    while (socket.read_exact(&mut length)?, length != [0, 0] || message.is_empty()).1 {
+        socket.take(u16::from_be_bytes(length).into()).read_to_end(&mut message)?;
+    }
+    Ok(message)
+}
+
+fn send(socket: &mut TcpStream, message: &[u8]) -> std::io::Result<()> {
+    let chunks = message
+        .chunks(0xFFFF)
+        .flat_map(|chunk| [&(chunk.len() as u16).to_be_bytes(), chunk].concat());
+    socket.write_all(&chunks.chain([0, 0]).collect::<Vec<_>>())
+}
+
+/// What Neo4j runs in place of a statement that only Memgraph has.
+fn translate(query: &str, script: &Script) -> Option<String> {
+    Some(match query {
+        "SHOW VERSION" => format!("RETURN '{}' AS version", script.version),
+        "SHOW STORAGE INFO" => format!(
+            "RETURN 'storage_mode', 'IN_MEMORY_{}'",
+            if script.analytical { "ANALYTICAL" } else { "TRANSACTIONAL" }
+        ),
+        "SHOW CONSTRAINT INFO" | "SHOW INDEX INFO" => {
+            "SHOW CONSTRAINTS YIELD labelsOrTypes RETURN labelsOrTypes[0]".into()
+        }
+        _ => format!(
+            "CREATE CONSTRAINT FOR {}",
+            query.strip_prefix("CREATE CONSTRAINT ON ")?.replace("ASSERT", "REQUIRE")
+        ),
+    })
+}
+
+fn play(mut client: TcpStream, script: &Mutex<Script>) -> std::io::Result<()> {
+    let (mut server, mut greeting) = (TcpStream::connect(NEO4J)?, [0; 20]);
+    client.read_exact(&mut greeting)?;
+    server.write_all(&[&greeting[..4], &[0, 0, 2, 5], &[0; 12]].concat())?;
+    std::io::copy(&mut (&server).take(4), &mut client)?;
+    loop {
+        let (mut request, mut answer) = (receive(&mut client)?, None);
+        match request[1] {
+            0x01 => {
+                answer = Some(
+                    [
+                        &[0xB1, 0x70, 0xA1][..],
+                        &text("server"),
+                        &text("Neo4j/v5.11.0 compatible graph database server - Memgraph"),
+                    ]
+                    .concat(),
+                )
+            }
+            0x10 => {
+                let (start, length) = match request[2] {
+                    0xD0 => (4, request[3].into()),
+                    0xD1 => (5, usize::from(request[3]) << 8 | usize::from(request[4])),
+                    tiny => (3, usize::from(tiny & 0xF)),
+                };
+                let (query, mut script) = (
+                    String::from_utf8_lossy(&request[start..start + length]).into_owned(),
+                    script.lock().unwrap(),
+                );
+                if let Some(translated) = translate(&query, &script) {
+                    request.splice(2..start + length, text(&translated));
+                }
+                script.queries.push(query);
+            }
+            0x12 if let Some((message, succeeds)) = script.lock().unwrap().commit_errors.pop() => {
+                request[1] = if succeeds { 0x12 } else { 0x13 };
+                let code = "Memgraph.ClientError.MemgraphError.MemgraphError";
+                answer = Some(
+                    [
+                        vec![0xB1, 0x7F, 0xA2],
+                        text("code"),
+                        text(code),
+                        text("message"),
+                        text(message),
+                    ]
+                    .concat(),
+                );
+            }
+            _ => {}
+        }
+        send(&mut server, &request)?;
+        let mut reply = receive(&mut server)?;
+        while reply[1] == 0x71 {
+            send(&mut client, &reply)?;
+            reply = receive(&mut server)?;
+        }
+        send(&mut client, &answer.unwrap_or(reply))?;
+    }
+}
+
+fn stand_in(script: Script) -> (World, Arc<Mutex<Script>>) {
+    let (mut world, listener, script) =
+        (World::neo4j(), TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(Mutex::new(script)));
+    world.to = Some(format!("bolt://{}", listener.local_addr().unwrap()));
+    let shared = script.clone();
+    std::thread::spawn(move || {
+        for (client, script) in listener.incoming().flatten().zip(std::iter::repeat(shared)) {
+            client.set_nodelay(true).unwrap();
+            std::thread::spawn(move || play(client, &script));
+        }
+    });
+    (world, script)
+}
+
+#[test]
+fn a_stream_writes_once_in_memgraphs_dialect() {
+    let (mut world, script) = stand_in(Script { version: "3.2.1", ..Script::default() });
+    if let Ok(real) = std::env::var("SLUICEBOX_TEST_MEMGRAPH") {
+        world.to = Some(real);
+        world.query("MATCH (n) DETACH DELETE n");
+    }
+    for lines in [&["a", "b"][..], &["a", "b", "c"]] {
+        world.run(&world.lines("log", lines), &wasm("messages"), &[]).succeeds();
+        assert_eq!(world.payloads(), json!(lines));
+    }
+    world
+        .run(&world.lines("typed", ["a"]), &guest("typed"), &[])
+        .fails(&["line 1: ", "bytes holds a value of type BYTES, which Memgraph lacks"]);
+    assert!(
+        script
+            .lock()
+            .unwrap()
+            .queries
+            .iter()
+            .all(|query| !query.contains("CALL") && !query.contains("REQUIRE"))
+    );
+}
+
+#[test]
+fn errors_at_commit_are_told_apart_by_their_text() {
+    let commit_errors = vec![
+        ("At least one SYNC replica has not confirmed", true),
+        ("Write queries are forbidden on the replica", false),
+        ("Cannot resolve conflicting transactions", false),
+    ];
+    let (world, script) =
+        stand_in(Script { version: "2.13.0", commit_errors, ..Script::default() });
+    world
+        .run(&world.lines("log", ["a", "b"]), &wasm("messages"), &[])
+        .succeeds()
+        .says(&["SYNC replica"]);
+    script.lock().unwrap().commit_errors =
+        vec![("Unable to commit due to unique constraint violation on :L(p)", false); 2];
+    world
+        .run(&world.lines("log", ["a", "b", "c"]), &wasm("messages"), &[])
+        .fails(&["line 3: the graph refused it: Unable to commit"]);
+    assert_eq!(world.payloads(), json!(["a", "b"]));
+}
+
+#[test]
+fn a_server_without_real_transactions_is_refused() {
+    for (version, analytical, cause) in
+        [("2.12.1", false, "2.13 or later"), ("3.0.0", true, "analytical mode")]
+    {
+        let (world, _) = stand_in(Script { version, analytical, ..Script::default() });
+        world.run(&world.lines("log", ["a"]), &wasm("messages"), &[]).fails(&[cause]);
+    }
+}

@@ -1,0 +1,98 @@
+//! Pulsar as a source.
+
+use crate::support::pulsar::PulsarTopic;
+use crate::support::*;
+
+#[test]
+fn partitions_and_topics_are_read_in_order_with_every_codec() {
+    let (world, first, second) = (World::embedded(), PulsarTopic::new(5), PulsarTopic::new(0));
+    let messages = |log: String| (0..300).map(move |n| json!({"log": log, "n": n}));
+    for (number, codec) in ["NONE", "LZ4", "ZLib", "ZSTD", "SNAPPY"].into_iter().enumerate() {
+        first.send(&format!("-partition-{number}"), codec, 40, messages(codec.into()));
+    }
+    second.send("", "SNAPPY", 1, messages("single".into()));
+    let append = "query=MERGE (l:Log {id: event.log}) SET l.all = coalesce(l.all, []) + event.n";
+    world
+        .run(
+            &format!("{},{}", first.url, second.name),
+            "builtin.cypher",
+            &["--set", append, "--batch-size", "70"],
+        )
+        .succeeds();
+    assert_eq!(
+        world.value("MATCH (l:Log) RETURN collect(l.all = range(0, 299))"),
+        json!(vec![true; 6])
+    );
+}
+
+#[test]
+fn a_stream_that_stops_inside_a_producers_batch_carries_on_there() {
+    let (world, topic) = (World::embedded(), PulsarTopic::new(0));
+    let subscription = format!("sluicebox.default.{}", topic.name);
+    topic.send("", "LZ4", 3, ["a", "b", "c", "d", "reject", "e"]);
+    world.run(&topic.url, &guest("obey"), &[]).fails(&[
+        &format!("topic persistent://public/default/{}, partition 0, message ", topic.name),
+        ":1:1: ",
+    ]);
+    assert_eq!(world.count(), 4);
+    wait_until("only the whole batch is acknowledged", || topic.backlog(&subscription) == 1);
+
+    world.run(&topic.url, &guest("describe"), &[]).succeeds();
+    let rest = world.query("MATCH (m:Message) RETURN [m.source, m.payload, m.key, m.last, m.offset, m.timestamp > 0] AS m ORDER BY m[4]");
+    assert_eq!(
+        rest,
+        [
+            json!({"m": ["pulsar", "reject", "k", "v", 4, true]}),
+            json!({"m": ["pulsar", "e", "k", "v", 5, true]})
+        ]
+    );
+    wait_until("all is acknowledged", || topic.backlog(&subscription) == 0);
+}
+
+#[test]
+fn repeated_kills_leave_each_create_once() {
+    let topic = PulsarTopic::new(2);
+    (0..2).for_each(|number| {
+        topic.send(
+            &format!("-partition-{number}"),
+            "ZSTD",
+            333,
+            number * 20_000..(number + 1) * 20_000,
+        )
+    });
+    let world = World::neo4j();
+    let written = || world.value("MATCH (m:MESSAGE) RETURN count(m)").as_u64().unwrap();
+    for _ in 0..5 {
+        let goal = (written() + 1).min(40_000);
+        world
+            .start(&topic.url, &wasm("messages"), &["--batch-size", "250"])
+            .wait_until("it writes again", |_| written() >= goal);
+    }
+    world.run(&topic.url, &wasm("messages"), &[]).succeeds();
+    assert_eq!(
+        world.value("MATCH (m:MESSAGE) RETURN [count(m), count(DISTINCT m.payload)]"),
+        json!([40_000, 40_000])
+    );
+}
+
+#[test]
+fn an_empty_topic_ends_at_once_and_later_messages_follow() {
+    let (world, topic) = (World::embedded(), PulsarTopic::new(0));
+    let run = || {
+        world
+            .sluicebox(&[
+                "run",
+                "--from",
+                &topic.url,
+                "--transform",
+                &wasm("messages"),
+                "--until-end",
+            ])
+            .succeeds()
+    };
+    run();
+    topic.send("", "NONE", 1, ["a"]);
+    run();
+    run();
+    assert_eq!(world.payloads(), json!(["a"]));
+}
