@@ -4,11 +4,12 @@ The topic holds the messages "a" and "b", and the module `messages` is uploaded.
 """
 
 import datetime
+import os
 import sys
 import time
 
 client, port, token, topic = sys.argv[1:]
-KAFKA = "127.0.0.1:19092"
+KAFKA = os.environ.get("SLUICEBOX_TEST_KAFKA", "127.0.0.1:19092")
 CREATE = (
     f"CREATE KAFKA STREAM {topic} TOPICS {topic} TRANSFORM messages.messages "
     f"BOOTSTRAP_SERVERS '{KAFKA}'"

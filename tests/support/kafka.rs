@@ -11,7 +11,11 @@ use rdkafka::{ClientConfig, Offset, TopicPartitionList};
 
 use super::wait_until;
 
-pub const KAFKA: &str = "127.0.0.1:19092";
+/// Set SLUICEBOX_TEST_KAFKA to test another broker, such as Redpanda.
+pub const KAFKA: &str = match option_env!("SLUICEBOX_TEST_KAFKA") {
+    Some(other) => other,
+    None => "127.0.0.1:19092",
+};
 pub const KAFKA_WITH_LOGIN: &str = "127.0.0.1:19094";
 pub const WAIT: Duration = Duration::from_secs(60);
 

@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use futures_util::{FutureExt, StreamExt};
 use pulsar::consumer::InitialPosition;
 use pulsar::proto::MessageIdData;
 use pulsar::{
@@ -111,28 +112,35 @@ impl Pulsar {
         self.runtime.block_on(bounded(&self.url, work))
     }
 
+    /// `permits` is how many messages the broker may send ahead.
     fn consumer(
         &self,
         partition: &Partition,
-        subscription: &str,
+        subscription: Option<&str>,
         options: ConsumerOptions,
-        prefetch: u32,
+        permits: u32,
     ) -> Result<Consumer> {
         let name = self.names.lock().unwrap()[partition].clone();
-        let options = options
-            .with_initial_position(InitialPosition::Earliest)
-            .with_receiver_queue_size(prefetch);
+        let options =
+            options.durable(subscription.is_some()).with_receiver_queue_size(self.prefetch());
+        let subscription = subscription
+            .map_or_else(|| format!("sluicebox-{}", uuid::Uuid::new_v4()), String::from);
         let builder = self
             .client
             .consumer()
             .with_topic(name)
             .with_subscription(subscription)
             .with_subscription_type(SubType::Exclusive);
-        self.wait(builder.with_options(options).with_batch_size(prefetch).build())
+        self.wait(builder.with_options(options).with_batch_size(permits).build())
+    }
+
+    /// Messages that each partition holds ready.
+    fn prefetch(&self) -> u32 {
+        (4000 / self.names.lock().unwrap().len() as u32).max(100)
     }
 
     /// Reads from the start of the entry that `from` is in.
-    fn cursor(&self, partition: &Partition, from: PulsarId, prefetch: u32) -> Result<Consumer> {
+    fn cursor(&self, partition: &Partition, from: PulsarId) -> Result<Consumer> {
         let start = match from {
             PulsarId(0) => MessageIdData {
                 ledger_id: u64::MAX,
@@ -145,21 +153,46 @@ impl Pulsar {
                 ..wire_id(from, from.entry())
             },
         };
-        let options = ConsumerOptions::default().durable(false).starting_on_message(start);
-        self.consumer(partition, &format!("sluicebox-{}", uuid::Uuid::new_v4()), options, prefetch)
+        self.consumer(
+            partition,
+            None,
+            ConsumerOptions::default().starting_on_message(start),
+            self.prefetch(),
+        )
     }
 
-    /// A new subscription starts at the oldest message, so it holds back whatever is needed.
+    /// A new subscription starts at the oldest message, so it holds back whatever is needed. What
+    /// it delivers is of no use, so it asks for as little as it can.
     fn subscribe(&self, partition: &Partition) -> Result<Consumer> {
-        self.consumer(partition, &self.subscription, ConsumerOptions::default().durable(true), 4)
+        let options = ConsumerOptions::default().with_initial_position(InitialPosition::Earliest);
+        self.consumer(partition, Some(&self.subscription), options, 1)
     }
 
-    fn last_id(&self, consumer: &mut Consumer) -> Result<PulsarId> {
+    fn unsubscribe(&self, consumer: &mut Consumer) -> Result<()> {
+        self.wait(async { settle(consumer).await.and(consumer.close().await) })
+    }
+
+    /// Asks through a consumer at the end, which has no backlog to get stuck behind.
+    fn last_id(&self, partition: &Partition) -> Result<PulsarId> {
+        let mut consumer = self.consumer(partition, None, ConsumerOptions::default(), 1)?;
         let ids = self.wait(consumer.get_last_message_id())?;
         Ok(ids
             .first()
             .filter(|id| id.entry_id as i64 >= 0)
             .map_or(PulsarId(0), |id| PulsarId::after(id.ledger_id, id.entry_id as i64)))
+    }
+}
+
+/// Waits until the broker has all that the consumer was told. In the crate, requests wait behind
+/// deliveries that no one takes, so this throws those away.
+async fn settle(consumer: &mut Consumer) -> std::result::Result<(), pulsar::Error> {
+    let mut wait = Duration::from_millis(20);
+    loop {
+        while let Some(Some(_)) = tokio::task::unconstrained(consumer.next()).now_or_never() {}
+        match tokio::time::timeout(wait, consumer.check_connection()).await {
+            Ok(answer) => return answer,
+            Err(_) => wait *= 2,
+        }
     }
 }
 
@@ -221,15 +254,8 @@ impl Source for Pulsar {
                 let name = self.names.lock().unwrap()[partition].clone();
                 self.runtime.spawn(async move {
                     let mut consumer = consumer.lock().await;
-                    // Acknowledgements wait behind deliveries that no one takes.
-                    while let Some(Some(_)) = futures_util::FutureExt::now_or_never(
-                        futures_util::StreamExt::next(&mut *consumer),
-                    ) {}
-                    let _ = tokio::time::timeout(
-                        CONNECT_TIME,
-                        consumer.cumulative_ack_with_id(&name, wire_id(id, entry)),
-                    )
-                    .await;
+                    let _ = consumer.cumulative_ack_with_id(&name, wire_id(id, entry)).await;
+                    let _ = tokio::time::timeout(CONNECT_TIME, settle(&mut consumer)).await;
                 });
             }
         }
@@ -238,7 +264,7 @@ impl Source for Pulsar {
     fn close(&self) {
         let subscribed = std::mem::take(&mut *self.subscribed.lock().unwrap());
         for consumer in subscribed.into_values() {
-            let _ = self.wait(async { consumer.lock().await.close().await });
+            let _ = self.unsubscribe(&mut consumer.blocking_lock());
         }
     }
 }

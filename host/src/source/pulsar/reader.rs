@@ -11,7 +11,7 @@ use super::{Consumer, Pulsar};
 use crate::message::{Header, Message, Partition, Position, Positions, PulsarId};
 use crate::source::{Error, Event, Reader, Result, Source};
 
-/// How often an idle reader asks the broker about its partitions. The crate's consumer can hang
+/// How often a reader asks the broker about its partitions. The crate's consumer can hang
 /// in silence, and this notices.
 const WATCH: Duration = Duration::from_secs(5);
 
@@ -92,8 +92,7 @@ impl PulsarReader {
         let mut cursors = Vec::new();
         for (partition, position) in from {
             let stored = PulsarId(position.identity);
-            let mut consumer = pulsar.cursor(partition, stored, 1000)?;
-            let last = pulsar.last_id(&mut consumer)?;
+            let (consumer, last) = (pulsar.cursor(partition, stored)?, pulsar.last_id(partition)?);
             if last.0 > 0 && last < stored {
                 let place = partition.place(*position);
                 return Err(Error::Fatal(format!(
@@ -115,8 +114,7 @@ impl PulsarReader {
         Ok(Self { pulsar, cursors, turn: 0, watched: Instant::now() })
     }
 
-    /// Whether to start again: there are new partitions, or messages that were there at the last
-    /// look have still not come.
+    /// Whether messages that were there at the last look have still not come.
     fn watch(&mut self) -> Result<bool> {
         self.watched = Instant::now();
         let stalled = self
@@ -124,7 +122,7 @@ impl PulsarReader {
             .iter()
             .any(|cursor| !cursor.is_finished() && !cursor.has_reached(cursor.last));
         for cursor in &mut self.cursors {
-            cursor.last = self.pulsar.last_id(&mut cursor.consumer)?;
+            cursor.last = self.pulsar.last_id(&cursor.partition)?;
         }
         Ok(stalled)
     }

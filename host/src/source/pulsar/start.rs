@@ -17,8 +17,7 @@ pub fn first_positions(
     {
         // From now on the broker keeps what comes, even while the stream is stopped.
         if !pulsar.subscribed.lock().unwrap().contains_key(&partition) {
-            let mut consumer = pulsar.subscribe(&partition)?;
-            pulsar.wait(consumer.close())?;
+            pulsar.unsubscribe(&mut pulsar.subscribe(&partition)?)?;
         }
         let added = stored.keys().any(|known| known.topic == partition.topic);
         let start = if added { Some(Start::Beginning) } else { given };
@@ -39,7 +38,7 @@ pub fn locate(pulsar: &Pulsar, partition: &Partition, target: &Target) -> Result
     let time = match target {
         Target::Edge(Start::Beginning) => return at(PulsarId(0)),
         Target::Edge(Start::End) => {
-            return at(pulsar.last_id(&mut pulsar.cursor(partition, PulsarId(0), 4)?)?);
+            return at(pulsar.last_id(partition)?);
         }
         Target::Offsets(_) => {
             return Err(Error::Fatal(
@@ -49,8 +48,8 @@ pub fn locate(pulsar: &Pulsar, partition: &Partition, target: &Target) -> Result
         Target::Time(millis) => *millis,
     };
     // The broker's own search by time moves a subscription and tells no id, so this reads up to it.
-    let mut cursor = pulsar.cursor(partition, PulsarId(0), 1000)?;
-    let (last, mut before) = (pulsar.last_id(&mut cursor)?, PulsarId(0));
+    let mut cursor = pulsar.cursor(partition, PulsarId(0))?;
+    let (last, mut before) = (pulsar.last_id(partition)?, PulsarId(0));
     while PulsarId::after(before.ledger(), before.whole_entry()) < last && last.0 > 0 {
         match pulsar.wait(cursor.try_next())? {
             Some(message) if (message.metadata().publish_time as i64) < time => {
