@@ -5,6 +5,7 @@ Fails if any two runs of a workload leave different graphs.
 
 import argparse
 import hashlib
+import json
 import os
 import random
 import statistics
@@ -19,6 +20,7 @@ from functools import partial
 from pathlib import Path
 
 from servers import KAFKA, NEO4J, PASSWORD, constraint, empty_neo4j, fill_topic
+from service import Service
 from workloads import WORKLOADS
 
 HERE = Path(__file__).resolve().parent
@@ -33,6 +35,8 @@ class Result:
     seconds: float
     peak_mb: float
     graph: str
+    slowest_answer_ms: float = 0
+    """To a request for the stream's status."""
 
 
 @dataclass
@@ -42,20 +46,26 @@ class Job:
     messages: int
 
 
+def peak_megabytes(pid: int) -> float:
+    """The most resident memory so far; 0 once the process has ended."""
+    status = Path(f"/proc/{pid}/status").read_text().split()
+    if "VmHWM:" not in status:
+        return 0
+    return int(status[status.index("VmHWM:") + 1]) * 1.024 / 1000
+
+
 def measure(command: list[str]) -> tuple[str, float, float]:
     """Returns a command's output, its seconds, and its peak resident megabytes."""
-    began, peak_kb = time.perf_counter(), 0
+    began, peak_mb = time.perf_counter(), 0.0
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         while process.poll() is None:
-            status = Path(f"/proc/{process.pid}/status").read_text().split()
-            if "VmHWM:" in status:
-                peak_kb = int(status[status.index("VmHWM:") + 1])
+            peak_mb = max(peak_mb, peak_megabytes(process.pid))
             time.sleep(0.01)
         seconds = time.perf_counter() - began
         output, _ = process.communicate()
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    return output, seconds, peak_kb * 1.024 / 1000
+    return output, seconds, peak_mb
 
 
 def query(graph: list[str], script: str) -> bytes:
@@ -97,11 +107,37 @@ def into_embedded(job: Job) -> Result:
         return run_sluicebox(job, graph)
 
 
+def under_serve(job: Job) -> Result:
+    empty_neo4j(WORKLOADS[job.workload].labels)
+    with Service([SLUICEBOX, "serve", *INTO_NEO4J]) as service:
+        service.call("PUT", "modules/bench", TRANSFORMS.read_bytes())
+        stream = f"streams/{uuid.uuid4()}"
+        definition = {
+            "servers": KAFKA,
+            "topics": [job.topic],
+            "transform": f"bench.{job.workload}",
+            "start": "beginning",
+        }
+        service.call("POST", stream, json.dumps(definition).encode())
+        began, slowest = time.perf_counter(), 0.0
+        status = service.call("POST", f"{stream}/start")
+        while status["counts"]["messages"] < job.messages:
+            if status["error"]:
+                sys.exit(status["error"])
+            time.sleep(0.01)
+            asked = time.perf_counter()
+            status = service.call("GET", stream)
+            slowest = max(slowest, time.perf_counter() - asked)
+        seconds, peak_mb = time.perf_counter() - began, peak_megabytes(service.pid)
+    return Result(seconds, peak_mb, digest(job, INTO_NEO4J), slowest * 1000)
+
+
 CONTENDERS: dict[str, Callable[[Job], Result]] = {
     "Python, batches of 1,000": partial(run_baseline, 1000),
     "Python, batches of 10,000": partial(run_baseline, 10_000),
-    "Sluicebox into Neo4j": into_neo4j,
-    "Sluicebox, embedded graph": into_embedded,
+    "`run` into Neo4j": into_neo4j,
+    "`serve` into Neo4j": under_serve,
+    "`run` into the embedded graph": into_embedded,
 }
 
 
@@ -124,10 +160,12 @@ def compare(job: Job, rounds: int) -> None:
     for name in names:
         median = statistics.median(rates[name])
         peak_mb = max(result.peak_mb for result in results[name])
+        slowest = max(result.slowest_answer_ms for result in results[name])
+        answer = f"{slowest:.0f}" if slowest else ""
         print(
             f"| {job.workload} | {name} | {median:,.0f} "
             f"| {min(rates[name]):,.0f} to {max(rates[name]):,.0f} "
-            f"| {median / baseline:.2f} | {peak_mb:.0f} |",
+            f"| {median / baseline:.2f} | {peak_mb:.0f} | {answer} |",
             flush=True,
         )
 
@@ -140,8 +178,10 @@ def main() -> None:
     parser.add_argument("--workload", choices=WORKLOADS, action="append")
     options = parser.parse_args()
 
-    print("| Workload | Consumer | Messages a second | Range | Ratio | Peak MB |")
-    print("|---|---|---|---|---|---|")
+    print(
+        "| Workload | Consumer | Messages a second | Range | Ratio | Peak MB | Slowest status, ms |"
+    )
+    print("|---|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory(dir=HERE.parents[1] / "target") as data:
         os.environ.update(SLUICEBOX_DATA=data, SLUICEBOX_GRAPH_PASSWORD=PASSWORD)
         for name in options.workload or WORKLOADS:
