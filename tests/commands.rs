@@ -91,7 +91,10 @@ fn query_leaves_checkpoints_out_unless_it_names_or_wipes_them() {
         assert_eq!(world.value("MATCH () RETURN count(*)"), 1);
         world.query("MATCH (n) WHERE NOT (n)--() DELETE n");
         assert_eq!(world.value("MATCH (n:_Sluicebox) RETURN count(n)"), 2);
-        world.sluicebox(&["query", "MATCH (n) DETACH DELETE n"]).succeeds().says(&["start afresh"]);
+        world
+            .sluicebox(&["query", "MATCH (n) DETACH DELETE n"])
+            .succeeds()
+            .says(&["fill it again"]);
         assert_eq!(world.value("MATCH (n:_Sluicebox) RETURN count(n)"), 0);
     }
 }
@@ -121,6 +124,10 @@ fn a_graph_that_cannot_be_used_is_explained_without_its_password() {
 fn a_wrong_template_is_explained_before_any_message_is_read() {
     let world = World::embedded();
     let test = |more| world.test("builtin.cypher", &[], more);
+    world
+        .test("builtin.cypher", &["{}"], &["--set", "query=MERGE (:A {id: evnt.id})"])
+        .succeeds()
+        .says(&["`evnt` is not defined"]);
     test(&[]).fails(&["needs --set query="]);
     test(&["--set", "querry=x"]).fails(&["no setting querry"]);
     test(&["--set", "query=CREATE (:A {id: $id})"]).fails(&["uses $id", "`event`"]);

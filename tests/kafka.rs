@@ -220,3 +220,18 @@ fn a_source_that_cannot_be_used_is_explained() {
     run(&format!("kafka://{KAFKA}/t"), &["--kafka", "sasl.mechanism=GSSAPI"])
         .fails(&["must be PLAIN"]);
 }
+
+#[test]
+fn a_seek_reaches_a_stream_that_is_idle() {
+    let (world, topic) = (World::embedded(), Topic::with(["a", "b"]));
+    let mut running = world.start(&topic.url, &wasm("messages"), &[]);
+    running.wait_until("it has written", |_| world.count() == 2);
+    world.sluicebox(&["stream", "seek", &topic.name, "--offset", "1"]).succeeds();
+    running.wait_until("it has written again", |_| world.payloads() == json!(["a", "b", "b"]));
+}
+
+#[test]
+fn an_advertised_address_that_cannot_be_reached_is_named() {
+    let from = format!("kafka://127.0.0.1:19095/{}", Topic::new(1).name);
+    World::embedded().run(&from, &wasm("messages"), &[]).fails(&["127.0.0.1:19096", "advertise"]);
+}

@@ -197,11 +197,27 @@ fn a_failed_stream_says_why_and_skips_nothing() {
             assert_eq!((&status["state"], service.count()), (&json!("failed"), 1));
             assert!(
                 status["error"].as_str().unwrap().contains(&feed.fill("@, partition 0, "))
-                    && status["error"].as_str().unwrap().ends_with("/ by zero")
+                    && status["error"].as_str().unwrap().contains("/ by zero")
             );
         }
+        let status = service.status(feed.name());
+        assert_ne!(status["lag"], 0);
+        let advice: Vec<_> = status["error"]
+            .as_str()
+            .unwrap()
+            .split("sluicebox ")
+            .last()
+            .unwrap()
+            .split(' ')
+            .collect();
+        service.sluicebox(&advice).succeeds();
         service.query(&feed.fill("ALTER STREAM @ TRANSFORM messages.messages; START STREAM @"));
-        service.await_payloads(&["b", "query CREATE ({n: 1 / 0})"]);
+        service.await_payloads(&["b"]);
+
+        // Another group keeps the position.
+        service.query(&feed.fill("ALTER STREAM @ CONSUMER_GROUP @"));
+        feed.send(["c"]);
+        service.await_payloads(&["b", "c"]);
     }
 }
 

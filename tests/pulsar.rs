@@ -96,3 +96,43 @@ fn an_empty_topic_ends_at_once_and_later_messages_follow() {
     run();
     assert_eq!(world.payloads(), json!(["a"]));
 }
+
+#[test]
+fn a_wiped_graph_does_not_pass_over_unread_messages() {
+    let (world, topic) = (World::embedded(), PulsarTopic::new(0));
+    let run = || {
+        world
+            .sluicebox(&[
+                "run",
+                "--from",
+                &topic.url,
+                "--transform",
+                &wasm("messages"),
+                "--until-end",
+            ])
+            .succeeds()
+    };
+    run();
+    topic.send("", "NONE", 1, ["a"]);
+    run();
+    topic.send("", "NONE", 2, ["b", "c", "d"]);
+    world.query("MATCH (n) DETACH DELETE n");
+    run().says(&["carries on from the subscription"]);
+    assert_eq!(world.payloads(), json!(["b", "c", "d"]));
+}
+
+#[test]
+fn a_bad_message_inside_or_at_the_end_of_a_batch_can_be_passed_over() {
+    let (world, topic) = (World::embedded(), PulsarTopic::new(0));
+    topic.send("", "NONE", 4, ["a", "reject", "b", "reject"]);
+    for _ in 0..2 {
+        let error = world.run(&topic.url, &guest("obey"), &[]).fails(&["stream seek"]).stderr;
+        world
+            .sluicebox(
+                &error.split("sluicebox ").last().unwrap().split_whitespace().collect::<Vec<_>>(),
+            )
+            .succeeds();
+    }
+    world.run(&topic.url, &guest("obey"), &[]).succeeds();
+    assert_eq!(world.count(), 2);
+}

@@ -105,6 +105,13 @@ fn streams_and_their_secrets_survive_a_restart_encrypted() {
     for topic in [&running.name, &stopped.name] {
         service.query(&format!("CREATE KAFKA STREAM {topic} TOPICS {topic} TRANSFORM messages.messages BOOTSTRAP_SERVERS '{KAFKA_WITH_LOGIN}' {login} START AT BEGINNING"));
     }
+    service
+        .ask(&format!(
+            "ALTER STREAM {} {}",
+            running.name,
+            login.replace(PASSWORD, "stale").replace("} CREDENTIALS {", ", ")
+        ))
+        .fails(&["Invalid username or password"]);
     service.query(&format!("START STREAM {}", running.name));
     service.sluicebox(&["stream", "seek", &stopped.name, "--offset", "0=1"]).succeeds();
     service.await_payloads(&["a"]);
@@ -349,6 +356,14 @@ fn apply_makes_the_service_match_a_file() {
     apply(&format!("{declaration}running = false")).succeeds();
     assert_eq!(service.running(), [false]);
     apply(&format!("{declaration}batchsize = 5")).fails(&["unknown field `batchsize`"]);
+    for table in ["connections", "streams"] {
+        assert!(
+            !apply(&format!("[{table}.x]\ncredentials = 'hunter'"))
+                .fails(&["expected a map"])
+                .stderr
+                .contains("hunter")
+        );
+    }
     apply("\n[streams").fails(&["line 2"]);
     assert!(service.sluicebox(&["completions", "bash"]).succeeds().stdout.contains("rollback"));
 }

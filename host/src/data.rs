@@ -19,7 +19,14 @@ pub struct Folder {
 /// An id that no other running process has, and that the next process gets once this one ends.
 pub struct Seat {
     pub id: String,
-    _lock: File,
+    lock: File,
+}
+
+impl Seat {
+    /// Frees it before it is dropped.
+    pub fn release(&self) {
+        let _ = self.lock.unlock();
+    }
 }
 
 impl Folder {
@@ -61,7 +68,7 @@ impl Folder {
                         id = uuid::Uuid::new_v4().simple().to_string();
                         file.write_all(id.as_bytes())?;
                     }
-                    return Ok(Seat { id, _lock: file });
+                    return Ok(Seat { id, lock: file });
                 }
             }
         }

@@ -20,7 +20,7 @@ pub struct Partition {
 }
 
 /// Where reading carries on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Position {
     /// The offset or line to read next. For Pulsar, how many messages the stream has read.
     pub next: i64,
@@ -102,6 +102,33 @@ impl PulsarId {
         Self::new(ledger, entry, Self::ALL_INDEXES, true)
     }
 
+    /// Just before the message that is written `ledger:entry:index`.
+    pub fn before(text: &str) -> Option<Self> {
+        let [ledger, entry, index] =
+            text.split(':').map(str::parse).collect::<Result<Vec<u64>, _>>().ok()?[..]
+        else {
+            return None;
+        };
+        let (entry, index) = (
+            i64::from(u32::try_from(entry).ok()?),
+            u32::try_from(index).ok().filter(|index| *index < Self::ALL_INDEXES)?,
+        );
+        Some(
+            index.checked_sub(1).map_or(Self::after(ledger, entry - 1), |index| {
+                Self::new(ledger, entry, index, false)
+            }),
+        )
+    }
+
+    /// Whether all entries up to `end` are wholly read.
+    pub fn has_reached(self, end: Self) -> bool {
+        Self::after(self.ledger(), self.whole_entry()) >= end
+    }
+
+    fn index(self) -> u32 {
+        (self.0 >> 1) as u32 & Self::ALL_INDEXES
+    }
+
     pub fn ledger(self) -> u64 {
         (self.0 >> 64) as u64
     }
@@ -119,7 +146,7 @@ impl PulsarId {
 impl fmt::Display for PulsarId {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "{}:{}", self.ledger(), self.entry())?;
-        match (self.0 >> 1) as u32 & Self::ALL_INDEXES {
+        match self.index() {
             Self::ALL_INDEXES => Ok(()),
             index => write!(formatter, ":{index}"),
         }
@@ -141,6 +168,18 @@ impl Message {
     /// Its position as text, where that is more than its offset.
     pub fn id(&self) -> Option<String> {
         (self.partition.kind == SourceKind::Pulsar).then(|| PulsarId(self.identity).to_string())
+    }
+
+    /// What to give `stream seek --offset` to pass over it.
+    pub fn following(&self) -> String {
+        let (Partition { kind, topic, number }, id) = (&*self.partition, PulsarId(self.identity));
+        match kind {
+            SourceKind::Kafka => format!("{topic}:{number}={}", self.offset + 1),
+            SourceKind::Pulsar => {
+                format!("{topic}:{number}={}:{}:{}", id.ledger(), id.entry(), id.index() + 1)
+            }
+            SourceKind::File => (self.offset + 1).to_string(),
+        }
     }
 
     /// Names it, for people.

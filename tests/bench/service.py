@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import subprocess
 from pathlib import Path
 from typing import Any, Self
@@ -11,7 +12,10 @@ class Service:
     def __init__(self, command: list[str]) -> None:
         ports = ["--http", "127.0.0.1:0", "--bolt", "127.0.0.1:0"]
         self.process = subprocess.Popen(
-            command + ports, stdout=subprocess.PIPE, text=True
+            command + ports,
+            stdout=subprocess.PIPE,
+            text=True,
+            env={**os.environ, "SLUICEBOX_LOG": "warn"},
         )
         self.pid = self.process.pid
         assert self.process.stdout

@@ -52,7 +52,12 @@ impl<'a> Message<'a> {
     pub fn json<T: Deserialize<'a>>(&self) -> Result<T> {
         let bytes = self.bytes()?;
         jiter::serde::from_slice(bytes).map_err(|error| {
-            let cause = error.description(bytes);
+            let cause = match error {
+                jiter::serde::Error::Syntax(jiter::JsonError { index: 0, .. }) => {
+                    "it does not start as JSON does".into()
+                }
+                _ => error.description(bytes),
+            };
             let advice =
                 if cause.starts_with("number out of range") { "; send it as text" } else { "" };
             self.reject(format_args!("the payload is not the expected JSON: {cause}{advice}"))

@@ -175,7 +175,7 @@ async fn save(
     saving: Saving,
 ) -> Reply<StreamStatus> {
     service.save_stream(&name, spec, saving).await?;
-    service.stream(&name).map(Json)
+    service.stream_with_advice(&name).await.map(Json)
 }
 
 /// Creates a stream, stopped.

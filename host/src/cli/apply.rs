@@ -41,7 +41,7 @@ pub fn run(Arguments { file, service }: Arguments) -> Result<()> {
     let Declared { modules, mut connections, streams } =
         toml::from_str(&text).map_err(|error| {
             let line = text[..error.span().map_or(0, |span| span.start)].split('\n').count();
-            anyhow!("{}, line {line}: {}", file.display(), error.message())
+            anyhow!("{}, line {line}: {}", file.display(), unquoted(error.message()))
         })?;
 
     // All that can be checked here is checked before anything changes.
@@ -54,7 +54,9 @@ pub fn run(Arguments { file, service }: Arguments) -> Result<()> {
             .map(toml::Value::try_into)
             .transpose()
             .with_context(|| format!("`running` of stream {name}"))?;
-        let mut spec: StreamSpec = fields.try_into().with_context(|| format!("stream {name}"))?;
+        let mut spec: StreamSpec = fields
+            .try_into()
+            .map_err(|error| anyhow!("stream {name}: {}", unquoted(&error.to_string())))?;
         spec.credentials.iter_mut().try_for_each(fill_secrets)?;
         Ok((name, running.unwrap_or(spec.draft != Some(true)), spec))
     };
@@ -85,6 +87,14 @@ pub fn run(Arguments { file, service }: Arguments) -> Result<()> {
         )?;
     }
     Ok(())
+}
+
+/// A value of the wrong type may be a secret.
+fn unquoted(message: &str) -> String {
+    match (message.find('"'), message.rfind('"')) {
+        (Some(first), Some(last)) => [message[..first].trim_end(), &message[last + 1..]].concat(),
+        _ => message.into(),
+    }
 }
 
 /// Replaces each `env:NAME` with that variable's value.

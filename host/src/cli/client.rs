@@ -32,19 +32,24 @@ pub struct Client {
 impl ServiceOptions {
     /// Nothing if no service is named, and none runs on the data folder.
     pub fn find(&self) -> Result<Option<Client>> {
-        let data = self.data.open()?;
-        let (named, local) = (
-            self.url.as_ref().map(|url| url.trim_end_matches('/').to_owned()),
-            serve::url_of(&data)?,
-        );
-        let Some(url) = named.or(local.clone()) else { return Ok(None) };
-        let token = match std::env::var("SLUICEBOX_TOKEN") {
-            Ok(token) => token,
-            // The folder's token goes to no other address than the folder's own service.
-            Err(_) if local.as_ref() == Some(&url) => data.dir.read_to_string(TOKEN_FILE)?,
-            Err(_) => bail!(
-                "set SLUICEBOX_TOKEN to the token of the service at {url}; it is in {TOKEN_FILE} in that service's data folder"
-            ),
+        let named = self.url.as_ref().map(|url| url.trim_end_matches('/').to_owned());
+        let (url, token) = match (named, std::env::var("SLUICEBOX_TOKEN").ok()) {
+            (Some(url), Some(token)) => (url, token),
+            (named, token) => {
+                let data = self.data.open()?;
+                match (named, serve::url_of(&data)?) {
+                    // The folder's token goes to no other address than the folder's own service.
+                    (Some(url), local) if local.as_ref() != Some(&url) => {
+                        bail!(
+                            "set SLUICEBOX_TOKEN to the token of the service at {url}; it is in {TOKEN_FILE} in that service's data folder"
+                        )
+                    }
+                    (_, Some(url)) => {
+                        (url, token.map_or_else(|| data.dir.read_to_string(TOKEN_FILE), Ok)?)
+                    }
+                    (_, None) => return Ok(None),
+                }
+            }
         };
         let agent = ureq::Agent::config_builder()
             .http_status_as_error(false)

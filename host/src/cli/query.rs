@@ -40,10 +40,11 @@ enum Target {
 }
 
 pub async fn run(arguments: Arguments) -> Result<()> {
-    let mut target = match arguments.service.find()?.filter(|_| arguments.graph.to.is_none()) {
-        Some(client) => Target::Service(client),
-        None => Target::Graph(arguments.graph.address(&arguments.service.data)?, None),
-    };
+    let mut target =
+        match if arguments.graph.to.is_none() { arguments.service.find()? } else { None } {
+            Some(client) => Target::Service(client),
+            None => Target::Graph(arguments.graph.address(&arguments.service.data)?, None),
+        };
     let outcome = match &arguments.statement {
         Some(script) => arguments.run_script(&mut target, script).await,
         None if io::stdin().is_terminal() => arguments.converse(&mut target).await,
@@ -137,7 +138,7 @@ impl Arguments {
         let changes: Vec<_> = changes.collect();
         if cypher::user_view(statement) == Visibility::Wipe {
             tracing::info!(
-                "The graph is empty. Its checkpoints are gone too, so streams start afresh."
+                "The graph is empty. Its checkpoints are gone too, so streams that start at the beginning fill it again."
             );
         } else if !changes.is_empty() {
             tracing::info!("{}", changes.join(", "));

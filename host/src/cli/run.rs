@@ -14,7 +14,7 @@ use crate::data::TENANT;
 use crate::graph::{Graph, Ledger};
 use crate::message::Positions;
 use crate::source::{self, Address, Start, kafka};
-use crate::stream::{self, Batching, Ends, Failure, Retries, Stream};
+use crate::stream::{self, Batching, Ends, Retries, Stream};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -92,6 +92,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         ends,
         transform,
         batching,
+        start: arguments.start,
         batch_limit: None,
         retries: Retries::DEFAULT,
         progress: Arc::default(),
@@ -102,12 +103,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     stream.ends.close().await;
     graph.close().await;
     let reported = report.finish(arguments.json);
-    outcome.map_err(|failure| match failure {
-        Failure::Message { .. } => anyhow::anyhow!(
-            "{failure}\nAll before this message is committed, and nothing after it. Mend the cause and run the same command: it carries on from here."
-        ),
-        failure => failure.into(),
-    })?;
+    outcome.map_err(|failure| anyhow::anyhow!(failure.explain(&name)))?;
     reported
 }
 

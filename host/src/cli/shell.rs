@@ -6,6 +6,9 @@ use rustyline::{DefaultEditor, error::ReadlineError};
 use crate::cypher::tokenize;
 use crate::data::Folder;
 
+const HELP: &str =
+    "Type Cypher, or a stream statement such as SHOW STREAMS, and end it with `;`. Ctrl-D leaves.";
+
 /// Reads scripts, each up to its `;`.
 pub struct Shell {
     editor: DefaultEditor,
@@ -17,7 +20,7 @@ impl Shell {
         let mut shell = Self { editor: DefaultEditor::new()?, history: data.path.join("history") };
         // There is none the first time.
         let _ = shell.editor.load_history(&shell.history);
-        tracing::info!("End a statement with `;`. Ctrl-D leaves.");
+        tracing::info!("{HELP}");
         Ok(shell)
     }
 
@@ -35,6 +38,9 @@ impl Shell {
                         && [":quit", ":exit", "quit", "exit"].contains(&line.trim()) =>
                 {
                     return Ok(None);
+                }
+                Ok(line) if script.is_empty() && [":help", "help"].contains(&line.trim()) => {
+                    tracing::info!("{HELP}")
                 }
                 Ok(line) => script = (script + "\n" + &line).trim_start().into(),
                 Err(ReadlineError::Interrupted) => script.clear(),

@@ -17,7 +17,7 @@ pub fn stop() -> Result<CancellationToken> {
                 std::process::exit(130);
             }
             tracing::info!(
-                "Stopping after the open transaction. Ctrl-C again stops at once, and loses nothing."
+                "Stopping after the open transaction. A second signal stops at once, and loses nothing."
             );
             stop.cancel();
         }

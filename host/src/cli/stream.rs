@@ -219,7 +219,13 @@ impl Definition {
             credentials: None,
             draft,
         };
-        client.call(method, &path("streams", &name), &spec)
+        let status: Json = client.call(method, &path("streams", &name), &spec)?;
+        if let (Some("stopped"), Some(advice)) =
+            (status["state"].as_str(), status["error"].as_str())
+        {
+            tracing::warn!("{advice}");
+        }
+        Ok(status)
     }
 }
 

@@ -1,5 +1,6 @@
 //! `sluicebox test`: a transform's statements for a file of messages.
 
+use std::collections::HashSet;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -10,9 +11,12 @@ use clap::Args;
 use super::expect::{self, Shown};
 use super::options::{DataOption, TransformOptions};
 use super::report::counted;
-use crate::printable;
 use crate::source::file::FileReader;
 use crate::stream::{Batching, dry_run};
+use crate::{embedded, printable};
+
+/// Enough to show a mistake, where a transform writes its values into each text.
+const JUDGED_TEXTS: usize = 20;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -42,12 +46,19 @@ pub fn run(arguments: Arguments) -> Result<()> {
         Batching { size: arguments.options.batch_size as usize, interval: Duration::MAX };
 
     let (mut output, mut made, mut count) = (BufWriter::new(io::stdout().lock()), Vec::new(), 0);
+    let mut judged = HashSet::new();
     dry_run(&mut reader, transform, batching, |statement, message| -> Result<()> {
         let shown = Shown {
             query: statement.query().source.to_string(),
             parameters: statement.parameters().clone(),
         };
         count += 1;
+        if judged.len() < JUDGED_TEXTS
+            && judged.insert(shown.query.clone())
+            && let Some(objection) = embedded::objection(&shown.query)
+        {
+            tracing::warn!("the embedded graph would refuse statement {count}: {objection}");
+        }
         if arguments.json {
             writeln!(output, "{}", serde_json::to_string(&shown)?)?;
         } else if expected.is_none() {

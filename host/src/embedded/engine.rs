@@ -58,7 +58,7 @@ impl Engine {
 
     fn check(&mut self, text: &Arc<str>) -> Result<()> {
         if !self.checked.contains_key(text) {
-            let checked = check::check(parser::parse(text, &tokenize(text)?)?)?;
+            let checked = check::check(text)?;
             if self.checked_bytes > limits::QUERY_CACHE_BYTES {
                 (self.checked, self.checked_bytes) = Default::default();
             }

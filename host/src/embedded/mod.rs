@@ -29,6 +29,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use self::engine::Engine;
+use crate::bolt::Failure;
 use crate::data::Folder;
 use crate::limits;
 
@@ -73,6 +74,11 @@ pub fn serve(path: &Path) -> Result<()> {
         })?;
     }
     Ok(())
+}
+
+/// Why the embedded graph would refuse a statement, whatever its data.
+pub fn objection(text: &str) -> Option<String> {
+    Some(Failure::from(check::check(text).err()?).message)
 }
 
 fn runtime() -> io::Result<tokio::runtime::Runtime> {

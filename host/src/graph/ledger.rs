@@ -159,6 +159,12 @@ impl Ledger {
         Ok(Committed { positions: self.claimed.clone(), graph_id: self.graph_id.clone() })
     }
 
+    /// Fails unless all that was claimed is as this host left it.
+    pub async fn check_claim(&mut self) -> Result<()> {
+        let rows = self.run(&format!("{FIND} {VERIFY}"), self.moves(&self.claimed)).await?;
+        if counts(&rows, &self.claimed) { Ok(()) } else { Err(Error::Fenced) }
+    }
+
     /// Runs the writes and moves claimed partitions to `positions`, in one transaction.
     pub async fn commit(&mut self, writes: Vec<Write>, positions: Positions) -> Result<Committed> {
         let run =
@@ -180,9 +186,7 @@ impl Ledger {
             .extend([run(format!("{FIND} {VERIFY}").into(), moves), Request::Pull(Portion::ALL)]);
 
         let Flight { replies, failure } = self.graph.send(&requests, TRANSACTION_TIME).await?;
-        let found_all = |reply: &Reply| {
-            reply.records.first().is_some_and(|row| row[..] == [Value::Int(positions.len() as i64)])
-        };
+        let found_all = |reply: &Reply| counts(&reply.records, &positions);
         let refusal = match failure {
             Some(failure) if replies.len() < head => {
                 Error::classify(failure, None).in_bookkeeping()
@@ -264,6 +268,11 @@ impl Ledger {
             (&self.tenant, &self.group, partition.kind.name(), &partition.topic, partition.number);
         serde_json::json!(parts).to_string().into()
     }
+}
+
+/// Whether a statement's count is that of all these checkpoints.
+fn counts(rows: &[Arc<[Value]>], positions: &Positions) -> bool {
+    rows.first().is_some_and(|row| row[..] == [Value::Int(positions.len() as i64)])
 }
 
 fn damaged(what: &str) -> Error {

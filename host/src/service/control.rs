@@ -37,6 +37,7 @@ pub enum Seek {
     /// ISO 8601 with an offset, or milliseconds since 1970.
     Time(String),
     /// Each as `OFFSET` for all partitions, `PARTITION=OFFSET`, or `TOPIC:PARTITION=OFFSET`.
+    /// For Pulsar, the offset is a message id, as `ledger:entry:index`.
     Offsets(Vec<String>),
 }
 
@@ -64,7 +65,7 @@ impl Seek {
             Some(Offset {
                 topic,
                 partition: number.map(str::parse).transpose().ok()?,
-                offset: offset.parse().ok()?,
+                offset: offset.into(),
             })
         };
         match self {
@@ -136,11 +137,22 @@ impl Service {
                 _ => Ok(()),
             }
         };
-        let mut changes = Vec::new();
-        for slot in self.slots() {
+        let (slots, mut changes) = (self.slots(), Vec::new());
+        for slot in slots.clone() {
             changes.push(change(slot));
         }
-        futures_util::future::join_all(changes).await.into_iter().collect()
+        let outcomes = slots.iter().zip(futures_util::future::join_all(changes).await);
+        let failures: Vec<_> = outcomes
+            .filter_map(|(slot, outcome)| Some(format!("stream {}: {}", slot.name, outcome.err()?)))
+            .collect();
+        if failures.is_empty() {
+            Ok(())
+        } else {
+            Err(Error::Conflict(format!(
+                "that worked for all streams but these:\n{}",
+                failures.join("\n")
+            )))
+        }
     }
 
     /// A running stream goes on from the new positions, unless `only_stopped`.
@@ -245,6 +257,7 @@ impl Service {
             ends,
             transform,
             batching: slot.spec().batching(),
+            start: slot.spec().start,
             batch_limit,
             retries: self.defaults.retries,
             progress,
@@ -252,6 +265,6 @@ impl Service {
         };
         let outcome = stream.run().await;
         stream.ends.close().await;
-        Ok(outcome?)
+        outcome.map_err(|failure| Error::Invalid(failure.explain(&slot.name)))
     }
 }

@@ -7,6 +7,7 @@ use tracing::Instrument;
 use super::slot::{Activity, Record, Slot};
 use super::spec::check_name;
 use super::{Broker, Error, Result, Saving, Service, StreamSpec, logs};
+use crate::stream;
 
 impl Service {
     pub async fn save_stream(
@@ -42,6 +43,10 @@ impl Service {
         check_name(name)?;
         self.complete(&mut spec)?;
         self.verify(name, &spec).await?;
+        if (spec.broker, spec.draft) == (Some(Broker::Pulsar), None) {
+            // Messages that come between now and the start are the stream's.
+            self.with_ends(name, &spec, async |ends| ends.establish(spec.start).await).await?;
+        }
         let (record, mut streams) =
             (Record { spec, running: false, error: None }, self.streams.lock().unwrap());
         if streams.contains_key(name) {
@@ -56,12 +61,18 @@ impl Service {
     async fn change(
         self: &Arc<Self>,
         slot: &Arc<Slot>,
-        given: StreamSpec,
+        mut given: StreamSpec,
         whole: bool,
     ) -> Result<()> {
         let _turn = slot.take_turn().await?;
         let old = slot.spec();
-        let mut spec = if whole { given } else { given.or(old.clone()) };
+        // First, so that a new password among the configs replaces the old one.
+        given.tidy()?;
+        let mut kept = if whole { StreamSpec::default() } else { old.clone() };
+        if given.servers.is_some() || given.connection.is_some() {
+            (kept.servers, kept.connection) = (None, None);
+        }
+        let mut spec = given.or(kept);
         self.complete(&mut spec)?;
         if spec == old {
             return Ok(());
@@ -70,14 +81,16 @@ impl Service {
         let goes_on = slot.state().record.running && spec.draft != Some(true);
         if goes_on {
             self.transform(&spec).await?;
-            self.graph_address(spec.graph.as_deref())?;
         }
         slot.stop().await;
-        self.update(slot, |record| (record.spec, record.running) = (spec, goes_on))?;
+        let carried = self.carry_positions(&slot.name, &old, &spec).await;
+        self.update(slot, |record| {
+            (record.spec, record.running) = (if carried.is_ok() { spec } else { old }, goes_on)
+        })?;
         if goes_on {
             self.launch(slot, None);
         }
-        Ok(())
+        carried
     }
 
     /// Stores a change before it shows.
@@ -110,15 +123,28 @@ impl Service {
         }
         let resolved = self.resolve(name, spec)?;
         self.check_group(name, &resolved)?;
-        if spec.broker == Some(Broker::Pulsar) {
-            // Messages that come between now and the start are the stream's.
-            let mut ends = self.open_ends(name, spec).await?;
-            let established = ends.establish(spec.start).await;
-            ends.close().await;
-            return Ok(established.map(drop)?);
-        }
+        self.graph_address(spec.graph.as_deref())?;
         let source = self.open_source(name, resolved, String::new()).await?;
-        tokio::task::spawn_blocking(|| drop(source));
+        stream::close(source).await;
+        Ok(())
+    }
+
+    /// A position belongs to a group. Without this, a new group would repeat or skip messages.
+    async fn carry_positions(
+        self: &Arc<Self>,
+        name: &str,
+        old: &StreamSpec,
+        new: &StreamSpec,
+    ) -> Result<()> {
+        if old.group != new.group
+            && (old.broker, &old.graph, old.draft, new.draft)
+                == (new.broker, &new.graph, None, None)
+        {
+            let in_old_group = StreamSpec { group: old.group.clone(), ..new.clone() };
+            let positions =
+                self.with_ends(name, &in_old_group, async |ends| ends.positions().await).await?;
+            self.with_ends(name, new, async |ends| Ok(ends.ledger.seek(&positions).await?)).await?;
+        }
         Ok(())
     }
 }

@@ -7,7 +7,7 @@ use super::{Broker, Error, Result, Service, StreamSpec, Strings};
 use crate::data::TENANT;
 use crate::graph::{self, Graph, Ledger};
 use crate::source::{self, Address, Source, kafka};
-use crate::stream::{self, Batching, Ends};
+use crate::stream::{self, Batching, Ends, Failure};
 
 /// The group that Memgraph's streams have by default.
 const MEMGRAPH_GROUP: &str = "mg_consumer";
@@ -135,6 +135,18 @@ impl Service {
                 source::Error::Fatal(cause) => Error::Invalid(cause),
             }
         })
+    }
+
+    pub(super) async fn with_ends<T>(
+        self: &Arc<Self>,
+        name: &str,
+        spec: &StreamSpec,
+        work: impl AsyncFnOnce(&mut Ends) -> std::result::Result<T, Failure>,
+    ) -> Result<T> {
+        let mut ends = self.open_ends(name, spec).await?;
+        let result = work(&mut ends).await;
+        ends.close().await;
+        Ok(result?)
     }
 
     pub(super) async fn open_ends(self: &Arc<Self>, name: &str, spec: &StreamSpec) -> Result<Ends> {

@@ -85,7 +85,10 @@ impl Slot {
         if idle {
             Ok(())
         } else {
-            Err(Error::Conflict(format!("{} is already running", self.consumer())))
+            Err(Error::Conflict(format!(
+                "{} is already running; this needs it stopped",
+                self.consumer()
+            )))
         }
     }
 

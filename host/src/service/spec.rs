@@ -133,10 +133,11 @@ impl StreamSpec {
         {
             return Err(Error::invalid("CONFIGS and CREDENTIALS are only for Kafka"));
         }
-        tidy_settings(
-            self.configs.get_or_insert_default(),
-            self.credentials.get_or_insert_default(),
-        )
+        let mut credentials = self.credentials.clone().unwrap_or_default();
+        tidy_settings(self.configs.as_mut().unwrap_or(&mut Strings::new()), &mut credentials)?;
+        self.credentials =
+            (self.credentials.is_some() || !credentials.is_empty()).then_some(credentials);
+        Ok(())
     }
 
     pub(super) fn masked(mut self) -> Self {

@@ -7,9 +7,9 @@ use utoipa::ToSchema;
 
 use super::slot::{Activity, Slot};
 use super::{Result, Service, StreamSpec};
-use crate::message::{Partition, Position, SourceKind};
+use crate::message::{Partition, Position, PulsarId, SourceKind};
 use crate::source::{Start, Target};
-use crate::stream::{Counts, Failure};
+use crate::stream::{Counts, Ends};
 
 #[derive(Serialize, ToSchema)]
 pub struct StreamStatus {
@@ -76,9 +76,22 @@ impl Service {
         self.slot(name).map(|slot| self.status(&slot))
     }
 
+    /// Also says if a stopped stream's transform would keep it from starting.
+    pub async fn stream_with_advice(self: &Arc<Self>, name: &str) -> Result<StreamStatus> {
+        let mut status = self.stream(name)?;
+        if status.state == "stopped" {
+            status.error = self
+                .transform(&status.definition)
+                .await
+                .err()
+                .map(|cause| format!("it cannot start yet: {cause}"));
+        }
+        Ok(status)
+    }
+
     /// Also looks up where a stopped stream stands.
     pub async fn show_stream(self: &Arc<Self>, name: &str) -> Result<StreamStatus> {
-        let status = self.stream(name)?;
+        let status = self.stream_with_advice(name).await?;
         if !matches!(status.state, "stopped" | "failed") {
             return Ok(status);
         }
@@ -91,20 +104,20 @@ impl Service {
     }
 
     async fn stored_positions(self: &Arc<Self>, name: &str) -> Result<Vec<PartitionStatus>> {
-        let mut ends = self.open_ends(name, &self.slot(name)?.spec()).await?;
-        let (stored, last) = (
-            ends.positions().await,
-            ends.ask(|source| source.locate(&Target::Edge(Start::End))).await,
-        );
-        ends.close().await;
-        let last = last.map_err(Failure::from)?;
+        let look = async |ends: &mut Ends| {
+            Ok((
+                ends.positions().await?,
+                ends.ask(|source| source.locate(&Target::Edge(Start::End))).await?,
+            ))
+        };
+        let (stored, last) = self.with_ends(name, &self.slot(name)?.spec(), look).await?;
         let lag = |partition: &Arc<Partition>, position: &Position| match last.get(partition)? {
             end if partition.kind == SourceKind::Pulsar => {
-                (end.identity >> 24 <= position.identity >> 24).then_some(0)
+                PulsarId(position.identity).has_reached(PulsarId(end.identity)).then_some(0)
             }
             end => u64::try_from(end.next - position.next).ok(),
         };
-        Ok(stored?
+        Ok(stored
             .iter()
             .map(|(partition, position)| {
                 PartitionStatus::new(partition, *position, lag(partition, position))

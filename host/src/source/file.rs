@@ -37,7 +37,7 @@ fn partition(path: &Path) -> Arc<Partition> {
 
 fn unreadable(path: &Path, error: impl std::fmt::Display) -> Error {
     Error::Fatal(format!(
-        "cannot read {}: {error}. Give a file with one message a line",
+        "cannot read {}: {error}. Give a file with one message a line, or an address that starts with kafka:// or pulsar://",
         path.display()
     ))
 }
@@ -75,7 +75,7 @@ impl Source for FileSource {
                 if let [only] = &offsets[..]
                     && only.fits(&self.partition) =>
             {
-                only.offset
+                only.number()?
             }
             _ => {
                 return Err(Error::Fatal(

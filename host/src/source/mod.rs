@@ -60,10 +60,17 @@ pub enum Target {
 pub struct Offset {
     pub topic: Option<String>,
     pub partition: Option<i32>,
-    pub offset: i64,
+    /// A number or, for Pulsar, a message id.
+    pub offset: String,
 }
 
 impl Offset {
+    fn number(&self) -> Result<i64> {
+        self.offset.parse().map_err(|_| {
+            Error::Fatal(format!("{:?} is not an offset; give a whole number", self.offset))
+        })
+    }
+
     fn fits(&self, partition: &Partition) -> bool {
         self.topic.as_ref().is_none_or(|topic| *topic == partition.topic)
             && self.partition.is_none_or(|number| number == partition.number)

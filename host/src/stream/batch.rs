@@ -76,7 +76,7 @@ impl Batching {
         };
         for (partition, after) in positions_after(&batch.messages) {
             let position = batch.positions.entry(partition).or_insert(after);
-            position.next = position.next.max(after.next);
+            *position = after.max(*position);
         }
 
         (batch, ending)

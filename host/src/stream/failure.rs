@@ -12,9 +12,13 @@ pub enum Failure {
     Graph(#[from] graph::Error),
     #[error(transparent)]
     Transform(#[from] Fault),
+    #[error(
+        "a transaction conflicted with others {tries} times in a row: {cause}. Nothing is lost; start the stream again"
+    )]
+    Conflicts { tries: u32, cause: String },
     /// Traced to one message. All before it is committed, and nothing after it.
     #[error("{place}: {cause}")]
-    Message { place: String, cause: String },
+    Message { place: String, cause: String, following: String },
 }
 
 pub enum Response {
@@ -37,6 +41,15 @@ impl Failure {
         )
     }
 
+    /// For people, with the ways on for the stream of this name.
+    pub fn explain(&self, stream: &str) -> String {
+        let Self::Message { following, .. } = self else { return self.to_string() };
+        format!(
+            "{self}\nAll before this message is committed, and nothing after it. Mend the cause and start the stream again; \
+             or first pass over the message, with: sluicebox stream seek {stream} --offset {following}"
+        )
+    }
+
     /// Whether waiting may mend it.
     pub fn is_passing(&self) -> bool {
         matches!(
@@ -56,7 +69,7 @@ impl Failure {
         } else {
             self.to_string()
         };
-        Self::Message { place: message.place(), cause }
+        Self::Message { place: message.place(), cause, following: message.following() }
     }
 
     pub(super) fn response(self) -> Response {

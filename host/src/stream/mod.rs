@@ -46,6 +46,8 @@ pub struct Stream {
     pub ends: Ends,
     pub transform: Arc<dyn Transform>,
     pub batching: Batching,
+    /// The start position that the user gave.
+    pub start: Option<Start>,
     /// Ends the stream after this many batches with messages in them.
     pub batch_limit: Option<u64>,
     pub retries: Retries,
@@ -100,14 +102,8 @@ impl Ends {
         Ok(positions)
     }
 
-    /// Dropping a broker's client can block without end, so that is left to another thread.
     pub async fn close(self) {
-        let (source, (closed, closing)) = (self.source, tokio::sync::oneshot::channel());
-        spawn_blocking(move || {
-            source.close();
-            let _ = closed.send(());
-        });
-        let _ = tokio::time::timeout(CLOSE_TIME, closing).await;
+        close(self.source).await;
     }
 
     pub async fn ask<T: Send + 'static>(
@@ -122,7 +118,7 @@ impl Ends {
 impl Stream {
     /// Runs until the source ends, the stream is stopped, or a failure that waiting cannot mend.
     pub async fn run(&mut self) -> Result<(), Failure> {
-        let mut setbacks = 0;
+        let (mut setbacks, mut conflicts) = (0, 0);
         while !self.stop.is_cancelled() {
             let (began, committed) = (Instant::now(), self.progress.counts().transactions);
             let response = match self.session().await {
@@ -132,9 +128,13 @@ impl Stream {
             };
             let fruitless = self.progress.counts().transactions == committed;
             setbacks = if fruitless { setbacks + 1 } else { 1 };
+            conflicts = if fruitless { conflicts } else { 0 }
+                + u32::from(matches!(response, Response::Retry(_)));
             let pause = match response {
                 Response::Stop(failure) => return Err(failure),
-                Response::Retry(failure) if setbacks > self.retries.count => return Err(failure),
+                Response::Retry(cause) if conflicts > self.retries.count => {
+                    return Err(Failure::Conflicts { tries: conflicts, cause: cause.to_string() });
+                }
                 Response::Retry(_) => self.retries.interval,
                 Response::Restart if began.elapsed() > LONGEST_BACKOFF => backoff(0),
                 Response::Restart => backoff(setbacks.min(5)),
@@ -159,6 +159,16 @@ impl Stream {
             let _ = self.ends.ask(|source| source.stay()).await;
         }
     }
+}
+
+/// Dropping a broker's client can block without end, so that is left to another thread.
+pub async fn close(source: Arc<dyn Source>) {
+    let (closed, closing) = tokio::sync::oneshot::channel();
+    spawn_blocking(move || {
+        source.close();
+        let _ = closed.send(());
+    });
+    let _ = tokio::time::timeout(CLOSE_TIME, closing).await;
 }
 
 /// Longer after each setback, and at random, so that two hosts stop getting in each other's way.

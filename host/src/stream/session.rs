@@ -11,7 +11,7 @@ use super::prepare::Preparer;
 use super::writer::Prepared;
 use super::{Failure, POLL, Progress, Stream, joined, queue, spawn_blocking};
 use crate::limits;
-use crate::source::{self, Reader};
+use crate::source::{self, Reader, Start};
 
 pub enum End {
     Finished,
@@ -72,9 +72,8 @@ impl Stream {
                 break partitions;
             }
         };
-        // A start position is for the first start only. If the graph is wiped later, the source
-        // decides whether it is safe to go on.
-        self.ends.establish(None).await?;
+        // If the graph was wiped meanwhile, only a start at the beginning is sure to skip nothing.
+        self.ends.establish(self.start.filter(|start| *start == Start::Beginning)).await?;
         let claim = self.ends.ledger.claim(&partitions).await?;
         let from = claim.positions().clone();
         let reader = self.ends.ask(move |source| source.read(&from)).await?;

@@ -15,6 +15,9 @@ use crate::transform::Fault;
 /// Transactions grow while they take less than this, and shrink when they take twice as long.
 const QUICK: Duration = Duration::from_secs(1);
 
+/// How often a stream with nothing to write looks for a seek, a wipe or an outage.
+const IDLE_CHECK: Duration = Duration::from_secs(3);
+
 pub struct Prepared {
     batch: Batch,
     pub statements: Result<Vec<Statement>, Fault>,
@@ -45,7 +48,7 @@ impl Stream {
         mut input: queue::Receiver<Prepared>,
     ) -> Result<bool, Failure> {
         let mut most_messages = 1;
-        while let Some(Some(first)) = self.stop.run_until_cancelled(input.next()).await {
+        while let Some(first) = self.await_batch(&mut input).await? {
             // Only batches that are already waiting join in, so a trickle is never held back.
             let (mut transaction, mut next, mut faulty) =
                 (Transaction::default(), Some(first), None);
@@ -87,6 +90,22 @@ impl Stream {
             }
         }
         Ok(true)
+    }
+
+    /// Nothing once the queue ends or the stream is stopped.
+    async fn await_batch(
+        &mut self,
+        input: &mut queue::Receiver<Prepared>,
+    ) -> graph::Result<Option<Prepared>> {
+        let waiting = async {
+            loop {
+                match tokio::time::timeout(IDLE_CHECK, input.next()).await {
+                    Ok(next) => return Ok(next),
+                    Err(_) => self.ends.ledger.check_claim().await?,
+                }
+            }
+        };
+        self.stop.run_until_cancelled(waiting).await.unwrap_or(Ok(None))
     }
 
     /// After `failure` on these messages: commits them up to the one that is to blame, if any is.

@@ -22,6 +22,9 @@ impl Value {
             }) => {
                 format!("{}: it does not fit 64 bits, so send it as text", error.description(json))
             }
+            jiter::serde::Error::Syntax(JsonError { index: 0, .. }) => {
+                "it does not start as JSON does".into()
+            }
             _ => error.description(json),
         })
     }

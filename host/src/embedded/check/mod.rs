@@ -11,7 +11,8 @@ use super::functions;
 use crate::cypher::ast::{
     Assignment, Clause, Expr, Imports, LoopKind, Projection, Query, Summary, Variable,
 };
-use crate::cypher::parser::Parsed;
+use crate::cypher::parser::{self, Parsed};
+use crate::cypher::tokenize;
 use crate::limits;
 use crate::value::{Text, Value};
 
@@ -42,7 +43,8 @@ struct Checker {
     subqueries: usize,
 }
 
-pub fn check(Parsed { mut query, notes }: Parsed) -> Result<Checked> {
+pub fn check(text: &str) -> Result<Checked> {
+    let Parsed { mut query, notes } = parser::parse(text, &tokenize(text)?)?;
     let mut checker = Checker { names: notes.variables, search_steps: 0, subqueries: 0 };
     checker.query(&mut query, |_| Scope::default(), Place::Statement)?;
     Ok(Checked { query, names: checker.names })

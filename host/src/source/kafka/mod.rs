@@ -81,12 +81,16 @@ impl Kafka {
             acknowledged: Mutex::default(),
         };
         kafka.await_brokers()?;
-        let partitions = kafka.partitions()?;
-        kafka.ends = until_end.then(|| kafka.edge(&partitions, Start::End)).transpose()?;
+        // This also tries the addresses that the brokers advertise.
+        let ends = kafka.edge(&kafka.partitions()?, Start::End)?;
+        kafka.ends = until_end.then_some(ends);
         Ok(kafka)
     }
 
+    /// Whatever the reader had is of no more use after this.
     fn unavailable(&self, error: KafkaError) -> Error {
+        // The client's log comes through polls.
+        (0..100).map_while(|_| self.consumer.poll(Duration::from_millis(10))).for_each(drop);
         let trouble = self.consumer.context().trouble.lock().unwrap().take();
         Error::Unavailable(format!(
             "cannot use Kafka at {}: {}. Check the address, the login, and that the addresses which the brokers advertise can be reached",
@@ -131,6 +135,19 @@ impl Kafka {
             }
             _ => Err(Error::Unavailable(format!("reading {} was interrupted: {error}", topics()))),
         }
+    }
+
+    fn leave(&self) {
+        let (positions, graph_id) = std::mem::take(&mut *self.acknowledged.lock().unwrap());
+        self.commit(&positions, &graph_id, CommitMode::Sync);
+        // A member with a seat leaves the group only if it unsubscribes before it closes.
+        self.consumer.unsubscribe();
+        while self.consumer.context().share.lock().unwrap().is_some() {
+            self.consumer.poll(Duration::from_millis(10));
+        }
+        // The coordinator answers in order, so after this it has seen us leave.
+        let _ =
+            self.consumer.committed_offsets(offset_list(&positions), crate::limits::CONNECT_TIME);
     }
 
     fn commit(&self, positions: &Positions, graph_id: &str, mode: CommitMode) {
@@ -223,18 +240,9 @@ impl Source for Kafka {
     }
 
     fn close(&self) {
-        if !self.subscribed.load(Ordering::Relaxed) {
-            return;
+        if self.subscribed.load(Ordering::Relaxed) {
+            self.leave();
         }
-        let (positions, graph_id) = std::mem::take(&mut *self.acknowledged.lock().unwrap());
-        self.commit(&positions, &graph_id, CommitMode::Sync);
-        // A member with a seat leaves the group only if it unsubscribes before it closes.
-        self.consumer.unsubscribe();
-        while self.consumer.context().share.lock().unwrap().is_some() {
-            self.consumer.poll(Duration::from_millis(10));
-        }
-        // The coordinator answers in order, so after this it has seen us leave.
-        let _ =
-            self.consumer.committed_offsets(offset_list(&positions), crate::limits::CONNECT_TIME);
+        self.seat.release();
     }
 }

@@ -116,14 +116,14 @@ pub fn locate(kafka: &Kafka, target: &Target) -> Result<Positions> {
             )));
         }
         for (partition, end) in ends.iter().filter(|(partition, _)| wanted.fits(partition)) {
-            let first = beginnings[partition].next;
-            if !(first..=end.next).contains(&wanted.offset) {
+            let (first, next) = (beginnings[partition].next, wanted.number()?);
+            if !(first..=end.next).contains(&next) {
                 return Err(Error::Fatal(format!(
                     "{partition} has no offset {}; give one from {first} to {}",
                     wanted.offset, end.next
                 )));
             }
-            positions.insert(partition.clone(), Position { next: wanted.offset, ..*end });
+            positions.insert(partition.clone(), Position { next, ..*end });
         }
     }
     Ok(positions)

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use futures_util::{FutureExt, StreamExt};
 use pulsar::consumer::InitialPosition;
-use pulsar::proto::MessageIdData;
+use pulsar::proto::{MessageIdData, command_get_topics_of_namespace::Mode};
 use pulsar::{
     ConnectionRetryOptions, ConsumerOptions, OperationRetryOptions, SubType, TokioExecutor,
 };
@@ -99,10 +99,30 @@ impl Pulsar {
                 "{topic} keeps no messages, so it cannot be read exactly once; use a persistent topic"
             )));
         }
+        pulsar.topics.iter().for_each(|topic| pulsar.warn_if_new(topic));
         pulsar.partitions()?;
         pulsar.ends =
             options.until_end.then(|| pulsar.locate(&Target::Edge(Start::End))).transpose()?;
         Ok(pulsar)
+    }
+
+    /// A broker usually creates a topic that someone subscribes to, and scripts rely on that.
+    fn warn_if_new(&self, topic: &str) {
+        let namespace = topic
+            .trim_start_matches("persistent://")
+            .rsplit_once('/')
+            .map_or("", |(namespace, _)| namespace);
+        let known =
+            self.wait(self.client.get_topics_of_namespace(namespace.into(), Mode::Persistent));
+        if known.is_ok_and(|known| {
+            !known
+                .iter()
+                .any(|name| name == topic || name.starts_with(&format!("{topic}-partition-")))
+        }) {
+            tracing::warn!(
+                "Pulsar has no topic {topic} yet, and may now create it. Check its name"
+            );
+        }
     }
 
     fn wait<T>(
@@ -161,11 +181,20 @@ impl Pulsar {
         )
     }
 
-    /// A new subscription starts at the oldest message, so it holds back whatever is needed. What
-    /// it delivers is of no use, so it asks for as little as it can.
-    fn subscribe(&self, partition: &Partition) -> Result<Consumer> {
-        let options = ConsumerOptions::default().with_initial_position(InitialPosition::Earliest);
-        self.consumer(partition, Some(&self.subscription), options, 1)
+    /// A new subscription holds back all from `start` on. It asks for as few messages as it can,
+    /// as they come through cursors.
+    fn subscribe(&self, partition: &Partition, start: Start) -> Result<Consumer> {
+        let first = if start == Start::Beginning {
+            InitialPosition::Earliest
+        } else {
+            InitialPosition::Latest
+        };
+        self.consumer(
+            partition,
+            Some(&self.subscription),
+            ConsumerOptions::default().with_initial_position(first),
+            1,
+        )
     }
 
     fn unsubscribe(&self, consumer: &mut Consumer) -> Result<()> {
@@ -224,7 +253,14 @@ impl Source for Pulsar {
     }
 
     fn locate(&self, target: &Target) -> Result<Positions> {
-        self.partitions()?
+        let mut partitions = self.partitions()?;
+        if let Target::Offsets(all) = target {
+            partitions.retain(|partition| all.iter().any(|wanted| wanted.fits(partition)));
+            if partitions.len() != all.len() {
+                return Err(Error::Fatal("give each message id its own partition, as TOPIC:PARTITION=ID, with the topic's full name".into()));
+            }
+        }
+        partitions
             .into_iter()
             .map(|partition| Ok((partition.clone(), start::locate(self, &partition, target)?)))
             .collect()
@@ -234,7 +270,7 @@ impl Source for Pulsar {
         self.close();
         let partitions = self.partitions()?;
         for partition in &partitions {
-            let consumer = Arc::new(self.subscribe(partition)?.into());
+            let consumer = Arc::new(self.subscribe(partition, Start::Beginning)?.into());
             self.subscribed.lock().unwrap().insert(partition.clone(), consumer);
         }
         Ok(Some(partitions))

@@ -44,8 +44,7 @@ pub(super) fn id_of(delivery: &Delivery) -> PulsarId {
 
 impl Cursor {
     fn has_reached(&self, end: PulsarId) -> bool {
-        let id = PulsarId(self.position.identity);
-        PulsarId::after(id.ledger(), id.whole_entry()) >= end
+        PulsarId(self.position.identity).has_reached(end)
     }
 
     fn is_finished(&self) -> bool {
@@ -57,6 +56,11 @@ impl Cursor {
         let id = id_of(&delivery);
         if id.0 <= self.position.identity {
             return Ok(Event::Idle);
+        }
+        // A seek cannot tell that the message before its place is the last of a batch.
+        if id.0 == self.position.identity | 1 {
+            self.position.identity = id.0;
+            return Ok(Event::Passed([(self.partition.clone(), self.position)].into()));
         }
         let (key, pulsar::Payload { metadata, data }) = (delivery.key_bytes(), delivery.payload);
         let refuse =
