@@ -184,3 +184,37 @@ fn a_server_without_real_transactions_is_refused() {
         world.run(&world.lines("log", ["a"]), &wasm("messages"), &[]).fails(&[cause]);
     }
 }
+
+#[test]
+fn a_stream_stops_after_as_many_conflicts_as_the_service_allows() {
+    let commit_errors = vec![("Cannot resolve conflicting transactions", false); 4];
+    let (world, _) = stand_in(Script { version: "3.2.1", commit_errors, ..Script::default() });
+    let (to, topic) = (world.to.clone().unwrap(), kafka::Topic::with(["a"]));
+    let flags = [
+        "--to",
+        &to,
+        "--stream-transaction-conflict-retries",
+        "2",
+        "--stream-transaction-retry-interval",
+        "1",
+    ];
+    let service = service::Service::start(World::embedded(), &flags);
+    service.sluicebox(&["module", "upload", &wasm("messages")]).succeeds();
+    service
+        .sluicebox(&[
+            "stream",
+            "create",
+            &topic.name,
+            "--from",
+            &topic.url,
+            "--transform",
+            "messages.messages",
+            "--start",
+            "beginning",
+        ])
+        .succeeds();
+    let start = || service.sluicebox(&["stream", "start", &topic.name, "--batch-limit", "1"]);
+    start().fails(&["conflicted with others 3 times"]);
+    start().succeeds();
+    assert_eq!(service.payloads(), json!(["a"]));
+}

@@ -8,11 +8,8 @@ use super::journal::{Change, Undo};
 use super::property::{self, Stored};
 use super::{Entity, Store};
 use crate::cypher::ast::Direction;
-use crate::embedded::error::{Result, bad_value};
+use crate::embedded::error::Result;
 use crate::value::{Map, Relationship, Text};
-
-/// Grafeo's snapshots count an entity's properties and labels in 16 bits.
-const MOST_NAMES: usize = u16::MAX as usize;
 
 impl Store {
     pub fn create_node(&self, labels: &[Text], properties: &Map) -> Result<u64> {
@@ -73,7 +70,6 @@ impl Store {
                 );
             }
         });
-        self.check_names()?;
         let Entity::Node(id) = entity else { return Ok(()) };
         self.check_unique(id, Touched::Keys(&keys), || self.labels(id))
     }
@@ -82,7 +78,6 @@ impl Store {
         self.check_exists(Entity::Node(id))?;
         let changed = self.write_labels(id, labels, add);
         self.count_change(if add { Change::LabelsAdded } else { Change::LabelsRemoved }, changed);
-        self.check_names()?;
         self.check_unique(id, Touched::Anything, || self.labels(id))
     }
 
@@ -122,15 +117,6 @@ impl Store {
         for (key, value) in properties.iter().filter(|(_, value)| !value.is_null()) {
             self.write_property(entity, key, property::store(key, value)?, None);
             self.count_change(Change::PropertiesSet, 1);
-        }
-        self.check_names()
-    }
-
-    fn check_names(&self) -> Result<()> {
-        if self.graph().property_key_count().max(self.graph().label_count()) > MOST_NAMES {
-            return bad_value(format_args!(
-                "the embedded graph holds at most {MOST_NAMES} different property keys, and as many labels"
-            ));
         }
         Ok(())
     }

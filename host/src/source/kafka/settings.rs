@@ -35,7 +35,7 @@ const ALLOWED: [(&str, Allowed); 15] = [
     ("session.timeout.ms", Allowed::UpTo(300_000)),
 ];
 
-const DEFAULTS: [(&str, &str); 19] = [
+const DEFAULTS: [(&str, &str); 20] = [
     // Positions come from the graph. An offset that is gone is an error, never a jump.
     ("enable.auto.commit", "false"),
     ("enable.auto.offset.store", "false"),
@@ -49,6 +49,8 @@ const DEFAULTS: [(&str, &str); 19] = [
     ("session.timeout.ms", "10000"),
     ("heartbeat.interval.ms", "1000"),
     ("topic.metadata.refresh.interval.ms", "10000"),
+    // The client waits half of this between its first connections.
+    ("reconnect.backoff.ms", "20"),
     ("reconnect.backoff.max.ms", "2000"),
     // A small prefetch that refills at once. The client's default idles for a second.
     ("fetch.queue.backoff.ms", "10"),
