@@ -1,5 +1,6 @@
 //! Kafka as a source: what is read, and from where.
 
+use rdkafka::consumer::Consumer;
 use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::producer::{BaseRecord, Producer};
 
@@ -234,4 +235,33 @@ fn a_seek_reaches_a_stream_that_is_idle() {
 fn an_advertised_address_that_cannot_be_reached_is_named() {
     let from = format!("kafka://127.0.0.1:19095/{}", Topic::new(1).name);
     World::embedded().run(&from, &wasm("messages"), &[]).fails(&["127.0.0.1:19096", "advertise"]);
+}
+
+#[test]
+fn a_running_stream_resumes_after_an_outage_that_outlasts_its_membership() {
+    let (world, topic) = (World::embedded(), Topic::with(["before"]));
+    let broker = proxy::Gate::at("127.0.0.1:19098", "127.0.0.1:19097");
+    let from = format!("kafka://{}/{}", broker.address, topic.name);
+    let mut run = Running::start(world.command(&[
+        "run",
+        "--from",
+        &from,
+        "--transform",
+        &wasm("messages"),
+        "--start",
+        "beginning",
+    ]));
+    let group = consumer(&topic.group);
+    run.wait_until("it writes", |_| topic.offsets(&group) == [1]);
+
+    broker.open(false);
+    run.wait_for_log("cannot use Kafka");
+    run.wait_until("the broker gives up on it", |_| {
+        group.fetch_group_list(Some(&topic.group), WAIT).unwrap().groups()[0].state() == "Empty"
+    });
+    topic.send(0, ["after"]);
+    broker.open(true);
+    run.wait_until("it writes again", |_| topic.offsets(&group) == [2]);
+    run.interrupt().succeeds();
+    assert_eq!(world.count(), 2);
 }

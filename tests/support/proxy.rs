@@ -2,8 +2,7 @@
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::thread;
 
 use super::NEO4J;
@@ -53,26 +52,37 @@ fn forward(
 /// A way to a server that can be shut, as if the server were down.
 pub struct Gate {
     pub address: String,
-    open: Arc<AtomicBool>,
+    /// The clients that it let through. Nothing while it is shut.
+    clients: Arc<Mutex<Option<Vec<TcpStream>>>>,
 }
 
 impl Gate {
     pub fn to(server: &'static str) -> Self {
-        let (listener, open) =
-            (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(AtomicBool::new(true)));
-        let gate = Self { address: listener.local_addr().unwrap().to_string(), open: open.clone() };
+        Self::at("127.0.0.1:0", server)
+    }
+
+    pub fn at(address: &str, server: &'static str) -> Self {
+        let (listener, clients) =
+            (TcpListener::bind(address).unwrap(), Arc::new(Mutex::new(Some(Vec::new()))));
+        let gate =
+            Self { address: listener.local_addr().unwrap().to_string(), clients: clients.clone() };
         thread::spawn(move || {
-            for client in listener.incoming().flatten().filter(|_| open.load(Ordering::Relaxed)) {
-                let server = TcpStream::connect(server).unwrap();
-                relay(&client, &server);
-                relay(&server, &client);
+            for client in listener.incoming().flatten() {
+                if let Some(clients) = &mut *clients.lock().unwrap() {
+                    let server = TcpStream::connect(server).unwrap();
+                    relay(&client, &server);
+                    relay(&server, &client);
+                    clients.push(client);
+                }
             }
         });
         gate
     }
 
+    /// Either way, this cuts the connections so far.
     pub fn open(&self, open: bool) {
-        self.open.store(open, Ordering::Relaxed);
+        let clients = std::mem::replace(&mut *self.clients.lock().unwrap(), open.then(Vec::new));
+        clients.iter().flatten().for_each(|client| _ = client.shutdown(Shutdown::Both));
     }
 }
 

@@ -19,11 +19,11 @@ impl Kafka {
         let began = Instant::now();
         loop {
             let wait = Duration::from_secs(1) + began.elapsed();
-            let Err(error) = self.consumer.fetch_metadata(Some(&self.topics[0]), wait) else {
+            let Err(error) = self.consumer().fetch_metadata(Some(&self.topics[0]), wait) else {
                 return Ok(());
             };
             let mut refused = false;
-            while let Some(Err(event)) = self.consumer.poll(Duration::from_millis(10)) {
+            while let Some(Err(event)) = self.consumer().poll(Duration::from_millis(10)) {
                 refused |= event.rdkafka_error_code() == Some(Code::AllBrokersDown);
             }
             if refused || began.elapsed() > CONNECT_TIME {
@@ -34,7 +34,7 @@ impl Kafka {
 
     pub(super) fn partitions_of(&self, topic: &str) -> Result<Vec<Arc<Partition>>> {
         let metadata = self
-            .consumer
+            .consumer()
             .fetch_metadata(Some(topic), CONNECT_TIME)
             .map_err(|error| self.unavailable(error))?;
         let found = metadata.topics().first();
@@ -73,7 +73,7 @@ impl Kafka {
         if partitions.is_empty() {
             return Ok(Positions::new());
         }
-        let offsets = self.consumer.offsets_for_times(
+        let offsets = self.consumer().offsets_for_times(
             list(partitions.iter().map(|partition| (partition, wanted))),
             CONNECT_TIME,
         );
@@ -87,7 +87,7 @@ impl Kafka {
             let partition = partition(entry.topic(), entry.partition());
             let id = ids
                 .entry(partition.topic.clone())
-                .or_insert_with(|| native::topic_id(&self.consumer, entry.topic(), CONNECT_TIME));
+                .or_insert_with(|| native::topic_id(&self.consumer(), entry.topic(), CONNECT_TIME));
             let (Offset::Offset(next), Ok(()), Some(identity)) =
                 (entry.offset(), entry.error(), *id)
             else {

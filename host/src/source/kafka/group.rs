@@ -75,7 +75,7 @@ impl Kafka {
     /// Refuses to share a topic with a member that is another stream, or feeds another graph:
     /// each would get only some of its messages.
     pub(super) fn check_members(&self) -> Result<()> {
-        let groups = self.consumer.fetch_group_list(Some(&self.group), limits::CONNECT_TIME);
+        let groups = self.consumer().fetch_group_list(Some(&self.group), limits::CONNECT_TIME);
         let groups = groups.map_err(|error| self.unavailable(error))?;
         for member in groups.groups().iter().flat_map(|group| group.members()) {
             // A member's id starts with its seat, so this also passes our own killed forerunner.

@@ -24,7 +24,9 @@ use crate::message::{Partition, Positions, SourceKind};
 const STAMP: &str = "sluicebox:";
 
 pub struct Kafka {
-    consumer: group::Consumer,
+    /// Replaced in an outage.
+    consumer: Mutex<Arc<group::Consumer>>,
+    config: ClientConfig,
     brokers: String,
     topics: Vec<String>,
     group: String,
@@ -59,15 +61,14 @@ impl Kafka {
         let client_id = format!("sluicebox-{stream_id}");
         let config = settings.config.set("bootstrap.servers", &brokers);
         let forerunner = forerunner.map(|group| config.set("group.id", group).clone());
-        let consumer = config
+        config
             .set("group.id", &group)
             .set("group.instance.id", &seat.id)
             .set("client.id", &client_id)
-            .set_log_level(rdkafka::config::RDKafkaLogLevel::Info)
-            .create_with_context(group::Membership::default())
-            .map_err(|error| Error::Fatal(format!("check the Kafka settings: {error}")))?;
+            .set_log_level(rdkafka::config::RDKafkaLogLevel::Info);
         let mut kafka = Self {
-            consumer,
+            consumer: connect(config)?.into(),
+            config: settings.config,
             brokers,
             topics,
             group,
@@ -87,11 +88,30 @@ impl Kafka {
         Ok(kafka)
     }
 
+    fn consumer(&self) -> Arc<group::Consumer> {
+        self.consumer.lock().unwrap().clone()
+    }
+
+    /// An outage queues many errors, which outlast it, so only a new request can tell if it is on.
+    /// If so, the client is replaced: one that lasts through it can be fenced by its own rejoining.
+    fn check_outage(&self, error: KafkaError) -> Result<()> {
+        if self.consumer().fetch_metadata(Some(&self.topics[0]), Duration::from_secs(1)).is_ok() {
+            return Ok(());
+        }
+        let error = self.unavailable(error);
+        let old = std::mem::replace(&mut *self.consumer.lock().unwrap(), connect(&self.config)?);
+        self.subscribed.store(false, Ordering::Relaxed);
+        // Closing can wait for the brokers.
+        std::thread::spawn(move || drop(old));
+        Err(error)
+    }
+
     /// Whatever the reader had is of no more use after this.
     fn unavailable(&self, error: KafkaError) -> Error {
         // The client's log comes through polls.
-        (0..100).map_while(|_| self.consumer.poll(Duration::from_millis(10))).for_each(drop);
-        let trouble = self.consumer.context().trouble.lock().unwrap().take();
+        let consumer = self.consumer();
+        (0..100).map_while(|_| consumer.poll(Duration::from_millis(10))).for_each(drop);
+        let trouble = consumer.context().trouble.lock().unwrap().take();
         Error::Unavailable(format!(
             "cannot use Kafka at {}: {}. Check the address, the login, and that the addresses which the brokers advertise can be reached",
             self.brokers,
@@ -111,7 +131,7 @@ impl Kafka {
                 | Code::OperationTimedOut
                 | Code::Authentication,
             ) => Ok(()),
-            Some(Code::AllBrokersDown) => Err(self.unavailable(error)),
+            Some(Code::AllBrokersDown) => self.check_outage(error),
             Some(
                 Code::BadMessage
                 | Code::BadCompression
@@ -141,13 +161,13 @@ impl Kafka {
         let (positions, graph_id) = std::mem::take(&mut *self.acknowledged.lock().unwrap());
         self.commit(&positions, &graph_id, CommitMode::Sync);
         // A member with a seat leaves the group only if it unsubscribes before it closes.
-        self.consumer.unsubscribe();
-        while self.consumer.context().share.lock().unwrap().is_some() {
-            self.consumer.poll(Duration::from_millis(10));
+        self.consumer().unsubscribe();
+        while self.consumer().context().share.lock().unwrap().is_some() {
+            self.consumer().poll(Duration::from_millis(10));
         }
         // The coordinator answers in order, so after this it has seen us leave.
         let _ =
-            self.consumer.committed_offsets(offset_list(&positions), crate::limits::CONNECT_TIME);
+            self.consumer().committed_offsets(offset_list(&positions), crate::limits::CONNECT_TIME);
     }
 
     fn commit(&self, positions: &Positions, graph_id: &str, mode: CommitMode) {
@@ -157,11 +177,18 @@ impl Kafka {
             .iter_mut()
             .for_each(|entry| entry.set_metadata(format!("{STAMP}{graph_id}")));
         if offsets.count() > 0
-            && let Err(error) = self.consumer.commit(&offsets, mode)
+            && let Err(error) = self.consumer().commit(&offsets, mode)
         {
             tracing::debug!("Kafka did not take the group's offsets: {error}");
         }
     }
+}
+
+fn connect(config: &ClientConfig) -> Result<Arc<group::Consumer>> {
+    let consumer = config.create_with_context(group::Membership::default());
+    consumer
+        .map(Arc::new)
+        .map_err(|error| Error::Fatal(format!("check the Kafka settings: {error}")))
 }
 
 fn partition(topic: &str, number: i32) -> Arc<Partition> {
@@ -204,17 +231,18 @@ impl Source for Kafka {
     }
 
     fn stay(&self) {
-        self.consumer.poll(Duration::ZERO);
+        self.consumer().poll(Duration::ZERO);
     }
 
     fn assignment(&self, wait: Duration) -> Result<Option<Vec<Arc<Partition>>>> {
         if !self.subscribed.swap(true, Ordering::Relaxed) {
             let topics: Vec<_> = self.topics.iter().map(String::as_str).collect();
-            self.consumer.subscribe(&topics).map_err(|error| Error::Fatal(error.to_string()))?;
+            self.consumer().subscribe(&topics).map_err(|error| Error::Fatal(error.to_string()))?;
         }
-        let share = &self.consumer.context().share;
+        let consumer = self.consumer();
+        let share = &consumer.context().share;
         let wait = if share.lock().unwrap().is_some() { Duration::ZERO } else { wait };
-        if let Some(Err(error)) = self.consumer.poll(wait) {
+        if let Some(Err(error)) = consumer.poll(wait) {
             self.tolerate(error)?;
         }
         let share = share.lock().unwrap();

@@ -55,8 +55,8 @@ impl KafkaReader {
             });
         }
         let unfinished = all.iter().filter(|cursor| cursor.position.next < cursor.end).count();
-        kafka.consumer.assign(&offset_list(from)).map_err(|error| kafka.unavailable(error))?;
-        let rebalances = kafka.consumer.context().rebalances();
+        kafka.consumer().assign(&offset_list(from)).map_err(|error| kafka.unavailable(error))?;
+        let rebalances = kafka.consumer().context().rebalances();
         Ok(Self { kafka, rebalances, cursors: Cursors { all, unfinished } })
     }
 }
@@ -138,7 +138,7 @@ impl Cursors {
                     .map(|cursor| (cursor.partition.clone(), cursor.position)),
             );
         };
-        for entry in kafka.consumer.position().unwrap_or_default().elements() {
+        for entry in kafka.consumer().position().unwrap_or_default().elements() {
             if let Offset::Offset(next) = entry.offset() {
                 pass(self, entry.topic(), entry.partition(), next);
             }
@@ -161,8 +161,9 @@ impl Reader for KafkaReader {
         if kafka.ends.is_some() && self.cursors.unfinished == 0 {
             return Ok(Event::End);
         }
-        match kafka.consumer.poll(wait) {
-            _ if kafka.consumer.context().rebalances() != self.rebalances => Ok(Event::Changed),
+        let consumer = kafka.consumer();
+        match consumer.poll(wait) {
+            _ if consumer.context().rebalances() != self.rebalances => Ok(Event::Changed),
             None => Ok(Event::Idle),
             Some(Ok(message)) => self.cursors.deliver(&message),
             Some(Err(KafkaError::PartitionEOF(number))) => {
@@ -179,7 +180,7 @@ impl Reader for KafkaReader {
     fn ends(&mut self) -> BTreeMap<Arc<Partition>, i64> {
         let end = |Cursor { partition, end, .. }: &Cursor| {
             let known =
-                native::known_end(&self.kafka.consumer, &partition.topic, partition.number)?;
+                native::known_end(&self.kafka.consumer(), &partition.topic, partition.number)?;
             Some((partition.clone(), known.min(*end)))
         };
         self.cursors.all.iter().filter_map(end).collect()
@@ -189,7 +190,7 @@ impl Reader for KafkaReader {
 impl Drop for KafkaReader {
     /// Stops fetching, and discards what was fetched ahead.
     fn drop(&mut self) {
-        if let Err(error) = self.kafka.consumer.unassign() {
+        if let Err(error) = self.kafka.consumer().unassign() {
             tracing::debug!("the Kafka client did not stop fetching: {error}");
         }
     }

@@ -28,7 +28,7 @@ pub fn first_positions(
             CONNECT_TIME,
         )
     };
-    let offsets = committed(&kafka.consumer).map_err(|error| kafka.unavailable(error))?;
+    let offsets = committed(&kafka.consumer()).map_err(|error| kafka.unavailable(error))?;
     let inherited = kafka.forerunner.as_ref().filter(|_| given.is_none());
     let inherited =
         inherited.map(|config| committed(&config.create_with_context(Membership::default())?));
