@@ -7,13 +7,6 @@ use rdkafka::producer::{BaseRecord, Producer};
 use crate::support::kafka::*;
 use crate::support::*;
 
-fn run_by_default(world: &World, topic: &Topic, more: &[&str]) -> Finished {
-    world.sluicebox(
-        &[&["run", "--from", &topic.url, "--transform", &wasm("messages"), "--until-end"], more]
-            .concat(),
-    )
-}
-
 #[test]
 fn a_message_arrives_whole() {
     let (world, topic, producer) = (World::embedded(), Topic::new(2), producer(&[]));
@@ -91,19 +84,20 @@ fn only_committed_transactions_are_read_and_their_markers_are_passed() {
 #[test]
 fn a_new_stream_starts_at_the_end_and_says_so() {
     let (world, topic) = (World::embedded(), Topic::with(["old"]));
-    run_by_default(&world, &topic, &[]).succeeds().says(&["about 1 older", "--beginning"]);
+    world.run_by_default(&topic.url, &[]).succeeds().says(&["about 1 older", "--beginning"]);
     topic.send(0, ["new"]);
-    run_by_default(&world, &topic, &["--start", "beginning"])
+    world
+        .run_by_default(&topic.url, &["--start", "beginning"])
         .succeeds()
         .says(&["--start is only for a new stream"]);
     assert_eq!(world.payloads(), json!(["new"]));
 
-    run_by_default(
-        &world,
-        &topic,
-        &["--name", &format!("{}2", topic.name), "--kafka", "auto.offset.reset=earliest"],
-    )
-    .succeeds();
+    world
+        .run_by_default(
+            &topic.url,
+            &["--name", &format!("{}2", topic.name), "--kafka", "auto.offset.reset=earliest"],
+        )
+        .succeeds();
     assert_eq!(world.payloads(), json!(["new", "new", "old"]));
 }
 
@@ -120,15 +114,15 @@ fn a_wiped_graph_is_noticed_and_filled_only_when_asked() {
     let (world, topic) = (World::embedded(), Topic::with(["a", "b"]));
     world.run(&topic.url, &wasm("messages"), &[]).succeeds();
     world.query("MATCH (n) DETACH DELETE n");
-    run_by_default(&world, &topic, &[]).fails(&["wiped", "--start beginning", "--start end"]);
-    run_by_default(&world, &topic, &["--start", "beginning"]).succeeds();
+    world.run_by_default(&topic.url, &[]).fails(&["wiped", "--start beginning", "--start end"]);
+    world.run_by_default(&topic.url, &["--start", "beginning"]).succeeds();
     assert_eq!(world.payloads(), json!(["a", "b"]));
 }
 
 #[test]
 fn a_partition_that_is_added_starts_at_its_beginning() {
     let (world, mut topic) = (World::embedded(), Topic::with(["old"]));
-    run_by_default(&world, &topic, &[]).succeeds();
+    world.run_by_default(&topic.url, &[]).succeeds();
     topic.grow(2);
     topic.send(1, ["a"]);
     let mut running = Running::start(world.command(&[

@@ -78,18 +78,7 @@ fn repeated_kills_leave_each_create_once() {
 #[test]
 fn an_empty_topic_ends_at_once_and_later_messages_follow() {
     let (world, topic) = (World::embedded(), PulsarTopic::new(0));
-    let run = || {
-        world
-            .sluicebox(&[
-                "run",
-                "--from",
-                &topic.url,
-                "--transform",
-                &wasm("messages"),
-                "--until-end",
-            ])
-            .succeeds()
-    };
+    let run = || world.run_by_default(&topic.url, &[]).succeeds();
     run();
     topic.send("", "NONE", 1, ["a"]);
     run();
@@ -100,18 +89,7 @@ fn an_empty_topic_ends_at_once_and_later_messages_follow() {
 #[test]
 fn a_wiped_graph_does_not_pass_over_unread_messages() {
     let (world, topic) = (World::embedded(), PulsarTopic::new(0));
-    let run = || {
-        world
-            .sluicebox(&[
-                "run",
-                "--from",
-                &topic.url,
-                "--transform",
-                &wasm("messages"),
-                "--until-end",
-            ])
-            .succeeds()
-    };
+    let run = || world.run_by_default(&topic.url, &[]).succeeds();
     run();
     topic.send("", "NONE", 1, ["a"]);
     run();

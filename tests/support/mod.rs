@@ -104,6 +104,14 @@ impl World {
         self.start(from, transform, &[more, &["--until-end"]].concat()).finish()
     }
 
+    /// Leaves it to the binary where to start.
+    pub fn run_by_default(&self, from: &str, more: &[&str]) -> Finished {
+        self.sluicebox(
+            &[&["run", "--from", from, "--transform", &wasm("messages"), "--until-end"], more]
+                .concat(),
+        )
+    }
+
     /// `test`, on these messages.
     pub fn test(&self, transform: &str, messages: &[&str], more: &[&str]) -> Finished {
         self.sluicebox(
