@@ -43,20 +43,14 @@ pub fn contents(world: &World) -> Vec<String> {
 struct Pair {
     worlds: Vec<World>,
     differences: Vec<String>,
-    /// Keeps the embedded graph's process up between cases.
-    _holder: Running,
+
+    _holder: Option<Running>,
 }
 
 impl Pair {
     fn new() -> Self {
         let worlds: Vec<_> = World::both().collect();
-        let mut holder = worlds[0].start(
-            &worlds[0].file("empty", ""),
-            "builtin.cypher",
-            &["--set", "query=RETURN 1"],
-        );
-        holder.wait_for_log("waiting for more lines");
-        Self { worlds, differences: Vec::new(), _holder: holder }
+        Self { _holder: worlds[0].hold(), worlds, differences: Vec::new() }
     }
 
     /// The embedded graph's answer, and Neo4j's.
@@ -94,9 +88,6 @@ impl Pair {
 
     /// Set SLUICEBOX_TEST_CASES and SLUICEBOX_TEST_SEED for a longer or another run.
     fn check_random(mut self, script: impl Fn(&mut StdRng) -> String) {
-        let setting = |name, default| {
-            std::env::var(name).map_or(default, |text: String| text.parse().unwrap())
-        };
         let (cases, mut random) = (
             setting("SLUICEBOX_TEST_CASES", 200),
             StdRng::seed_from_u64(setting("SLUICEBOX_TEST_SEED", 1)),

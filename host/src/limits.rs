@@ -11,10 +11,19 @@ pub const BATCH_BYTES: usize = 4 * MIB;
 /// Batches that wait for the transform.
 pub const FETCHED_QUEUE_BYTES: usize = 4 * MIB;
 /// Transformed batches that wait for the graph.
-pub const PREPARED_QUEUE_BYTES: usize = 16 * MIB;
+pub const PREPARED_QUEUE_BYTES: usize = 24 * MIB;
 /// Under a backlog, a transaction takes no further batch once it has either of these.
-pub const TRANSACTION_BYTES: usize = 16 * MIB;
-pub const TRANSACTION_MESSAGES: usize = 50_000;
+pub const TRANSACTION_BYTES: usize = 24 * MIB;
+pub const TRANSACTION_MESSAGES: usize = 200_000;
+/// The same for one that is not all at level 2.
+pub const UNFOLDED_MESSAGES: usize = 50_000;
+/// All that one run of a fold makes and works out, and one answer to its questions. Past either,
+/// the graph gets the statements.
+pub const FOLD_BYTES: usize = 192 * MIB;
+pub const FOLD_ANSWER_BYTES: usize = 32 * MIB;
+/// Texts whose level a stream shows, and missing indexes that it names or makes in a session.
+pub const SHOWN_PLANS: usize = 50;
+pub const NOTICED_INDEXES: usize = 100;
 /// Short enough that a frozen host's locks pass to another within a minute.
 pub const TRANSACTION_TIME: Duration = Duration::from_secs(45);
 /// For a broker or a graph to accept a connection or answer a small request.

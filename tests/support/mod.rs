@@ -99,6 +99,16 @@ impl World {
         )
     }
 
+    /// Keeps the embedded graph's process up between commands.
+    pub fn hold(&self) -> Option<Running> {
+        self.to.is_none().then(|| {
+            let mut holder =
+                self.start(&self.file("empty", ""), "builtin.cypher", &["--set", "query=RETURN 1"]);
+            holder.wait_for_log("waiting for more lines");
+            holder
+        })
+    }
+
     /// `run`, from the beginning to the end.
     pub fn run(&self, from: &str, transform: &str, more: &[&str]) -> Finished {
         self.start(from, transform, &[more, &["--until-end"]].concat()).finish()
@@ -139,6 +149,11 @@ impl World {
     pub fn payloads(&self) -> Json {
         self.value("MATCH (m:MESSAGE) WITH m ORDER BY m.payload RETURN collect(m.payload)")
     }
+}
+
+/// A number from the environment, for a longer or another run of a random test.
+pub fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| text.parse().unwrap())
 }
 
 pub fn wasm(name: &str) -> String {

@@ -7,6 +7,7 @@ use tokio::io::{
 };
 
 use super::{Failure, MAGIC, Request, Response, frame, malformed};
+use crate::limits;
 use crate::value::{Map, Value};
 
 /// Requests leave once this much is encoded, so the server works while the rest is.
@@ -44,18 +45,17 @@ impl Connection {
         routed_to: Option<&str>,
         login: Option<&(String, String)>,
     ) -> io::Result<(Self, Flight)> {
-        let from_5_8_down_to_5_1 = [0, 7, 8, 5];
-        socket.write_all(&[MAGIC, from_5_8_down_to_5_1, [0; 4], [0; 4], [0; 4]].concat()).await?;
-        match socket.read_u32().await?.to_be_bytes() {
-            [0, 0, 1..=8, 5] => {}
-            [0, 0, 0, 0] => {
-                return Err(malformed("the server is older than Neo4j 5.5 or Memgraph 2.13"));
-            }
+        let (from_5_8_down_to_5_0, only_4_4) = ([0, 8, 8, 5], [0, 0, 4, 4]);
+        socket.write_all(&[MAGIC, from_5_8_down_to_5_0, only_4_4, [0; 4], [0; 4]].concat()).await?;
+        let too_old = || malformed("the server is older than Neo4j 4.4.12 or Memgraph 2.13");
+        let version = match socket.read_u32().await?.to_be_bytes() {
+            [0, 0, minor @ 0..=8, major @ 5] | [0, 0, minor @ 4, major @ 4] => (major, minor),
+            [0, 0, 0, 0] => return Err(too_old()),
             [b'H', b'T', b'T', b'P'] => {
                 return Err(malformed("that port speaks HTTP; Bolt's is usually 7687"));
             }
             _ => return Err(malformed("that is not a Bolt server")),
-        }
+        };
         let (input, output) = tokio::io::split(socket);
         let mut connection = Self { input: BufReader::new(input), output };
 
@@ -68,23 +68,33 @@ impl Connection {
         hello.extend(
             routed_to.map(|address| ("routing", Map::from([("address", address.into())]).into())),
         );
-        let logon = match login.cloned() {
-            Some((user, password)) => [
+        let logon: Vec<(_, Value)> = match login.cloned() {
+            Some((user, password)) => vec![
                 ("scheme", "basic".into()),
                 ("principal", user.into()),
                 ("credentials", password.into()),
-            ]
-            .into(),
-            None => [("scheme", "none".into())].into(),
+            ],
+            None => vec![("scheme", "none".into())],
         };
-        let greeting = connection
-            .send(&[Request::Hello(hello.into_iter().collect()), Request::Logon(logon)])
-            .await?;
+        // With this, Bolt 4 counts a datetime's seconds as Bolt 5 does.
+        hello.extend((version.0 == 4).then(|| ("patch_bolt", Value::from_iter(["utc"]))));
+        let requests = if version >= (5, 1) {
+            vec![Request::Hello(Map::from_iter(hello)), Request::Logon(Map::from_iter(logon))]
+        } else {
+            vec![Request::Hello(hello.into_iter().chain(logon).collect())]
+        };
+        let greeting = connection.send(&requests, limits::BOLT_GREETING_BYTES).await?;
+        if version.0 == 4
+            && greeting.replies.iter().any(|hello| hello.metadata.get("patch_bolt").is_none())
+        {
+            return Err(too_old());
+        }
         Ok((connection, greeting))
     }
 
     /// After a failure the server has rolled back, and ignores all until [`Request::Reset`].
-    pub async fn send(&mut self, requests: &[Request]) -> io::Result<Flight> {
+    /// `answer_bytes` bounds each message that comes back.
+    pub async fn send(&mut self, requests: &[Request], answer_bytes: usize) -> io::Result<Flight> {
         let write = async {
             let mut buffer = Vec::new();
             for request in requests {
@@ -103,7 +113,7 @@ impl Connection {
             std::future::pending().await
         };
         let mut flight = Flight::default();
-        let read = flight.read(&mut self.input, requests.len());
+        let read = flight.read(&mut self.input, requests.len(), answer_bytes);
         let outcome = tokio::select! { biased; never = write => never, outcome = read => outcome };
         match outcome {
             Err(error) if flight.failure.is_none() => Err(error),
@@ -117,10 +127,11 @@ impl Flight {
         &mut self,
         input: &mut (impl AsyncRead + Unpin),
         mut unanswered: usize,
+        answer_bytes: usize,
     ) -> io::Result<()> {
         let (mut records, mut message) = (Vec::new(), Vec::new());
         while unanswered > 0 {
-            frame::read(input, &mut message, crate::limits::BOLT_MESSAGE_BYTES).await?;
+            frame::read(input, &mut message, answer_bytes).await?;
             match Response::read(&message)? {
                 Response::Record(record) => {
                     records.push(record);

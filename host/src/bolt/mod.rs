@@ -1,4 +1,4 @@
-//! The Bolt protocol: 5.1 to 5.8 as a client, and 4.0 to 5.2 as a server.
+//! The Bolt protocol: 4.4 to 5.8 as a client, and 4.0 to 5.2 as a server.
 //! It knows nothing of streams.
 
 pub mod client;

@@ -23,7 +23,7 @@ impl Template {
         }
         let template =
             settings.get("query").with_context(|| format!("builtin.cypher needs {EXAMPLE}"))?;
-        QueryCache::default().get(template).map_err(anyhow::Error::msg)?;
+        QueryCache::default().exact(template).map_err(anyhow::Error::msg)?;
         let tokens = tokenize(template)?;
         if let Some(parameter) = tokens.iter().find(|token| token.kind == Kind::Parameter) {
             bail!(

@@ -4,6 +4,7 @@ mod apply;
 mod client;
 mod connection;
 mod expect;
+mod explain;
 mod log;
 mod module;
 mod options;

@@ -31,10 +31,10 @@ impl Report {
 
     pub fn finish(self, json: bool) -> Result<()> {
         self.bar.finish_and_clear();
-        let Counts { messages, statements, transactions, .. } = self.progress.counts();
+        let Counts { messages, statements, transactions, levels, .. } = self.progress.counts();
         let seconds = self.began.elapsed().as_secs_f64();
         let summary = if json {
-            serde_json::json!({"messages": messages, "statements": statements, "transactions": transactions, "seconds": seconds}).to_string()
+            serde_json::json!({"messages": messages, "statements": statements, "transactions": transactions, "levels": levels, "seconds": seconds}).to_string()
         } else {
             format!(
                 "Committed {} as {} in {}, in {seconds:.1} s ({} a second).",

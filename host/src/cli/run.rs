@@ -1,5 +1,6 @@
 //! `sluicebox run`: one stream, in the foreground.
 
+use std::num::NonZeroU32;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,11 +11,12 @@ use clap::{Args, value_parser};
 use super::options::{DataOption, GraphOption, TransformOptions, kafka_settings, key_and_value};
 use super::report::Report;
 use super::signals;
+use crate::cypher::Level;
 use crate::data::TENANT;
 use crate::graph::{Graph, Ledger};
 use crate::message::Positions;
 use crate::source::{self, Address, Start, kafka};
-use crate::stream::{self, Batching, Ends, Retries, Stream};
+use crate::stream::{self, Batching, Ends, Retries, Stream, Writing};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -38,6 +40,18 @@ pub struct Arguments {
     /// The longest that a batch waits to fill
     #[arg(long, value_name = "MS", default_value_t = 100, value_parser = value_parser!(u32).range(1..))]
     batch_interval: u32,
+    /// Write at most this many messages a second
+    #[arg(long, value_name = "N")]
+    max_rate: Option<NonZeroU32>,
+    /// Make the indexes that statements lack, where otherwise they are only named
+    #[arg(long)]
+    create_indexes: bool,
+    /// A transaction takes no further batch once it has this many messages [default: found while running]
+    #[arg(long, value_name = "N")]
+    transaction_size: Option<NonZeroU32>,
+    /// The highest level at which statements are written
+    #[arg(long, value_name = "LEVEL", default_value = "2")]
+    max_level: Level,
     /// The consumer group or subscription, which owns the position [default: sluicebox.default.NAME]
     #[arg(long, value_name = "G", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     group: Option<String>,
@@ -92,6 +106,12 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         ends,
         transform,
         batching,
+        writing: Writing {
+            most_level: arguments.max_level,
+            most_rate: arguments.max_rate,
+            most_messages: arguments.transaction_size,
+            creates_indexes: arguments.create_indexes,
+        },
         start: arguments.start,
         batch_limit: None,
         retries: Retries::DEFAULT,

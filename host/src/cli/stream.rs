@@ -8,6 +8,7 @@ use clap::{Args, Subcommand};
 use serde_json::Value as Json;
 
 use super::client::{Client, ServiceOptions, path};
+use super::explain;
 use super::options::{kafka_settings, key_and_value};
 use super::output::{self, plain};
 use super::{connection, seek};
@@ -99,6 +100,12 @@ struct Definition {
     /// The longest that a batch waits to fill [default: 100]
     #[arg(long, value_name = "MS")]
     batch_interval: Option<NonZeroU32>,
+    /// Write at most this many messages a second; 0 for no limit [default: 0]
+    #[arg(long, value_name = "N")]
+    max_rate: Option<u32>,
+    /// Make the indexes that statements lack, where otherwise they are only named
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    create_indexes: Option<bool>,
     /// A Kafka client setting; may be repeated. The password comes from SLUICEBOX_KAFKA_SASL_PASSWORD
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     kafka: Option<Vec<(String, String)>>,
@@ -177,6 +184,8 @@ impl Definition {
             on_error,
             batch_size,
             batch_interval,
+            max_rate,
+            create_indexes,
             kafka,
             draft,
         } = self;
@@ -215,6 +224,8 @@ impl Definition {
             on_error,
             batch_size,
             batch_interval,
+            max_rate,
+            create_indexes,
             configs,
             credentials: None,
             draft,
@@ -244,11 +255,11 @@ fn show(status: &Json) -> Result<()> {
     {
         output::line(format_args!("{key:<15} {}", printable::block(&text)))?;
     }
-    if status["partitions"][0].is_null() {
-        Ok(())
-    } else {
-        output::list(&status["partitions"], &PARTITION_COLUMNS, false)
+    if !status["partitions"][0].is_null() {
+        output::list(&status["partitions"], &PARTITION_COLUMNS, false)?;
     }
+    explain::print_plans(&status["statements"])?;
+    explain::print_indexes("The graph lacks these indexes", &status["missing_indexes"])
 }
 
 fn show_check(checked: &Json, json: bool) -> Result<()> {

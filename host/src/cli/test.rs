@@ -3,19 +3,22 @@
 use std::collections::HashSet;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
 
 use super::expect::{self, Shown};
+use super::explain::Explanation;
 use super::options::{DataOption, TransformOptions};
 use super::report::counted;
 use crate::source::file::FileReader;
 use crate::stream::{Batching, dry_run};
+use crate::transform::Emitted;
 use crate::{embedded, printable};
 
-/// Enough to show a mistake, where a transform writes its values into each text.
+/// Enough to show a mistake, where each text is different.
 const JUDGED_TEXTS: usize = 20;
 
 #[derive(Args)]
@@ -29,6 +32,9 @@ pub struct Arguments {
     /// Fail unless the statements are those in this file, as --json prints them
     #[arg(long, value_name = "FILE")]
     expect: Option<PathBuf>,
+    /// In place of the statements, say how each would be written, and which indexes it needs
+    #[arg(long, conflicts_with = "expect")]
+    explain: bool,
     /// Print each statement as one line of JSON
     #[arg(long)]
     json: bool,
@@ -46,35 +52,44 @@ pub fn run(arguments: Arguments) -> Result<()> {
         Batching { size: arguments.options.batch_size as usize, interval: Duration::MAX };
 
     let (mut output, mut made, mut count) = (BufWriter::new(io::stdout().lock()), Vec::new(), 0);
-    let mut judged = HashSet::new();
-    dry_run(&mut reader, transform, batching, |statement, message| -> Result<()> {
-        let shown = Shown {
-            query: statement.query().source.to_string(),
-            parameters: statement.parameters().clone(),
-        };
-        count += 1;
-        if judged.len() < JUDGED_TEXTS
-            && judged.insert(shown.query.clone())
-            && let Some(objection) = embedded::objection(&shown.query)
-        {
-            tracing::warn!("the embedded graph would refuse statement {count}: {objection}");
-        }
-        if arguments.json {
-            writeln!(output, "{}", serde_json::to_string(&shown)?)?;
-        } else if expected.is_none() {
-            let origin = message.map_or_else(
-                || format!("statement {count}"),
-                |message| format!("line {}", message.offset),
-            );
-            writeln!(output, "// {origin}\n  {}", printable::block(&shown.query))?;
-            if !shown.parameters.is_empty() {
-                writeln!(output, "  // {}", printable::block(&shown.parameters.to_string()))?;
+    let (mut judged, mut explanation) =
+        (HashSet::new(), arguments.explain.then(Explanation::default));
+    dry_run(&mut reader, transform, batching, |messages, returned, statements| -> Result<()> {
+        for (statement, number) in statements.iter().zip(count + 1..) {
+            let source = &statement.query().source;
+            if judged.len() < JUDGED_TEXTS
+                && judged.insert(Arc::as_ptr(source))
+                && let Some(objection) = embedded::objection(source)
+            {
+                tracing::warn!("the embedded graph would refuse statement {number}: {objection}");
             }
         }
-        made.extend(expected.is_some().then_some(shown));
+        if let Some(explanation) = &mut explanation {
+            count += statements.len() as u64;
+            explanation.add(statements);
+            return Ok(());
+        }
+        for Emitted { query, parameters, origin } in returned.statements {
+            let shown = Shown { query: returned.queries[query].clone(), parameters };
+            count += 1;
+            if arguments.json {
+                writeln!(output, "{}", serde_json::to_string(&shown)?)?;
+            } else if expected.is_none() {
+                let origin = origin.map_or_else(
+                    || format!("statement {count}"),
+                    |index| format!("line {}", messages[index].offset),
+                );
+                writeln!(output, "// {origin}\n  {}", printable::block(&shown.query))?;
+                if !shown.parameters.is_empty() {
+                    writeln!(output, "  // {}", printable::block(&shown.parameters.to_string()))?;
+                }
+            }
+            made.extend(expected.is_some().then_some(shown));
+        }
         Ok(())
     })?;
     output.flush()?;
+    explanation.map(|explanation| explanation.print(arguments.json)).transpose()?;
     if let Some(expected) = &expected {
         expect::compare(expected, &made)?;
     }

@@ -98,6 +98,8 @@ pub struct Element {
     pub properties: Vec<(Text, Expr)>,
     /// As in `CREATE (n $map)`.
     pub parameter: Option<Text>,
+    /// Empty as parsed. The embedded graph's check puts here the id that a WHERE requires.
+    pub id: Option<Expr>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -270,6 +272,21 @@ impl Clause {
     }
 }
 
+impl Projection {
+    /// If so, a final RETURN can be left out, as no one reads a stream's results.
+    pub fn cannot_fail(&self) -> bool {
+        let is_variable = |item: &Expr| matches!(item, Expr::Variable(_));
+        let is_safe = |item: &Expr| match item {
+            Expr::Function { name, arguments, .. } if name == "count" => {
+                arguments.iter().all(is_variable)
+            }
+            _ => is_variable(item),
+        };
+        self.items.iter().all(|(item, _)| is_safe(item))
+            && (self.order.is_empty() && self.skip.is_none() && self.limit.is_none())
+    }
+}
+
 impl Pattern {
     pub fn elements(&self) -> impl Iterator<Item = &Element> {
         self.nodes.iter().chain(self.links.iter().map(|link| &link.element))
@@ -281,6 +298,35 @@ impl Pattern {
 }
 
 impl Expr {
+    /// The conditions that must all hold for this one to.
+    pub fn conjuncts(&self) -> Vec<&Expr> {
+        match self {
+            Self::Operation(Operator::And, parts) => {
+                parts.iter().flat_map(Self::conjuncts).collect()
+            }
+            other => vec![other],
+        }
+    }
+
+    /// The key and the value, if this is `variable.key = value` or its mirror image.
+    pub fn as_key(&self, variable: Variable) -> Option<(&Text, &Expr)> {
+        self.equated().find_map(|(side, value)| match side {
+            Self::Property(subject, key) if **subject == Self::Variable(variable) => {
+                Some((key, value))
+            }
+            _ => None,
+        })
+    }
+
+    /// The two sides of `=`, both ways round.
+    pub fn equated(&self) -> impl Iterator<Item = (&Expr, &Expr)> {
+        let sides = match self {
+            Self::Operation(Operator::Equal, sides) => &sides[..],
+            _ => &[],
+        };
+        sides.iter().zip(sides.iter().rev())
+    }
+
     /// The expressions directly inside that see the same variables as this one.
     pub fn operands_mut(&mut self) -> Vec<&mut Expr> {
         fn values(entries: &mut [(Text, Expr)]) -> impl Iterator<Item = &mut Expr> {

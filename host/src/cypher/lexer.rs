@@ -7,6 +7,8 @@ use std::borrow::Cow;
 
 use logos::Logos;
 
+use crate::value::Value;
+
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"\s+")]
 #[logos(skip(r"//[^\r\n]*", allow_greedy = true))]
@@ -78,14 +80,14 @@ impl<'a> Token<'a> {
         matches!(self.kind, Kind::Integer | Kind::Float)
     }
 
-    fn end(&self) -> usize {
+    pub(super) fn end(&self) -> usize {
         self.start + self.text.len()
     }
 }
 
 /// The tokens of one statement, without its final `;`.
 pub fn tokenize(source: &str) -> Result<Vec<Token<'_>>, SyntaxError> {
-    let mut tokens: Vec<Token> = Vec::new();
+    let mut tokens: Vec<Token> = Vec::with_capacity(source.len().min(1024) / 3);
     for (kind, span) in Kind::lexer(source).spanned() {
         let (start, text) = (span.start, &source[span]);
         let fail = |cause: &str| Err(SyntaxError::new(source, start, cause));
@@ -105,7 +107,8 @@ pub fn tokenize(source: &str) -> Result<Vec<Token<'_>>, SyntaxError> {
                 return fail("a comment is never closed");
             }
         }
-        if hides_syntax(&token) {
+        if matches!(kind, Kind::String | Kind::QuotedName | Kind::Parameter) && hides_syntax(&token)
+        {
             return fail(
                 "a \\u escape is in a name, or stands for a quote or a backslash; write the character, or pass a parameter",
             );
@@ -118,7 +121,8 @@ pub fn tokenize(source: &str) -> Result<Vec<Token<'_>>, SyntaxError> {
 
 /// Neo4j replaces `\uXXXX` before it reads tokens, so one could end a string or a name.
 fn hides_syntax(token: &Token) -> bool {
-    let mut after_escapes = token.text.split("\\u").skip(1);
+    let mut after_escapes =
+        token.text.split('\\').skip(1).filter_map(|rest| rest.strip_prefix('u'));
     after_escapes.any(|rest| {
         token.kind != Kind::String
             || rest.get(..4).is_some_and(|code| ["0022", "0027", "005c", "005C"].contains(&code))
@@ -144,10 +148,41 @@ pub(super) fn render<'a>(
     text
 }
 
+/// A name as it can stand in a statement. It must hold no backslash.
+pub(super) fn quote(name: &str) -> String {
+    match first_tokens(name, 1)[..] {
+        [Token { kind: Kind::Word, text, .. }] if text == name && name.is_ascii() => name.into(),
+        _ => format!("`{}`", name.replace('`', "``")),
+    }
+}
+
+/// The value of a number token, with `sign` before it.
+pub(super) fn number(token: &Token, sign: &str) -> Result<Value, &'static str> {
+    let signed = |digits: &'_ str| format!("{sign}{}", digits.replace('_', ""));
+    let integer = |digits, radix| i64::from_str_radix(&signed(digits), radix).ok().map(Value::Int);
+    let value = match (token.kind, token.text.split_at_checked(2)) {
+        (Kind::Float, _) => signed(token.text)
+            .parse()
+            .ok()
+            .filter(|float: &f64| float.is_finite())
+            .map(Value::Float),
+        (_, Some(("0x", digits))) => integer(digits, 16),
+        (_, Some(("0o", digits))) => integer(digits, 8),
+        (_, Some(_)) if token.text.starts_with('0') => {
+            return Err("an integer cannot start with 0");
+        }
+        _ => integer(token.text, 10),
+    };
+    value.ok_or("the number does not fit 64 bits")
+}
+
 /// The value of a string token, or nothing if an escape in it is broken.
-pub(super) fn unescape(token: &Token) -> Option<String> {
-    let mut units = Vec::with_capacity(token.text.len());
-    let mut rest = token.text[1..token.text.len() - 1].chars();
+pub(super) fn unescape(token: &Token) -> Option<Value> {
+    let inside = &token.text[1..token.text.len() - 1];
+    if !inside.contains('\\') {
+        return Some(inside.into());
+    }
+    let (mut units, mut rest) = (Vec::with_capacity(inside.len()), inside.chars());
     while let Some(mut character) = rest.next() {
         if character == '\\' {
             character = match rest.next()? {
@@ -171,7 +206,7 @@ pub(super) fn unescape(token: &Token) -> Option<String> {
         }
         units.extend_from_slice(character.encode_utf16(&mut [0; 2]));
     }
-    String::from_utf16(&units).ok()
+    String::from_utf16(&units).ok().map(Value::from)
 }
 
 /// The statements of a script. One that cannot be read stays whole, for the graph to judge.

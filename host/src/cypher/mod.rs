@@ -2,13 +2,21 @@
 
 pub mod ast;
 mod bookkeeping;
+pub mod evaluate;
+mod fold;
 mod lexer;
+mod lift;
 pub mod parser;
 mod plan;
 mod policy;
+mod repeat;
+mod schema;
 mod statement;
 
 pub use bookkeeping::{Visibility, user_view};
+pub use fold::{Fold, Footprint, Next, Unfolded};
 pub use lexer::{Kind, SyntaxError, Token, first_tokens, split, tokenize};
-pub use plan::{Dialect, Level, Write, plan};
-pub use statement::{QueryCache, Statement, only_reads, weight};
+pub use plan::{Dialect, Level, Records, Write, segments};
+pub use repeat::Repeater;
+pub use schema::{Index, Schema, Shape};
+pub use statement::{Query, QueryCache, Statement, distinct, only_reads, weight};

@@ -1,131 +1,96 @@
-//! Turns statements into writes that leave the graph as running them one by one would.
+//! The three levels at which statements are sent. At each, the graph ends as it would have after
+//! running them one by one.
 
 use std::sync::Arc;
 
-use indexmap::IndexSet;
+use super::{Query, Statement};
+use crate::value::{Map, Value};
 
-use super::ast::{Clause, Expr};
-use super::parser::Parsed;
-use super::{Kind, Statement, Token, bookkeeping, lexer};
-use crate::value::{Map, Text, Value};
+/// A fold takes several round trips, which fewer statements than this do not pay for.
+const FOLD_ALONE: usize = 8;
+/// The same, where a fold would also cut its neighbours' write in two.
+const FOLD_AMONG_OTHERS: usize = 200;
 
-/// The policy reserves the name, so no statement uses it.
-const ROW: &str = "_sluicebox_row";
-
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, clap::ValueEnum)]
 pub enum Level {
-    /// Level 0: a write for each statement, so a failure names its statement.
+    /// Each statement by itself
+    #[value(name = "0")]
     Singly,
-    /// Level 1: adjacent statements with one text share a write.
+    /// Many statements in one, which the graph runs in order
+    #[value(name = "1")]
     Repeated,
+    /// Only the net effect of many statements
+    #[value(name = "2")]
+    Folded,
 }
 
 /// What the graph's Cypher can do.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Dialect {
-    /// `CALL (row) { ... }`, from Neo4j 5.23 on.
-    ScopedCall,
-    /// `CALL { WITH row ... }`, where a later WITH would drop `row`.
-    ImportingWith,
-    /// It has no WHERE inside a node, and shared writes are not proved on it.
+    /// From 5.23 on.
+    Neo4j,
+    /// It has no `CALL (row) { ... }`.
+    EarlierNeo4j,
     Memgraph,
+    Embedded,
 }
+
+impl Dialect {
+    /// Transactions run side by side, under locks, and each read sees the latest commit.
+    pub fn is_neo4j(self) -> bool {
+        matches!(self, Self::Neo4j | Self::EarlierNeo4j)
+    }
+}
+
+pub type Records = Vec<Arc<[Value]>>;
 
 pub struct Write {
     pub query: Arc<str>,
     pub parameters: Map,
+    /// Whether anyone reads its result.
+    pub returns: bool,
 }
 
-/// A statement as the body of a subquery, with its parameters read from a row.
-///
-/// A flat UNWIND would finish each clause for all rows before the next clause began. A subquery
-/// runs row by row, and each row sees what the earlier ones wrote.
-#[derive(Debug)]
-pub(super) struct Repeatable {
-    body: String,
-    has_with: bool,
-}
-
-impl Repeatable {
-    pub(super) fn new(
-        source: &str,
-        tokens: &[Token],
-        parsed: &Parsed,
-        parameters: &IndexSet<Text>,
-    ) -> Option<Self> {
-        let ([clauses], notes) = (&parsed.query.parts[..], &parsed.notes) else { return None };
-        let length = match &clauses[..] {
-            _ if notes.fixed_parameter || notes.reads_clock => return None,
-            [.., last] if last.is_update() => tokens.len(),
-            // No one reads the result, and returning plain variables cannot fail.
-            [.., last, Clause::Return(result)]
-                if last.is_update()
-                    && result.items.iter().all(|(item, _)| matches!(item, Expr::Variable(_)))
-                    && (result.order.is_empty()
-                        && result.skip.is_none()
-                        && result.limit.is_none()) =>
-            {
-                notes.last_return?
+impl Query {
+    /// The best level for this text and, if there is a better one, what is in the way.
+    pub fn rating(&self, dialect: Dialect) -> (Level, Option<String>) {
+        match (&self.program, self.body(dialect)) {
+            (Ok(_), _) => (Level::Folded, None),
+            (Err(obstacle), Ok(_)) => (Level::Repeated, Some(obstacle.clone())),
+            (Err(obstacle), Err(other)) => {
+                (Level::Singly, Some(format!("{obstacle}. It cannot get level 1 either: {other}")))
             }
-            _ => return None,
-        };
-        let body = lexer::render(source, &tokens[..length], |index, token| {
-            match (token.kind == Kind::Parameter)
-                .then(|| parameters.get_index_of(&*token.name()))
-                .flatten()
-            {
-                Some(column) => format!(" {ROW}[{column}]").into(),
-                None => bookkeeping::filtered(Some(parsed), tokens, index),
-            }
-        });
-        Some(Self {
-            body,
-            has_with: tokens.iter().any(|token| token.is("WITH") || token.is("CALL")),
-        })
-    }
-
-    fn text(&self, dialect: Dialect) -> Option<Arc<str>> {
-        let call = match dialect {
-            Dialect::ScopedCall => format!("CALL ({ROW}) {{"),
-            Dialect::Memgraph => return None,
-            Dialect::ImportingWith if self.has_with => return None,
-            Dialect::ImportingWith => format!("CALL {{ WITH {ROW}"),
-        };
-        // Only ORDER BY promises the order in which a subquery takes its rows.
-        let rows = format!(
-            "UNWIND range(0, size($rows) - 1) AS _sluicebox_i WITH _sluicebox_i ORDER BY _sluicebox_i WITH $rows[_sluicebox_i] AS {ROW}"
-        );
-        Some(format!("{rows} {call} {} }}", self.body).into())
-    }
-}
-
-pub fn plan(statements: &[Statement], dialect: Dialect, level: Level) -> Vec<Write> {
-    let mut writes = Vec::new();
-    for run in statements.chunk_by(|a, b| Arc::ptr_eq(a.query(), b.query())) {
-        let query = run[0].query();
-        let values = |statement: &Statement| {
-            let given = statement.parameters().clone();
-            query.parameters.iter().map(move |name| given.field(name).clone())
-        };
-        let repeatable =
-            query.repeatable.as_ref().filter(|_| level == Level::Repeated && run.len() > 1);
-        match repeatable.and_then(|repeatable| repeatable.text(dialect)) {
-            Some(query) => {
-                let rows = run.iter().map(|statement| values(statement).collect::<Value>());
-                writes.push(Write { query, parameters: [("rows", rows.collect())].into() });
-            }
-            None => writes.extend(run.iter().map(|statement| {
-                Write {
-                    query: query
-                        .unfiltered
-                        .as_ref()
-                        .filter(|_| dialect == Dialect::Memgraph)
-                        .unwrap_or(&query.text)
-                        .clone(),
-                    parameters: query.parameters.iter().cloned().zip(values(statement)).collect(),
-                }
-            })),
         }
     }
-    writes
+}
+
+impl Statement {
+    /// At level 0.
+    pub fn write(&self, dialect: Dialect) -> Write {
+        let query = self.query();
+        let unfiltered = query.unfiltered.as_ref().filter(|_| dialect == Dialect::Memgraph);
+        Write {
+            query: unfiltered.unwrap_or(&query.text).clone(),
+            parameters: query.parameters.iter().cloned().zip(self.values.iter().cloned()).collect(),
+            returns: false,
+        }
+    }
+}
+
+/// Cuts a transaction's statements into stretches, each with the level to try, up to `most`.
+pub fn segments(statements: &[Statement], most: Level) -> Vec<(&[Statement], Level)> {
+    let folds = |statement: &Statement| most == Level::Folded && statement.query().program.is_ok();
+    let unfolded = if most == Level::Singly { most } else { Level::Repeated };
+    let (mut segments, mut start, mut end) = (Vec::new(), 0, 0);
+    for run in statements.chunk_by(|a, b| folds(a) == folds(b)) {
+        let least = if run.len() == statements.len() { FOLD_ALONE } else { FOLD_AMONG_OTHERS };
+        if folds(&run[0]) && run.len() >= least {
+            segments.extend([(&statements[start..end], unfolded), (run, Level::Folded)]);
+            start = end + run.len();
+        }
+        end += run.len();
+    }
+    segments.push((&statements[start..], unfolded));
+    segments.retain(|(statements, _)| !statements.is_empty());
+    segments
 }

@@ -1,116 +1,184 @@
 //! Statements that have passed the policy, and what we know of each text.
 
-use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
+use foldhash::HashMap;
 use indexmap::IndexSet;
 
-use super::plan::Repeatable;
-use super::{Kind, bookkeeping, lexer, parser, policy, tokenize};
+use super::fold::Program;
+use super::repeat::Bodies;
+use super::schema::{self, Shape};
+use super::{Kind, bookkeeping, lexer, lift, parser, policy, tokenize};
 use crate::limits;
-use crate::value::{Map, Text};
+use crate::value::{Map, Text, Value};
+
+pub(super) type Parameters = IndexSet<Text, foldhash::fast::RandomState>;
 
 /// A text that the policy allows.
 #[derive(Debug)]
 pub struct Query {
-    /// As the transform wrote it.
+    /// As the transform wrote it. Of texts that differ only in their literals, the first.
     pub source: Arc<str>,
     /// As the graph gets it.
     pub(super) text: Arc<str>,
     /// The same without the filter for checkpoints, where it has one.
     pub(super) unfiltered: Option<Arc<str>>,
-    pub(super) parameters: IndexSet<Text>,
-    pub(super) repeatable: Option<Repeatable>,
+    pub(super) parameters: Parameters,
+    /// For each parameter, which of the text's literals it stands for, if any.
+    literals: Vec<Option<usize>>,
+    /// For level 1, or what is in its way.
+    pub(super) bodies: Result<Bodies, &'static str>,
+    /// For level 2, or what is in its way.
+    pub(super) program: Result<Program, String>,
+    /// Whether the graph has said that it would run this text.
+    pub(super) accepted: AtomicBool,
+    /// For each pattern that starts from a key, the nodes at which it can start.
+    pub(super) lookups: Vec<Vec<Shape>>,
+}
+
+/// A query, and the literals of one text that it stands for.
+pub struct Template {
+    query: Arc<Query>,
+    literals: Vec<Value>,
 }
 
 /// A query with a value for each of its parameters.
 #[derive(Debug)]
 pub struct Statement {
     query: Arc<Query>,
-    parameters: Map,
+    pub(super) values: Box<[Value]>,
     /// The index of the message that it came from, if the transform said.
     pub origin: Option<usize>,
 }
 
 impl Query {
-    fn analyse(source: Arc<str>) -> Result<Self, String> {
-        if source.len() > limits::QUERY_BYTES {
-            return Err(format!(
-                "it is longer than {} bytes; pass the values as parameters",
-                limits::QUERY_BYTES
-            ));
-        }
-        let tokens = tokenize(&source).map_err(|error| error.to_string())?;
-        let parsed = parser::parse(&source, &tokens).ok();
+    /// Tells it from every other that is alive.
+    pub(super) fn identity(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+
+    /// `source` is `text`, unless literals were lifted out of it.
+    fn analyse(text: &str, source: &str) -> Result<Self, String> {
+        const UNKNOWN: &str = "it has Cypher that the planner does not know";
+        let tokens = tokenize(text).map_err(|error| error.to_string())?;
+        let outcome = parser::parse(text, &tokens);
+        let parsed = outcome.as_ref().ok();
         policy::check(&tokens, parsed.is_some())?;
         let parameters = tokens.iter().filter(|token| token.kind == Kind::Parameter);
-        let parameters = parameters.map(|token| token.name().into()).collect();
-        let text = lexer::render(&source, &tokens, |index, _| {
-            bookkeeping::filtered(parsed.as_ref(), &tokens, index)
-        });
-        let filtered = parsed.as_ref().is_some_and(|parsed| !parsed.notes.bare_nodes.is_empty());
-        let unfiltered =
-            filtered.then(|| lexer::render(&source, &tokens, |_, token| token.text.into()).into());
-        let repeatable =
-            parsed.and_then(|parsed| Repeatable::new(&source, &tokens, &parsed, &parameters));
-        Ok(Self { source, text: text.into(), unfiltered, parameters, repeatable })
+        let parameters: Parameters = parameters.map(|token| token.name().into()).collect();
+        let literal = |name: &Text| lift::number(name).filter(|_| text != source);
+        let filtered = parsed.is_some_and(|parsed| !parsed.notes.bare_nodes.is_empty());
+        Ok(Self {
+            source: source.into(),
+            text: lexer::render(text, &tokens, |index, _| {
+                bookkeeping::filtered(parsed, &tokens, index)
+            })
+            .into(),
+            unfiltered: filtered
+                .then(|| lexer::render(text, &tokens, |_, token| token.text.into()).into()),
+            literals: parameters.iter().map(literal).collect(),
+            bodies: parsed
+                .map_or(Err(UNKNOWN), |parsed| Bodies::new(text, &tokens, parsed, &parameters)),
+            program: match &outcome {
+                Ok(parsed) => Program::new(parsed, &parameters),
+                Err(error) => Err(format!("the planner cannot read it: {error}")),
+            },
+            accepted: false.into(),
+            lookups: parsed.map(|parsed| schema::lookups(&parsed.query)).unwrap_or_default(),
+            parameters,
+        })
+    }
+}
+
+impl Template {
+    pub fn fill(&self, given: &Map, origin: Option<usize>) -> Result<Statement, String> {
+        let mut values = Vec::with_capacity(self.query.parameters.len());
+        for (name, literal) in self.query.parameters.iter().zip(&self.query.literals) {
+            let value = literal.map_or_else(|| given.get(name), |number| self.literals.get(number));
+            values.push(value.cloned().ok_or_else(|| {
+                format!("the statement uses ${name}, but the transform gave no such parameter")
+            })?);
+        }
+        Ok(Statement { query: self.query.clone(), values: values.into(), origin })
     }
 }
 
 impl Statement {
-    pub fn new(query: Arc<Query>, parameters: Map, origin: Option<usize>) -> Result<Self, String> {
-        match query.parameters.iter().find(|name| parameters.get(name).is_none()) {
-            Some(name) => {
-                Err(format!("the statement uses ${name}, but the transform gave no such parameter"))
-            }
-            None => Ok(Self { query, parameters, origin }),
-        }
-    }
-
     pub fn query(&self) -> &Arc<Query> {
         &self.query
-    }
-
-    pub fn parameters(&self) -> &Map {
-        &self.parameters
     }
 }
 
 /// Analyses each text once.
 #[derive(Default)]
 pub struct QueryCache {
-    queries: HashMap<Arc<str>, Arc<Query>>,
+    written: HashMap<Box<str>, Arc<Query>>,
+    /// Nothing for a text that gains nothing by having its literals lifted.
+    lifted: HashMap<String, Option<Arc<Query>>>,
     bytes: usize,
 }
 
 impl QueryCache {
-    pub fn get(&mut self, source: &str) -> Result<Arc<Query>, String> {
-        if let Some(query) = self.queries.get(source) {
-            return Ok(query.clone());
+    /// The text as it is, so that the graph's errors fit what the user wrote.
+    pub fn exact(&mut self, source: &str) -> Result<Template, String> {
+        if !self.written.contains_key(source) {
+            let query = match source.len() {
+                ..=limits::QUERY_BYTES => Query::analyse(source, source),
+                _ => Err(format!(
+                    "it is longer than {} bytes; pass the values as parameters",
+                    limits::QUERY_BYTES
+                )),
+            };
+            let query = query.map_err(|cause| {
+                format!("the statement is refused: {cause}. It begins: {source:.120}")
+            })?;
+            self.make_room(source.len());
+            self.written.insert(source.into(), query.into());
         }
-        let query = Query::analyse(source.into()).map_err(|cause| {
-            format!("the statement is refused: {cause}. It begins: {source:.120}")
-        })?;
+        Ok(Template { query: self.written[source].clone(), literals: Vec::new() })
+    }
+
+    /// One query for all texts that differ only in their literals, where that helps.
+    pub fn lifted(&mut self, source: &str) -> Result<Template, String> {
+        let tokens = (source.len() <= limits::QUERY_BYTES).then(|| tokenize(source).ok()).flatten();
+        let Some((text, literals)) = tokens.as_deref().and_then(lift::lift) else {
+            return self.exact(source);
+        };
+        let query = self.lifted.get(&text).cloned().unwrap_or_else(|| {
+            let query = Query::analyse(&text, source).ok();
+            let query = query.filter(|query| query.bodies.is_ok() || query.program.is_ok());
+            self.make_room(text.len() + source.len());
+            self.lifted.entry(text).or_insert(query.map(Arc::new)).clone()
+        });
+        query.map_or_else(|| self.exact(source), |query| Ok(Template { query, literals }))
+    }
+
+    fn make_room(&mut self, bytes: usize) {
         if self.bytes > limits::QUERY_CACHE_BYTES {
             *self = Self::default();
         }
-        self.bytes += source.len();
-        Ok(self.queries.entry(query.source.clone()).or_insert(query.into()).clone())
+        self.bytes += bytes;
     }
+}
+
+/// Adjacent statements with one query.
+pub(super) fn runs(statements: &[Statement]) -> impl Iterator<Item = &[Statement]> {
+    statements.chunk_by(|a, b| Arc::ptr_eq(&a.query, &b.query))
+}
+
+/// The first statement of each query.
+pub fn distinct(statements: &[Statement]) -> impl Iterator<Item = &Statement> {
+    let mut seen = foldhash::HashSet::default();
+    runs(statements).map(|run| &run[0]).filter(move |first| seen.insert(first.query.identity()))
 }
 
 /// Roughly the bytes that statements take in memory.
 pub fn weight(statements: &[Statement]) -> usize {
-    let runs = statements.chunk_by(|a, b| Arc::ptr_eq(&a.query, &b.query));
-    // A query keeps up to three forms of its text.
-    let texts = runs.map(|run| 3 * run[0].query.source.len());
-    texts
-        .chain(
-            statements
-                .iter()
-                .map(|statement| size_of::<Statement>() + statement.parameters.weight()),
-        )
-        .sum()
+    // A query keeps several forms of its text, and its program.
+    let texts = distinct(statements).map(|statement| 16 * statement.query.source.len());
+    let values = statements.iter().flat_map(|statement| &statement.values).map(Value::weight);
+    size_of_val(statements) + texts.chain(values).sum::<usize>()
 }
 
 /// False also for a statement that we do not understand.

@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::engine::Engine;
 use crate::bolt::server::{self, Backend, Result};
 use crate::bolt::{Failure, Rows};
+use crate::cypher::evaluate::error::Error;
 use crate::limits;
 use crate::value::Map;
 
@@ -93,6 +94,21 @@ impl Session {
         Transaction {
             engine: self.engine.clone().lock_owned().await,
             deadline: Instant::now() + limit,
+        }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Failed(code, message) => Self::new(&format!("Neo.{code}"), message),
+            Error::Unsupported(what) => Self::new(
+                "Neo.ClientError.Statement.UnsupportedOperationError",
+                format_args!(
+                    "the embedded graph does not support {what}. See docs/embedded-graph.md, or write to Neo4j with --to"
+                ),
+            ),
+            Error::Enough => unreachable!("a projection let its own signal escape"),
         }
     }
 }

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::check::{self, Checked};
-use super::error::{Result, fail};
 use super::execute;
 use super::store::Store;
 use crate::bolt::Rows;
-use crate::cypher::{parser, tokenize};
+use crate::cypher::evaluate::error::{Result, fail};
+use crate::cypher::{first_tokens, parser, tokenize};
 use crate::data::Folder;
 use crate::limits;
 use crate::value::Map;
@@ -31,6 +31,12 @@ impl Engine {
         // A panic must fail its statement. If it ended the process, a stream would take that for
         // an outage and send the statement again for ever.
         let outcome = catch_unwind(AssertUnwindSafe(|| {
+            // It says only whether the statement would be refused.
+            if let [word, next] = first_tokens(text, 2)[..]
+                && word.is("EXPLAIN")
+            {
+                return check::check(&text[next.start..]).map(|_| Rows::default());
+            }
             self.check(text)?;
             execute::run(&self.checked[text], &self.store, parameters, deadline)
         }));

@@ -6,13 +6,12 @@
 //! construction.
 
 mod check;
-mod compare;
+
 mod connection;
 mod engine;
-mod error;
+
 mod execute;
-mod functions;
-mod operators;
+
 mod store;
 
 use std::io::{self, Read};

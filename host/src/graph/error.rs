@@ -2,7 +2,7 @@
 
 use crate::bolt::Failure;
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     /// An outage, or the operator's problem. If COMMIT was sent, it may have succeeded.
     #[error("{0}")]

@@ -1,15 +1,15 @@
 //! A stream's checkpoints, and the transactions that move them together with its data.
 //!
-//! A host claims a checkpoint by writing a random owner into it. Each transaction locks the
-//! checkpoint, and goes on only if owner and position are as that host left them. So a host that
+//! A host claims a checkpoint by writing a random owner into it. Each transaction ends by locking the
+//! checkpoint, and commits only if owner and position are as that host left them. So a host that
 //! was replaced, or whose COMMIT went unanswered, can never write a message twice.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Error, Graph, Result};
-use crate::bolt::client::{Flight, Reply};
-use crate::bolt::{Failure, Portion, Request};
+use super::{Error, Graph, Result, Transaction};
+use crate::bolt::Failure;
+use crate::bolt::client::Connection;
 use crate::cypher::{Dialect, Write};
 use crate::limits::TRANSACTION_TIME;
 use crate::message::{Partition, Position, Positions};
@@ -40,6 +40,8 @@ const VERIFY: &str = "WHERE c._sluicebox_owner = $owner AND c._sluicebox_next = 
 
 pub struct Ledger {
     graph: Graph,
+    /// For when one transaction begins while another commits.
+    spare: Option<Connection>,
     tenant: String,
     group: String,
     /// Its address, which lets a seek find it again.
@@ -53,6 +55,8 @@ pub struct Ledger {
 pub struct Committed {
     positions: Positions,
     graph_id: Text,
+    /// The one that it was committed on.
+    connection: Option<Connection>,
 }
 
 impl Committed {
@@ -73,6 +77,7 @@ impl Ledger {
     pub fn new(graph: Graph, tenant: &str, group: &str, source: String) -> Self {
         Self {
             graph,
+            spare: None,
             tenant: tenant.into(),
             group: group.into(),
             source,
@@ -95,6 +100,11 @@ impl Ledger {
 
     pub fn dialect(&self) -> Dialect {
         self.graph.dialect
+    }
+
+    /// The embedded graph answers it only between transactions.
+    pub fn graph(&mut self) -> &mut Graph {
+        &mut self.graph
     }
 
     /// Makes the graph ready for checkpoints, and returns its id.
@@ -148,7 +158,7 @@ impl Ledger {
     /// Takes these partitions over, and gives up all others. It waits for any transaction that
     /// holds them, so it also settles a COMMIT whose answer was lost.
     pub async fn claim(&mut self, partitions: &[Arc<Partition>]) -> Result<Committed> {
-        self.owner = random_id();
+        (self.owner, self.spare) = (random_id(), None);
         let mut partitions = partitions.to_vec();
         // One lock order for all hosts.
         partitions.sort();
@@ -156,7 +166,11 @@ impl Ledger {
         if self.claimed.len() < partitions.len() {
             return Err(Error::Fenced);
         }
-        Ok(Committed { positions: self.claimed.clone(), graph_id: self.graph_id.clone() })
+        Ok(Committed {
+            positions: self.claimed.clone(),
+            graph_id: self.graph_id.clone(),
+            connection: None,
+        })
     }
 
     /// Fails unless all that was claimed is as this host left it.
@@ -165,51 +179,75 @@ impl Ledger {
         if counts(&rows, &self.claimed) { Ok(()) } else { Err(Error::Fenced) }
     }
 
-    /// Runs the writes and moves claimed partitions to `positions`, in one transaction.
-    pub async fn commit(&mut self, writes: Vec<Write>, positions: Positions) -> Result<Committed> {
-        let run =
-            |query: Arc<str>, parameters| Request::Run { query, parameters, extra: Map::default() };
-        writes.iter().enumerate().try_for_each(|(index, write)| {
-            self.graph.check_values(&write.parameters, Some(index))
-        })?;
-        let (moves, write_count) = (self.moves(&positions), writes.len());
-        let mut requests = vec![Request::Begin(self.graph.transaction_options(TRANSACTION_TIME))];
-        requests.extend([
-            run(format!("{FIND} {FENCE} {MOVE} RETURN count(c)").into(), moves.clone()),
-            Request::Pull(Portion::ALL),
-        ]);
-        let head = requests.len();
-        requests.extend(writes.into_iter().flat_map(|write| {
-            [run(write.query, write.parameters), Request::Discard(Portion::ALL)]
-        }));
-        requests
-            .extend([run(format!("{FIND} {VERIFY}").into(), moves), Request::Pull(Portion::ALL)]);
+    pub fn begin(&mut self) -> Transaction {
+        let connection = self.graph.connection.take().or_else(|| self.spare.take());
+        Transaction::new(self.graph.by(connection))
+    }
 
-        let Flight { replies, failure } = self.graph.send(&requests, TRANSACTION_TIME).await?;
-        let found_all = |reply: &Reply| counts(&reply.records, &positions);
-        let refusal = match failure {
-            Some(failure) if replies.len() < head => {
-                Error::classify(failure, None).in_bookkeeping()
+    /// Sends what is queued, and then moves claimed partitions to `positions`. Every earlier
+    /// commit must have been accepted.
+    pub async fn advance(
+        &self,
+        transaction: &mut Transaction,
+        positions: &Positions,
+    ) -> Result<()> {
+        let query = format!("{FIND} {FENCE} {MOVE} RETURN count(c)").into();
+        let queued = transaction.queued();
+        match transaction
+            .send(vec![Write { query, parameters: self.moves(positions), returns: true }])
+            .await
+        {
+            Ok(results) if counts(&results[0], positions) => Ok(()),
+            Ok(_) => Err(Error::Fenced),
+            Err(error @ Error::Statement { write: Some(write), .. }) if write >= queued => {
+                Err(error.in_bookkeeping())
             }
-            // Checked first: a replaced host's writes may well clash with its successor's.
-            _ if !found_all(&replies[head - 1]) => Error::Fenced,
-            Some(failure) => Error::classify(
-                failure,
-                Some((replies.len() - head) / 2).filter(|write| *write < write_count),
-            ),
-            None if !replies.last().is_some_and(found_all) => tampered(),
-            None => {
-                if let Some(failure) =
-                    self.graph.send(&[Request::Commit], TRANSACTION_TIME).await?.failure
-                {
-                    return Err(Error::classify(failure, None));
-                }
-                self.claimed.extend(positions.clone());
-                return Ok(Committed { positions, graph_id: self.graph_id.clone() });
-            }
-        };
-        self.graph.send(&[Request::Reset], TRANSACTION_TIME).await?;
-        Err(refusal)
+            Err(error) => Err(error),
+        }
+    }
+
+    /// For a transaction that has advanced to `positions`. The ledger is free meanwhile.
+    pub fn commit(
+        &self,
+        transaction: Transaction,
+        positions: Positions,
+    ) -> impl Future<Output = Result<Committed>> + use<> {
+        let graph_id = self.graph_id.clone();
+        async {
+            Ok(Committed {
+                connection: transaction.commit().await?.connection,
+                positions,
+                graph_id,
+            })
+        }
+    }
+
+    pub fn accept(&mut self, committed: Committed) {
+        self.claimed.extend(committed.positions);
+        self.take_back(committed.connection);
+    }
+
+    pub async fn roll_back(&mut self, transaction: Transaction) -> Result<()> {
+        transaction.roll_back().await.map(|graph| self.take_back(graph.connection))
+    }
+
+    /// What is really behind the `error` of a transaction that is now rolled back.
+    pub async fn attribute(&mut self, error: Error) -> Error {
+        if !matches!(error, Error::Fenced | Error::Statement { .. }) {
+            return error;
+        }
+        match (self.check_claim().await, error) {
+            // A replaced host's writes may well clash with its successor's.
+            (Err(error), _) => error,
+            (Ok(()), Error::Fenced) => tampered(),
+            (Ok(()), error) => error,
+        }
+    }
+
+    fn take_back(&mut self, connection: Option<Connection>) {
+        if let Some(connection) = connection {
+            self.spare = self.graph.connection.replace(connection);
+        }
     }
 
     /// Our own statements can be repeated, and hosts that start together get in each other's way.

@@ -6,18 +6,21 @@ mod child;
 mod error;
 mod ledger;
 mod memgraph;
+mod schema;
+mod transaction;
 
 use std::time::Duration;
 
 pub use address::{Address, PASSWORD_VARIABLE};
 pub use error::Error;
 pub use ledger::{Committed, Ledger};
+pub use transaction::Transaction;
 
 use tokio::time::timeout;
 
 use crate::bolt::client::{Connection, Flight, Reply};
 use crate::bolt::{Failure, Portion, Request, Rows};
-use crate::cypher::{self, Dialect, Level, Statement, Visibility};
+use crate::cypher::{self, Dialect, Statement, Visibility};
 use crate::limits;
 use crate::value::{Map, Value};
 
@@ -34,9 +37,14 @@ pub struct Graph {
 impl Graph {
     pub async fn open(address: Address) -> Result<Self> {
         let mut graph =
-            Self { address, connection: None, dialect: Dialect::ScopedCall, in_transaction: false };
+            Self { address, connection: None, dialect: Dialect::Embedded, in_transaction: false };
         graph.connection = Some(graph.connect().await?);
         Ok(graph)
+    }
+
+    /// The same graph, by another connection.
+    fn by(&self, connection: Option<Connection>) -> Self {
+        Self { address: self.address.clone(), connection, in_transaction: false, ..*self }
     }
 
     /// Runs a statement that a person wrote, which does not see checkpoints.
@@ -65,8 +73,7 @@ impl Graph {
 
     /// Runs a checked statement, as a stream would at level 0.
     pub async fn try_out(&mut self, statement: &Statement) -> Result<Rows> {
-        let write = cypher::plan(std::slice::from_ref(statement), self.dialect, Level::Singly)
-            .swap_remove(0);
+        let write = statement.write(self.dialect);
         self.run(&write.query, write.parameters, limits::TRANSACTION_TIME).await
     }
 
@@ -97,7 +104,8 @@ impl Graph {
     /// A flight in which every request must succeed.
     async fn exchange(&mut self, requests: &[Request], limit: Duration) -> Result<Vec<Reply>> {
         let was_in_transaction = std::mem::take(&mut self.in_transaction);
-        let Flight { replies, failure } = self.send(requests, limit).await?;
+        let Flight { replies, failure } =
+            self.send(requests, limit, limits::BOLT_MESSAGE_BYTES).await?;
         self.in_transaction = was_in_transaction && failure.is_none();
         failure.map_or(Ok(replies), |failure| Err(Error::classify(failure, None)))
     }
@@ -115,15 +123,27 @@ impl Graph {
 
     /// One flight. The connection is kept only if it is left in order, so dropping this future
     /// rolls back whatever was not committed.
-    async fn send(&mut self, requests: &[Request], limit: Duration) -> Result<Flight> {
+    async fn send(
+        &mut self,
+        requests: &[Request],
+        limit: Duration,
+        answer_bytes: usize,
+    ) -> Result<Flight> {
         let (mut connection, flight) = loop {
             let mut connection = match self.connection.take() {
                 Some(connection) => connection,
                 None => self.connect().await?,
             };
             // The server ends a transaction at `limit`. This is for one that no longer answers.
-            let flight =
-                self.within(limit + limits::CONNECT_TIME, connection.send(requests)).await?;
+            let flight = async { Ok(connection.send(requests, answer_bytes).await) };
+            let flight = match self.within(limit + limits::CONNECT_TIME, flight).await? {
+                // The same statement would get the same answer, so waiting would not help.
+                Err(error) if error.kind() == std::io::ErrorKind::InvalidData => {
+                    let failure = Failure::new("Sluicebox.ClientError.Statement.Unreadable", error);
+                    return Err(Error::Statement { failure, write: None });
+                }
+                flight => flight.map_err(|error| self.unreachable(error))?,
+            };
             let handed_over = flight.replies.is_empty()
                 && flight.failure.as_ref().is_some_and(|failure| failure.code == Failure::CLOSING);
             if !handed_over {
@@ -131,7 +151,9 @@ impl Graph {
             }
         };
         let in_order = flight.failure.is_none() || {
-            let reset = self.within(limits::CONNECT_TIME, connection.send(&[Request::Reset])).await;
+            let reset = self
+                .within(limits::CONNECT_TIME, connection.send(&[Request::Reset], answer_bytes))
+                .await;
             reset.is_ok_and(|reset| reset.failure.is_none())
         };
         self.connection = in_order.then_some(connection);
@@ -179,9 +201,10 @@ impl Graph {
 
 /// `agent` is such as `Neo4j/5.26.0`.
 fn dialect(agent: &str) -> Dialect {
-    match agent.strip_prefix("Neo4j/5.").and_then(|rest| rest.split('.').next()?.parse().ok()) {
+    let version = agent.strip_prefix("Neo4j/").unwrap_or_default().split('.').take(2);
+    match version.map_while(|number| number.parse().ok()).collect::<Vec<u32>>()[..] {
         _ if agent.contains("Memgraph") => Dialect::Memgraph,
-        Some(..23u32) => Dialect::ImportingWith,
-        _ => Dialect::ScopedCall,
+        [4, _] | [5, ..23] => Dialect::EarlierNeo4j,
+        _ => Dialect::Neo4j,
     }
 }

@@ -11,6 +11,7 @@ use utoipa::ToSchema;
 use super::control::Ready;
 use super::slot::{Activity, Slot};
 use super::{Error, Limit, Result, Service};
+use crate::cypher::Level;
 use crate::graph::{self, Graph};
 use crate::limits;
 use crate::message::Message;
@@ -155,7 +156,7 @@ async fn preview(
     batches: &[Vec<Message>],
 ) -> Result<Preview> {
     let (mut graph, mut preparer, mut preview) =
-        (Graph::open(address).await?, Preparer::new(transform), Preview::default());
+        (Graph::open(address).await?, Preparer::new(transform, Level::Singly), Preview::default());
     graph.begin(limits::TRANSACTION_TIME).await?;
     for messages in batches {
         let refused = |index: Option<usize>, cause: String| {

@@ -257,6 +257,7 @@ impl Service {
             ends,
             transform,
             batching: slot.spec().batching(),
+            writing: slot.spec().writing(),
             start: slot.spec().start,
             batch_limit,
             retries: self.defaults.retries,

@@ -1,5 +1,7 @@
 //! From a stream's definition to its source and its graph.
 
+use crate::stream::Writing;
+use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -25,6 +27,14 @@ pub struct Resolved {
 }
 
 impl StreamSpec {
+    pub(super) fn writing(&self) -> Writing {
+        Writing {
+            most_rate: self.max_rate.and_then(NonZeroU32::new),
+            creates_indexes: self.create_indexes == Some(true),
+            ..Writing::DEFAULT
+        }
+    }
+
     pub(super) fn batching(&self) -> Batching {
         let interval = self.batch_interval.map_or(Self::BATCH_INTERVAL_MS, u32::from);
         Batching {

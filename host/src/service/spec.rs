@@ -74,6 +74,10 @@ pub struct StreamSpec {
     /// In milliseconds. Default: 100.
     #[schema(value_type = Option<u32>, minimum = 1)]
     pub batch_interval: Option<NonZeroU32>,
+    /// The most messages to write in a second. Default: 0, for no limit.
+    pub max_rate: Option<u32>,
+    /// Makes the indexes that statements lack, where otherwise they are only named.
+    pub create_indexes: Option<bool>,
     /// Kafka client settings.
     pub configs: Option<Strings>,
     /// Kafka client settings that are never shown again.
@@ -110,6 +114,8 @@ impl StreamSpec {
             on_error,
             batch_size,
             batch_interval,
+            max_rate,
+            create_indexes,
             configs,
             credentials,
             draft

@@ -9,7 +9,7 @@ use super::slot::{Activity, Slot};
 use super::{Result, Service, StreamSpec};
 use crate::message::{Partition, Position, PulsarId, SourceKind};
 use crate::source::{Start, Target};
-use crate::stream::{Counts, Ends};
+use crate::stream::{Counts, Ends, StatementPlan};
 
 #[derive(Serialize, ToSchema)]
 pub struct StreamStatus {
@@ -27,6 +27,10 @@ pub struct StreamStatus {
     pub rate: u64,
     pub lag: Option<u64>,
     pub partitions: Vec<PartitionStatus>,
+    /// How the latest texts since its start were written.
+    pub statements: Vec<StatementPlan>,
+    /// The commands that would make the indexes that those lack.
+    pub missing_indexes: Vec<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -157,6 +161,8 @@ impl Service {
             rate: if is_live { progress.rate() } else { 0 },
             lag: None,
             partitions: Vec::new(),
+            statements: progress.with_plans(|plans| plans.list()),
+            missing_indexes: progress.missing_indexes(),
         };
         status.with(
             partitions

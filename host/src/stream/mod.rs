@@ -6,8 +6,13 @@
 //! recover from everything: the next session.
 
 mod batch;
+mod careful;
+mod commit;
 mod failure;
+mod indexes;
 mod narrow;
+mod pace;
+mod plans;
 mod prepare;
 mod progress;
 mod queue;
@@ -19,13 +24,17 @@ use std::time::{Duration, Instant};
 
 pub use batch::Batching;
 pub use failure::Failure;
+pub use pace::Writing;
+pub use plans::{Plans, StatementPlan};
 pub use prepare::{Preparer, dry_run};
 pub use progress::{Counts, Progress};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use self::failure::Response;
-use crate::graph::Ledger;
+use self::pace::Pace;
+use self::writer::Experience;
+use crate::graph::{Committed, Ledger};
 use crate::message::Positions;
 use crate::source::{Source, Start, Target};
 use crate::transform::Transform;
@@ -46,6 +55,7 @@ pub struct Stream {
     pub ends: Ends,
     pub transform: Arc<dyn Transform>,
     pub batching: Batching,
+    pub writing: Writing,
     /// The start position that the user gave.
     pub start: Option<Start>,
     /// Ends the stream after this many batches with messages in them.
@@ -119,9 +129,10 @@ impl Stream {
     /// Runs until the source ends, the stream is stopped, or a failure that waiting cannot mend.
     pub async fn run(&mut self) -> Result<(), Failure> {
         let (mut setbacks, mut conflicts) = (0, 0);
+        let mut experience = Experience { pace: Pace::new(self.writing), suspects: 0 };
         while !self.stop.is_cancelled() {
             let (began, committed) = (Instant::now(), self.progress.counts().transactions);
-            let response = match self.session().await {
+            let response = match self.session(&mut experience).await {
                 Ok(session::End::Finished) => break,
                 Ok(session::End::Again) => Response::Restart,
                 Err(failure) => failure.response(),
@@ -135,7 +146,10 @@ impl Stream {
                 Response::Retry(cause) if conflicts > self.retries.count => {
                     return Err(Failure::Conflicts { tries: conflicts, cause: cause.to_string() });
                 }
-                Response::Retry(_) => self.retries.interval,
+                Response::Retry(_) => {
+                    experience.pace.note_conflict();
+                    self.retries.interval
+                }
                 Response::Restart if began.elapsed() > LONGEST_BACKOFF => backoff(0),
                 Response::Restart => backoff(setbacks.min(5)),
                 Response::Wait(cause) => {
@@ -159,6 +173,11 @@ impl Stream {
             let _ = self.ends.ask(|source| source.stay()).await;
         }
     }
+}
+
+fn acknowledge(source: &dyn Source, progress: &Progress, committed: &Committed) {
+    source.acknowledge(committed.positions(), committed.graph_id());
+    progress.moved(committed.positions());
 }
 
 /// Dropping a broker's client can block without end, so that is left to another thread.

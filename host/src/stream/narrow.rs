@@ -12,10 +12,11 @@ pub struct Narrowing<'a> {
 }
 
 impl<'a> Narrowing<'a> {
-    /// Starts from pieces of `size` messages.
-    pub fn new(messages: &'a [Message], size: usize) -> Self {
-        let piece = |start| start..messages.len().min(start + size);
-        Self { messages, pieces: (0..messages.len()).step_by(size).rev().map(piece).collect() }
+    pub fn new(messages: &'a [Message]) -> Self {
+        Self {
+            messages,
+            pieces: Vec::from_iter(Some(0..messages.len()).filter(|all| !all.is_empty())),
+        }
     }
 
     /// The messages to try next.

@@ -4,6 +4,10 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
+use indexmap::IndexMap;
+
+use super::Plans;
+use crate::cypher::Shape;
 use crate::message::{Partition, Position, Positions};
 
 /// The rate is taken over this long.
@@ -19,6 +23,18 @@ pub struct Counts {
     pub statements: u64,
     pub batches: u64,
     pub transactions: u64,
+    /// The statements that were sent at levels 0, 1 and 2.
+    pub levels: [u64; 3],
+}
+
+impl std::ops::AddAssign for Counts {
+    fn add_assign(&mut self, more: Self) {
+        self.messages += more.messages;
+        self.statements += more.statements;
+        self.batches += more.batches;
+        self.transactions += more.transactions;
+        self.levels = [0, 1, 2].map(|level| self.levels[level] + more.levels[level]);
+    }
 }
 
 #[derive(Default)]
@@ -29,6 +45,9 @@ struct State {
     /// The latest times, and the number of messages committed by each.
     history: VecDeque<(Instant, u64)>,
     trouble: Option<String>,
+    plans: Plans,
+    /// Each with the command that makes it.
+    missing_indexes: IndexMap<Shape, String>,
 }
 
 impl Progress {
@@ -87,16 +106,27 @@ impl Progress {
         self.state().positions.extend(positions.clone());
     }
 
-    pub(super) fn committed(&self, messages: usize, statements: usize) {
+    pub(super) fn add(&self, counts: Counts) {
         let mut state = self.state();
-        state.counts.messages += messages as u64;
-        state.counts.statements += statements as u64;
-        state.counts.transactions += 1;
+        state.counts += counts;
         state.note_time();
     }
 
-    pub(super) fn finished_batches(&self, batches: u64) {
-        self.state().counts.batches += batches;
+    pub fn with_plans<T>(&self, action: impl FnOnce(&mut Plans) -> T) -> T {
+        action(&mut self.state().plans)
+    }
+
+    /// The commands that would make them.
+    pub fn missing_indexes(&self) -> Vec<String> {
+        self.state().missing_indexes.values().cloned().collect()
+    }
+
+    pub(super) fn misses_index(&self, shape: Shape, command: String) {
+        self.state().missing_indexes.insert(shape, command);
+    }
+
+    pub(super) fn keep_missing_indexes(&self, is_missing: impl Fn(&Shape) -> bool) {
+        self.state().missing_indexes.retain(|shape, _| is_missing(shape));
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -7,8 +7,9 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use super::batch::{Batch, Batching, Ending};
+use super::pace::Throttle;
 use super::prepare::Preparer;
-use super::writer::Prepared;
+use super::writer::{Experience, Prepared};
 use super::{Failure, POLL, Progress, Stream, joined, queue, spawn_blocking};
 use crate::limits;
 use crate::source::{self, Reader, Start};
@@ -19,7 +20,7 @@ pub enum End {
 }
 
 impl Stream {
-    pub(super) async fn session(&mut self) -> Result<End, Failure> {
+    pub(super) async fn session(&mut self, experience: &mut Experience) -> Result<End, Failure> {
         let stop = self.stop.clone();
         let Some(reader) = stop.run_until_cancelled(self.take_over()).await.transpose()? else {
             return Ok(End::Finished);
@@ -27,21 +28,25 @@ impl Stream {
 
         let (fetched, to_prepare) = queue::bounded(limits::FETCHED_QUEUE_BYTES);
         let (prepared, to_write) = queue::bounded(limits::PREPARED_QUEUE_BYTES);
-        let (batching, progress, over) = (self.batching, self.progress.clone(), stop.child_token());
+        let (progress, over, rate) =
+            (self.progress.clone(), stop.child_token(), self.writing.most_rate);
+        // No batch holds more than a second of a limited stream.
+        let size = self.batching.size.min(rate.map_or(usize::MAX, |rate| rate.get() as usize));
+        let (batching, suspects) = (Batching { size, ..self.batching }, experience.suspects);
         let left = self
             .batch_limit
             .map_or(u64::MAX, |limit| limit.saturating_sub(progress.counts().batches));
-        let preparer = Preparer::new(self.transform.clone());
+        let preparer = Preparer::new(self.transform.clone(), self.writing.most_level);
         let fetching = spawn_blocking({
             let over = over.clone();
-            move || fetch(reader, batching, left, &fetched, &progress, &over)
+            move || fetch(reader, batching, left, Throttle::new(rate), &fetched, &progress, &over)
         });
         let preparing = spawn_blocking({
             let over = over.clone();
-            move || prepare(preparer, to_prepare, &prepared, &over)
+            move || prepare(preparer, suspects, to_prepare, &prepared, &over)
         });
 
-        let drained = self.write_all(to_write).await;
+        let drained = self.write_all(to_write, experience).await;
         over.cancel();
         joined(preparing).await;
         let ending = joined(fetching).await;
@@ -79,7 +84,7 @@ impl Stream {
         let reader = self.ends.ask(move |source| source.read(&from)).await?;
         // This mends the broker's offsets if the last host died before it told them.
         self.progress.began_session();
-        self.acknowledge(&claim);
+        super::acknowledge(&*self.ends.source, &self.progress, &claim);
         Ok(reader)
     }
 }
@@ -88,6 +93,7 @@ fn fetch(
     mut reader: Box<dyn Reader>,
     batching: Batching,
     mut batches_left: u64,
+    mut throttle: Throttle,
     output: &queue::Sender<Batch>,
     progress: &Arc<Progress>,
     over: &CancellationToken,
@@ -96,6 +102,8 @@ fn fetch(
         let (batch, ending) = batching.gather(&mut *reader, || !over.is_cancelled());
         progress.saw_ends(reader.ends());
         batches_left -= u64::from(!batch.messages.is_empty());
+        // The writer keeps the rate too. This keeps the queues from holding hours of work.
+        Handle::current().block_on(throttle.admit(batch.messages.len() as u64, over));
         let weight = batch.weight;
         let unwanted = !batch.positions.is_empty() && !output.send(batch, weight);
         if let Some(ending) =
@@ -109,14 +117,18 @@ fn fetch(
 
 fn prepare(
     mut preparer: Preparer,
+    mut suspects: usize,
     mut input: queue::Receiver<Batch>,
     output: &queue::Sender<Prepared>,
     over: &CancellationToken,
 ) {
     while let Some(Some(batch)) = Handle::current().block_on(over.run_until_cancelled(input.next()))
     {
-        let prepared = Prepared::new(preparer.prepare(&batch.messages), batch);
-        let (weight, failed) = (prepared.weight, prepared.statements.is_err());
+        let (statements, is_suspect) = (preparer.prepare(&batch.messages), suspects > 0);
+        suspects = suspects.saturating_sub(batch.messages.len());
+        let failed = statements.is_err();
+        let prepared = Prepared::new(statements, batch, is_suspect);
+        let weight = prepared.weight;
         if !output.send(prepared, weight) || failed {
             return;
         }

@@ -1,43 +1,61 @@
-//! The last stage: commits prepared batches, and then acknowledges them.
+//! The last stage: gathers prepared batches into transactions.
 
 use std::time::{Duration, Instant};
 
 use super::batch::Batch;
-use super::narrow::Narrowing;
-use super::prepare::Preparer;
-use super::{Failure, Stream, queue};
-use crate::cypher::{self, Level, Statement};
-use crate::graph::{self, Committed};
-use crate::limits;
-use crate::message::{Message, Positions, positions_after};
+use super::commit::Committer;
+use super::pace::{Pace, Throttle};
+use super::{Counts, Failure, Stream, careful, queue};
+use crate::cypher::{self, Statement};
+use crate::message::{Message, Positions};
 use crate::transform::Fault;
-
-/// Transactions grow while they take less than this, and shrink when they take twice as long.
-const QUICK: Duration = Duration::from_secs(1);
+use crate::{graph, limits};
 
 /// How often a stream with nothing to write looks for a seek, a wipe or an outage.
 const IDLE_CHECK: Duration = Duration::from_secs(3);
 
+/// One batch, or several that commit together.
 pub struct Prepared {
-    batch: Batch,
-    pub statements: Result<Vec<Statement>, Fault>,
+    work: Work,
+    positions: Positions,
+    counts: Counts,
     pub weight: usize,
 }
 
-/// Whole batches that commit together.
-#[derive(Default)]
-struct Transaction {
-    messages: Vec<Message>,
-    statements: Vec<Statement>,
-    positions: Positions,
-    batches: u64,
-    weight: usize,
+enum Work {
+    Statements(Vec<Statement>),
+    /// One of these messages may have to be blamed. Others are not kept, as they would double
+    /// what a stream holds.
+    Suspect(Vec<Message>, Result<Vec<Statement>, Fault>),
+}
+
+/// What outlasts a session.
+pub struct Experience {
+    pub pace: Pace,
+    /// So many messages failed together. They are read again, and written batch by batch.
+    pub suspects: usize,
+}
+
+struct Writer<'a> {
+    committer: Committer<'a>,
+    input: queue::Receiver<Prepared>,
+    /// Taken from the queue, but not for the transaction that was being gathered.
+    held: Option<Prepared>,
+    pace: &'a mut Pace,
+    /// How many messages are committed, or were to be without being kept.
+    taken: u64,
 }
 
 impl Prepared {
-    pub fn new(statements: Result<Vec<Statement>, Fault>, batch: Batch) -> Self {
-        let weight = batch.weight + cypher::weight(statements.as_deref().unwrap_or_default());
-        Self { batch, statements, weight }
+    pub fn new(statements: Result<Vec<Statement>, Fault>, batch: Batch, is_suspect: bool) -> Self {
+        let messages = batch.messages.len() as u64;
+        let counts = Counts { messages, batches: messages.min(1), ..Counts::default() };
+        let weight = cypher::weight(statements.as_deref().unwrap_or_default());
+        let (work, weight) = match statements {
+            Ok(statements) if !is_suspect => (Work::Statements(statements), weight),
+            other => (Work::Suspect(batch.messages, other), weight + batch.weight),
+        };
+        Self { work, positions: batch.positions, counts, weight }
     }
 }
 
@@ -45,140 +63,113 @@ impl Stream {
     /// Whether it committed all that came. If not, the session must end.
     pub(super) async fn write_all(
         &mut self,
-        mut input: queue::Receiver<Prepared>,
+        input: queue::Receiver<Prepared>,
+        Experience { pace, suspects }: &mut Experience,
     ) -> Result<bool, Failure> {
-        let mut most_messages = 1;
-        while let Some(first) = self.await_batch(&mut input).await? {
-            // Only batches that are already waiting join in, so a trickle is never held back.
-            let (mut transaction, mut next, mut faulty) =
-                (Transaction::default(), Some(first), None);
-            while let Some(Prepared { batch, statements, weight }) = next.take() {
-                match statements {
-                    Ok(statements) => transaction.statements.extend(statements),
-                    Err(fault) => {
-                        faulty = Some((batch, fault));
-                        break;
-                    }
+        let before = self.progress.counts().messages;
+        let mut writer =
+            Writer { committer: Committer::new(self), input, held: None, pace, taken: 0 };
+        let outcome = writer.run().await;
+        let (settled, taken) = (writer.committer.settle().await, writer.taken);
+        let committed = self.progress.counts().messages - before;
+        *suspects = suspects.saturating_sub(committed as usize);
+        match settled.map_err(Failure::from).and(outcome) {
+            Err(failure) if failure.may_be_a_message() && taken > committed => {
+                *suspects = (taken - committed) as usize;
+                tracing::debug!(
+                    "reading {suspects} messages again, to find the cause of: {failure}"
+                );
+                if let Failure::Graph(graph::Error::TooLarge(_)) = failure {
+                    pace.note_too_large(*suspects);
                 }
-                transaction.batches += u64::from(!batch.messages.is_empty());
-                transaction.messages.extend(batch.messages);
-                transaction.positions.extend(batch.positions);
-                transaction.weight += weight;
-                if transaction.messages.len() < most_messages
-                    && transaction.weight < limits::TRANSACTION_BYTES
-                {
-                    next = input.next_if_ready();
-                }
+                Ok(false)
             }
+            other => other,
+        }
+    }
+}
 
-            let (Transaction { messages, statements, positions, batches, .. }, began) =
-                (transaction, Instant::now());
-            if let Err(error) =
-                self.commit(messages.len(), &statements, positions, Level::Repeated).await
-            {
-                return self.write_carefully(&messages, error.into()).await.map(|()| false);
+impl Writer<'_> {
+    async fn run(&mut self) -> Result<bool, Failure> {
+        let (writing, stop) = (self.committer.stream.writing, self.committer.stream.stop.clone());
+        let mut throttle = Throttle::new(writing.most_rate);
+        // This is done by the time that the first batch is there.
+        let _ = self.committer.indexes.schema(self.committer.stream).await?;
+        while let Some(first) = self.await_batch().await? {
+            let Prepared { work, positions, counts, .. } = self.gather(first);
+            if !throttle.admit(counts.messages, &stop).await {
+                break;
             }
-            self.progress.finished_batches(batches);
-            if let Some((batch, fault)) = faulty {
-                return self.write_carefully(&batch.messages, fault.into()).await.map(|()| false);
-            }
-            if began.elapsed() < QUICK {
-                most_messages =
-                    limits::TRANSACTION_MESSAGES.min(most_messages.max(messages.len() * 4));
-            } else if began.elapsed() > 2 * QUICK {
-                most_messages = messages.len() / 2;
+            match work {
+                Work::Statements(statements) => {
+                    self.taken += counts.messages;
+                    let began = Instant::now();
+                    let written = self
+                        .committer
+                        .commit(&statements, positions, counts, writing.most_level)
+                        .await?;
+                    drop(statements);
+                    if !self.committer.can_overlap() {
+                        self.committer.settle().await?;
+                    }
+                    self.pace.note(counts.messages as usize, began.elapsed(), &written);
+                }
+                Work::Suspect(messages, statements) => {
+                    if !careful::write(
+                        &mut self.committer,
+                        &messages,
+                        statements,
+                        positions,
+                        counts,
+                    )
+                    .await?
+                    {
+                        return Ok(false);
+                    }
+                    self.taken += counts.messages;
+                }
             }
         }
         Ok(true)
     }
 
+    /// Only batches that are already waiting join in, so a trickle is never held back.
+    fn gather(&mut self, mut all: Prepared) -> Prepared {
+        while let Work::Statements(statements) = &mut all.work
+            && (all.counts.messages as usize) < self.pace.messages
+            && all.weight < limits::TRANSACTION_BYTES
+        {
+            match self.input.next_if_ready() {
+                Some(Prepared { work: Work::Statements(more), positions, counts, weight }) => {
+                    statements.extend(more);
+                    all.positions.extend(positions);
+                    all.counts += counts;
+                    all.weight += weight;
+                }
+                other => {
+                    self.held = other;
+                    break;
+                }
+            }
+        }
+        all
+    }
+
     /// Nothing once the queue ends or the stream is stopped.
-    async fn await_batch(
-        &mut self,
-        input: &mut queue::Receiver<Prepared>,
-    ) -> graph::Result<Option<Prepared>> {
+    async fn await_batch(&mut self) -> graph::Result<Option<Prepared>> {
+        if let Some(ready) = self.held.take().or_else(|| self.input.next_if_ready()) {
+            return Ok(Some(ready));
+        }
+        self.committer.settle().await?;
+        let Stream { stop, ends, .. } = &mut *self.committer.stream;
         let waiting = async {
             loop {
-                match tokio::time::timeout(IDLE_CHECK, input.next()).await {
+                match tokio::time::timeout(IDLE_CHECK, self.input.next()).await {
                     Ok(next) => return Ok(next),
-                    Err(_) => self.ends.ledger.check_claim().await?,
+                    Err(_) => ends.ledger.check_claim().await?,
                 }
             }
         };
-        self.stop.run_until_cancelled(waiting).await.unwrap_or(Ok(None))
-    }
-
-    /// After `failure` on these messages: commits them up to the one that is to blame, if any is.
-    async fn write_carefully(
-        &mut self,
-        messages: &[Message],
-        failure: Failure,
-    ) -> Result<(), Failure> {
-        if !failure.may_be_a_message() || messages.is_empty() {
-            return Err(failure);
-        }
-        let cause = failure.to_string();
-        let (mut search, mut preparer) =
-            (Narrowing::new(messages, self.batching.size), Preparer::new(self.transform.clone()));
-        // The graph's failure may be the plan's, so there each batch gets a try at level 0 first.
-        if let Failure::Transform(_) = failure {
-            let suspect = failure.suspect();
-            search.failed(failure, suspect)?;
-        }
-        while let Some(piece) = search.piece().filter(|_| !self.stop.is_cancelled()) {
-            let (failure, suspect) = match tokio::task::block_in_place(|| preparer.prepare(piece))
-                .map_err(Failure::from)
-            {
-                Ok(statements) => match self
-                    .commit(piece.len(), &statements, positions_after(piece), Level::Singly)
-                    .await
-                {
-                    Ok(()) => {
-                        search.succeeded();
-                        continue;
-                    }
-                    Err(error @ graph::Error::Statement { write: Some(write), .. }) => {
-                        (error.into(), statements[write].origin)
-                    }
-                    Err(error) => (error.into(), None),
-                },
-                Err(failure) => {
-                    let suspect = failure.suspect();
-                    (failure, suspect)
-                }
-            };
-            preparer.replace_instance();
-            search.failed(failure, suspect)?;
-        }
-        if search.piece().is_none() {
-            self.progress.finished_batches(messages.len().div_ceil(self.batching.size) as u64);
-            tracing::warn!(
-                "{} messages failed together, but were written in smaller steps; a lower --batch-size may avoid that. The cause was: {cause}",
-                messages.len()
-            );
-        }
-        Ok(())
-    }
-
-    async fn commit(
-        &mut self,
-        messages: usize,
-        statements: &[Statement],
-        positions: Positions,
-        level: Level,
-    ) -> graph::Result<()> {
-        if !positions.is_empty() {
-            let writes = cypher::plan(statements, self.ends.ledger.dialect(), level);
-            // If the process dies from here on, the next one finds the new positions in the graph.
-            let committed = self.ends.ledger.commit(writes, positions).await?;
-            self.acknowledge(&committed);
-            self.progress.committed(messages, statements.len());
-        }
-        Ok(())
-    }
-
-    pub(super) fn acknowledge(&self, committed: &Committed) {
-        self.ends.source.acknowledge(committed.positions(), committed.graph_id());
-        self.progress.moved(committed.positions());
+        stop.run_until_cancelled(waiting).await.unwrap_or(Ok(None))
     }
 }

@@ -60,6 +60,11 @@ pub struct Relationship {
 }
 
 impl Value {
+    /// While a statement runs, a node carries no labels or properties, which could go stale.
+    pub fn node(id: u64) -> Self {
+        Node { id, ..Node::default() }.into()
+    }
+
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)
     }

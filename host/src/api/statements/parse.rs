@@ -156,6 +156,12 @@ impl Reader<'_> {
             spec.start = Some(Start::End);
         } else if parser.eat("ON ERROR") {
             spec.on_error = Some(parser.expect("STOP").map(|()| OnError::Stop)?);
+        } else if parser.eat("MAX_RATE 0") {
+            spec.max_rate = Some(0);
+        } else if parser.eat("MAX_RATE") {
+            spec.max_rate = Some(self.count()?.get());
+        } else if parser.eat("CREATE_INDEXES") {
+            spec.create_indexes = Some(true);
         } else if parser.eat("DRAFT") {
             spec.draft = Some(true);
         } else {

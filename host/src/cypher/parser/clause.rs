@@ -175,8 +175,16 @@ impl Parser<'_> {
             pair[1].is("(")
                 && AGGREGATES.iter().any(|name| pair[0].name().eq_ignore_ascii_case(name))
         };
-        if projection.distinct || self.tokens[start..self.at].windows(2).any(aggregates) {
+        let merges = projection.distinct || self.tokens[start..self.at].windows(2).any(aggregates);
+        if merges {
             self.fix_parameters_since(start);
+        }
+        if self.depth == 1 && self.notes.first_merging_with.is_none() {
+            if merges {
+                self.notes.first_merging_with = Some(start - 1);
+            } else if !projection.star {
+                self.notes.listing_withs.push(start - 1);
+            }
         }
         Ok(Projection { filter, ..projection })
     }

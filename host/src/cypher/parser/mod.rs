@@ -35,6 +35,10 @@ pub struct Notes {
     pub(super) bare_nodes: Vec<(usize, Option<usize>)>,
     /// The last RETURN outside subqueries.
     pub(super) last_return: Option<usize>,
+    /// The first WITH outside subqueries that has DISTINCT or aggregates.
+    pub(super) first_merging_with: Option<usize>,
+    /// Those before it that keep only the variables that they list.
+    pub(super) listing_withs: Vec<usize>,
 }
 
 pub fn parse(source: &str, tokens: &[Token]) -> Result<Parsed> {

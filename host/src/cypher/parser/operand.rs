@@ -14,7 +14,7 @@ impl Parser<'_> {
         match token.kind {
             Kind::Integer | Kind::Float => self.number(""),
             Kind::String => match lexer::unescape(&token) {
-                Some(text) => Ok(self.literal(text.into())),
+                Some(text) => Ok(self.literal(text)),
                 None => self.fail("the string has a broken \\u escape"),
             },
             Kind::Parameter => Ok(Expr::Parameter(self.take().name().into())),
@@ -35,27 +35,9 @@ impl Parser<'_> {
     }
 
     pub(super) fn number(&mut self, sign: &str) -> Result<Expr> {
-        let token = self.peek(0);
-        let digits = token.text.replace('_', "");
-        let integer = |digits, radix| {
-            i64::from_str_radix(&format!("{sign}{digits}"), radix).ok().map(Value::Int)
-        };
-        let value = match (token.kind, digits.split_at_checked(2)) {
-            (Kind::Float, _) => format!("{sign}{digits}")
-                .parse()
-                .ok()
-                .filter(|float: &f64| float.is_finite())
-                .map(Value::Float),
-            (_, Some(("0x", digits))) => integer(digits, 16),
-            (_, Some(("0o", digits))) => integer(digits, 8),
-            (_, Some(_)) if digits.starts_with('0') => {
-                return self.fail("an integer cannot start with 0");
-            }
-            _ => integer(&digits, 10),
-        };
-        match value {
-            Some(value) => Ok(self.literal(value)),
-            None => self.fail("the number does not fit 64 bits"),
+        match lexer::number(&self.peek(0), sign) {
+            Ok(value) => Ok(self.literal(value)),
+            Err(cause) => self.fail(cause),
         }
     }
 

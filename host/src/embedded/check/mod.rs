@@ -6,11 +6,11 @@ mod projection;
 
 use indexmap::IndexSet;
 
-use super::error::{Result, invalid, unsupported};
-use super::functions;
 use crate::cypher::ast::{
     Assignment, Clause, Expr, Imports, LoopKind, Projection, Query, Summary, Variable,
 };
+use crate::cypher::evaluate::error::{Result, invalid, unsupported};
+use crate::cypher::evaluate::functions;
 use crate::cypher::parser::{self, Parsed};
 use crate::cypher::tokenize;
 use crate::limits;

@@ -1,8 +1,8 @@
 //! Checks the patterns of MATCH, CREATE and MERGE.
 
 use super::{Checker, Scope};
-use crate::cypher::ast::{Direction, Expr, Operator, Pattern};
-use crate::embedded::error::{Result, invalid};
+use crate::cypher::ast::{Direction, Expr, Pattern};
+use crate::cypher::evaluate::error::{Result, invalid};
 
 impl Checker {
     pub(super) fn search(
@@ -84,31 +84,32 @@ impl Checker {
         Ok(())
     }
 
-    /// Copies each `n.key = value` that the filter requires into the pattern, so that an index
-    /// finds `n`.
+    /// Copies each `n.key = value` or `id(n) = value` that the filter requires into the pattern,
+    /// so that `n` is found without a search.
     fn find_keys(&mut self, filter: &Expr, patterns: &mut [Pattern], scope: &Scope) {
-        match filter {
-            Expr::Operation(Operator::And, parts) => {
-                parts.iter().for_each(|part| self.find_keys(part, patterns, scope))
-            }
-            Expr::Operation(Operator::Equal, sides) => {
-                for (property, value) in [(&sides[0], &sides[1]), (&sides[1], &sides[0])] {
-                    let mut value = value.clone();
-                    if let Expr::Property(subject, key) = property
-                        && let Expr::Variable(variable) = **subject
-                        && is_steady(&mut value)
-                        && self.expression(&mut value, scope).is_ok()
-                        && let Some(node) = patterns
-                            .iter_mut()
-                            .flat_map(|pattern| &mut pattern.nodes)
-                            .find(|node| node.variable == Some(variable))
-                        && node.properties.iter().all(|(known, _)| known != key)
-                    {
-                        node.properties.push((key.clone(), value));
-                    }
+        for (side, value) in filter.conjuncts().into_iter().flat_map(Expr::equated) {
+            let (subject, key) = match side {
+                Expr::Property(subject, key) => (&**subject, Some(key)),
+                Expr::Function { name, arguments, .. } if name == "id" && arguments.len() == 1 => {
+                    (&arguments[0], None)
+                }
+                _ => continue,
+            };
+            let mut value = value.clone();
+            if let Expr::Variable(variable) = *subject
+                && is_steady(&mut value)
+                && self.expression(&mut value, scope).is_ok()
+                && let Some(node) = patterns
+                    .iter_mut()
+                    .flat_map(|pattern| &mut pattern.nodes)
+                    .find(|node| node.variable == Some(variable))
+            {
+                match key {
+                    None => node.id = Some(value),
+                    Some(key) if node.properties.iter().any(|(known, _)| known == key) => {}
+                    Some(key) => node.properties.push((key.clone(), value)),
                 }
             }
-            _ => {}
         }
     }
 }

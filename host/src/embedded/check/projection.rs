@@ -2,8 +2,8 @@
 
 use super::{Checker, Scope};
 use crate::cypher::ast::{Expr, Projection, Variable};
-use crate::embedded::error::{Result, invalid};
-use crate::embedded::functions::Aggregate;
+use crate::cypher::evaluate::error::{Result, invalid};
+use crate::cypher::evaluate::functions::Aggregate;
 
 impl Checker {
     pub(super) fn projection(

@@ -3,7 +3,7 @@
 //! Cypher acts as if each clause finished for all rows before the next began, and so does this.
 //! Only clauses that read pass their rows on one at a time, which no one can tell apart.
 
-mod evaluate;
+mod context;
 mod project;
 mod search;
 mod update;
@@ -13,17 +13,14 @@ use std::collections::HashSet;
 use std::time::Instant;
 
 use super::check::Checked;
-use super::compare::Key;
-use super::error::{Result, check_rows, fail};
-use super::functions::Context;
-use super::operators::items;
 use super::store::Store;
 use crate::bolt::Rows;
 use crate::cypher::ast::{Clause, Imports, Query, Variable};
+use crate::cypher::evaluate::compare::Key;
+use crate::cypher::evaluate::error::{Result, check_rows};
+use crate::cypher::evaluate::operators::items;
+use crate::cypher::evaluate::{Context, Row};
 use crate::value::{Map, Value};
-
-/// A value for each variable that is in scope.
-type Row = Vec<Option<Value>>;
 
 /// Takes rows one at a time, and leaves each as it was.
 type Sink<'a> = dyn FnMut(&mut Row) -> Result<()> + 'a;
@@ -89,7 +86,7 @@ impl Execution<'_> {
         }
         if query.distinct {
             let (columns, mut seen) = (columns(query), HashSet::new());
-            rows.retain(|row| seen.insert(Key(values(row, &columns))));
+            rows.retain(|row| seen.insert(Key(values(row, &columns).into())));
         }
         Ok(rows)
     }
@@ -124,7 +121,7 @@ impl Execution<'_> {
         self.step()?;
         match reads {
             [Clause::Unwind { list, variable }, rest @ ..] => {
-                for item in items(self.evaluate(list, row)?).iter() {
+                for item in items(self.context().evaluate(list, row)?).iter() {
                     row[*variable] = Some(item.clone());
                     self.read(rest, row, sink)?;
                 }
@@ -134,7 +131,7 @@ impl Execution<'_> {
             [Clause::Match { optional, patterns, filter }, rest @ ..] => {
                 let mut found = false;
                 self.search(patterns, row, &mut |row| {
-                    if !self.passes(filter, row)? {
+                    if !self.context().passes(filter, row)? {
                         return Ok(());
                     }
                     found = true;
@@ -174,17 +171,19 @@ impl Execution<'_> {
                 }
             }
             Clause::Delete { detach, targets } => {
-                let targets = rows
-                    .iter()
-                    .flat_map(|row| targets.iter().map(|target| self.evaluate(target, row)));
+                let targets = rows.iter().flat_map(|row| {
+                    targets.iter().map(|target| self.context().evaluate(target, row))
+                });
                 targets
                     .collect::<Result<Vec<_>>>()?
                     .iter()
                     .try_for_each(|target| self.delete(target, *detach))?;
             }
             Clause::Foreach { variable, list, body } => {
-                let lists =
-                    rows.iter().map(|row| self.evaluate(list, row)).collect::<Result<Vec<_>>>()?;
+                let lists = rows
+                    .iter()
+                    .map(|row| self.context().evaluate(list, row))
+                    .collect::<Result<Vec<_>>>()?;
                 for (row, list) in rows.iter().zip(lists) {
                     for item in items(list).iter() {
                         let mut row = row.clone();
@@ -228,19 +227,7 @@ impl Execution<'_> {
         Ok(joined)
     }
 
-    /// Every loop that can run long calls this.
-    fn step(&self) -> Result<()> {
-        let steps = self.steps.replace(self.steps.get().wrapping_add(1));
-        if steps.is_multiple_of(256) && Instant::now() > self.deadline {
-            return fail(
-                "ClientError.Transaction.TransactionTimedOut",
-                "the transaction ran out of time",
-            );
-        }
-        Ok(())
-    }
-
-    fn context(&self) -> Context<'_> {
-        Context { store: self.store, now: self.began }
+    fn context(&self) -> &dyn Context {
+        self
     }
 }

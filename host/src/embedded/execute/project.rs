@@ -6,9 +6,9 @@ use indexmap::IndexMap;
 
 use super::{Execution, Row, Sink, push};
 use crate::cypher::ast::{Expr, Projection};
-use crate::embedded::compare::{Key, first_difference, order};
-use crate::embedded::error::{Error, Result, bad_value, check_rows};
-use crate::embedded::functions::Aggregate;
+use crate::cypher::evaluate::compare::{Key, first_difference, order};
+use crate::cypher::evaluate::error::{Error, Result, bad_value, check_rows};
+use crate::cypher::evaluate::functions::Aggregate;
 use crate::value::Value;
 
 /// Gives the incoming rows to a sink.
@@ -39,7 +39,7 @@ impl Execution<'_> {
         }
         let mut kept = Vec::with_capacity(rows.len().min(end));
         for mut row in rows.into_iter().take(end).skip(skip) {
-            if self.passes(&projection.filter, &row)? {
+            if self.context().passes(&projection.filter, &row)? {
                 let mut narrow = lasting.clone();
                 projection
                     .items
@@ -62,7 +62,7 @@ impl Execution<'_> {
         let fed = feed(&mut |row| {
             let mut named = row.clone();
             for (value, variable) in &projection.items {
-                named[*variable] = Some(self.evaluate(value, row)?);
+                named[*variable] = Some(self.context().evaluate(value, row)?);
             }
             let key = || {
                 Key(projection
@@ -102,18 +102,19 @@ impl Execution<'_> {
         };
         // With nothing to group by there is one row, even if none came in.
         let mut groups: IndexMap<_, _> =
-            keys.is_empty().then(|| (Key(Vec::new()), fresh())).into_iter().collect();
+            keys.is_empty().then(|| (Key(Default::default()), fresh())).into_iter().collect();
         feed(&mut |row| {
             let key = Key(keys
                 .iter()
-                .map(|(value, _)| self.evaluate(value, row))
+                .map(|(value, _)| self.context().evaluate(value, row))
                 .collect::<Result<_>>()?);
             for ((_, distinct, argument), (aggregate, seen)) in
                 calls().zip(groups.entry(key).or_insert_with(fresh))
             {
-                let value = argument
-                    .map_or(Ok(Value::Bool(true)), |argument| self.evaluate(argument, row))?;
-                if !value.is_null() && (!distinct || seen.insert(Key(vec![value.clone()]))) {
+                let value = argument.map_or(Ok(Value::Bool(true)), |argument| {
+                    self.context().evaluate(argument, row)
+                })?;
+                if !value.is_null() && (!distinct || seen.insert(Key([value.clone()].into()))) {
                     check_rows(seen.len())?;
                     aggregate.add(value)?;
                 }
@@ -130,7 +131,7 @@ impl Execution<'_> {
                 .chain(aggregates.into_iter().map(|(aggregate, _)| aggregate.finish()));
             names.zip(values).for_each(|(variable, value)| row[variable] = Some(value));
             for (value, variable) in &totals {
-                row[*variable] = Some(self.evaluate(value, &row)?);
+                row[*variable] = Some(self.context().evaluate(value, &row)?);
             }
             Ok(row)
         };
@@ -140,7 +141,9 @@ impl Execution<'_> {
     fn sort(&self, rows: Vec<Row>, keys: &[(Expr, bool)]) -> Result<Vec<Row>> {
         let keyed = |row: Row| {
             Ok((
-                keys.iter().map(|(key, _)| self.evaluate(key, &row)).collect::<Result<Vec<_>>>()?,
+                keys.iter()
+                    .map(|(key, _)| self.context().evaluate(key, &row))
+                    .collect::<Result<Vec<_>>>()?,
                 row,
             ))
         };
@@ -157,7 +160,7 @@ impl Execution<'_> {
     }
 
     fn row_count(&self, count: &Option<Expr>, row: &Row) -> Result<Option<usize>> {
-        match count.as_ref().map(|count| self.evaluate(count, row)).transpose()? {
+        match count.as_ref().map(|count| self.context().evaluate(count, row)).transpose()? {
             None => Ok(None),
             Some(Value::Int(count @ 0..)) => Ok(Some(count as usize)),
             Some(other) => {

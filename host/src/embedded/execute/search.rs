@@ -2,11 +2,12 @@
 
 use indexmap::IndexSet;
 
-use super::{Execution, Row, Sink};
+use super::{Execution, Sink};
 use crate::cypher::ast::{Direction, Pattern, Variable};
-use crate::embedded::compare::equal;
-use crate::embedded::error::{Result, wrong_types};
-use crate::embedded::store::{Entity, node};
+use crate::cypher::evaluate::compare::equal;
+use crate::cypher::evaluate::error::{Result, wrong_types};
+use crate::cypher::evaluate::{Context, Row};
+use crate::embedded::store::Entity;
 use crate::value::{Map, Relationship, Value};
 
 /// If a key finds no more nodes than this, looking for relationships to each of them beats going
@@ -53,8 +54,8 @@ impl Execution<'_> {
     /// The properties of each of [`Pattern::elements`].
     pub(super) fn properties(&self, pattern: &Pattern, row: &Row) -> Result<Vec<Map>> {
         let properties = pattern.elements().map(|element| match &element.parameter {
-            Some(name) => self.store.as_map(&self.parameter(name)?),
-            None => self.map(&element.properties, row),
+            Some(name) => self.context().as_map(&self.parameter(name)?),
+            None => self.context().map(&element.properties, row),
         });
         properties.collect()
     }
@@ -148,6 +149,9 @@ impl<'a> Walk<'a> {
             (Some(other), _) | (None, Some(other)) => {
                 return wrong_types("a pattern", std::slice::from_ref(other));
             }
+            _ if let Some(Value::Int(id)) = self.required_id(index, row)? => Some(Vec::from_iter(
+                Some(id as u64).filter(|id| self.execution.store.has_node(*id)),
+            )),
             _ if element.properties.is_empty() => None,
             _ => Some(self.execution.store.seek(
                 element.names.first(),
@@ -156,6 +160,11 @@ impl<'a> Walk<'a> {
             ))
             .filter(|found| found.len() <= most),
         })
+    }
+
+    fn required_id(&self, index: usize, row: &Row) -> Result<Option<Value>> {
+        let id = self.pattern.nodes[index].id.as_ref();
+        id.map(|id| self.execution.context().evaluate(id, row)).transpose()
     }
 
     /// Tries `id` as node `index`, with `walked` links done.
@@ -170,8 +179,11 @@ impl<'a> Walk<'a> {
         self.execution.step()?;
         let (element, store) = (&self.pattern.nodes[index], self.execution.store);
         let known = bound(element.variable, row);
-        // The first node came from its first label's index, unless a variable gave it.
-        let indexed = walked == 0 && known.is_none() && self.bound_link(index, row).is_none();
+        // The first node came from its first label's index, unless a variable or an id gave it.
+        let indexed = walked == 0
+            && known.is_none()
+            && element.id.is_none()
+            && self.bound_link(index, row).is_none();
         let fits = known.is_none_or(|known| Entity::of(known) == Some(Entity::Node(id)))
             && !store.is_deleted(Entity::Node(id))
             && store.has_labels(id, element.names.get(usize::from(indexed)..).unwrap_or_default())
@@ -180,7 +192,7 @@ impl<'a> Walk<'a> {
             return Ok(());
         }
         self.nodes[index] = id;
-        binding(element.variable, || node(id), row, |row| self.extend(walked, row, used))
+        binding(element.variable, || Value::node(id), row, |row| self.extend(walked, row, used))
     }
 
     /// Walks the next link: first those to the right of the start, then those to its left.
@@ -309,10 +321,10 @@ impl<'a> Walk<'a> {
 }
 
 pub(super) fn path(first: u64, relationships: impl IntoIterator<Item = Relationship>) -> Value {
-    let (mut here, mut elements) = (first, vec![node(first)]);
+    let (mut here, mut elements) = (first, vec![Value::node(first)]);
     for relationship in relationships {
         here = if relationship.start == here { relationship.end } else { relationship.start };
-        elements.extend([relationship.into(), node(here)]);
+        elements.extend([relationship.into(), Value::node(here)]);
     }
     Value::Path(elements.into())
 }

@@ -1,9 +1,10 @@
 //! The clauses that write, for one row.
 
-use super::{Execution, Row, push, search};
+use super::{Execution, push, search};
 use crate::cypher::ast::{Assignment, Direction, Pattern};
-use crate::embedded::error::{Result, fail, wrong_types};
-use crate::embedded::store::{Entity, node};
+use crate::cypher::evaluate::error::{Result, fail, wrong_types};
+use crate::cypher::evaluate::{Context, Row};
+use crate::embedded::store::Entity;
 use crate::value::{Map, Value};
 
 impl Execution<'_> {
@@ -29,7 +30,7 @@ impl Execution<'_> {
             element
                 .variable
                 .into_iter()
-                .for_each(|variable| _ = row[variable].get_or_insert_with(|| node(id)));
+                .for_each(|variable| _ = row[variable].get_or_insert_with(|| Value::node(id)));
             ids.push(id);
         }
         for ((link, ends), properties) in
@@ -92,15 +93,15 @@ impl Execution<'_> {
         let (Assignment::Properties { target, .. }
         | Assignment::Map { target, .. }
         | Assignment::Labels { target, .. }) = assignment;
-        let target = self.evaluate(target, row)?;
+        let target = self.context().evaluate(target, row)?;
         match (assignment, Entity::of(&target)) {
             _ if target.is_null() => Ok(()),
             (Assignment::Properties { values, .. }, Some(entity)) => {
-                self.store.set_properties(entity, &self.map(values, row)?)
+                self.store.set_properties(entity, &self.context().map(values, row)?)
             }
             (Assignment::Map { map, replace, .. }, Some(entity)) => {
-                let new = self.store.as_map(&self.evaluate(map, row)?)?;
-                let old = if *replace { self.store.as_map(&target)? } else { Map::default() };
+                let new = self.context().as_map(&self.context().evaluate(map, row)?)?;
+                let old = if *replace { self.context().as_map(&target)? } else { Map::default() };
                 let erased = old.iter().map(|(key, _)| (key.clone(), Value::Null));
                 self.store.set_properties(entity, &erased.chain(new.iter().cloned()).collect())
             }

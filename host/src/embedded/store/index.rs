@@ -8,7 +8,7 @@ use grafeo_common::types::NodeId;
 use grafeo_core::graph::Direction;
 
 use super::{Entity, Store, property};
-use crate::embedded::compare::{self, equal};
+use crate::cypher::evaluate::compare::{self, equal};
 use crate::value::{Map, Text, Value};
 
 /// Each index slows the writes to its keys, so with more than this all are dropped, and those

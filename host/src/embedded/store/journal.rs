@@ -9,7 +9,7 @@ use super::index::Touched;
 use super::property::Stored;
 use super::{Entity, Store};
 use crate::cypher::ast::Direction;
-use crate::embedded::error::{Result, fail};
+use crate::cypher::evaluate::error::{Result, fail};
 use crate::value::{Map, Text, Value};
 
 #[derive(Default)]

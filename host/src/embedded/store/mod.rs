@@ -16,8 +16,8 @@ use std::cell::RefCell;
 use grafeo_common::types::{EdgeId, NodeId};
 use grafeo_core::graph::lpg::LpgStore;
 
-use super::error::{Result, fail, wrong_types};
 use crate::cypher::ast::Direction;
+use crate::cypher::evaluate::error::{Result, fail};
 use crate::data::Folder;
 use crate::value::{Map, Node, Relationship, Text, Value};
 
@@ -44,12 +44,6 @@ impl Entity {
     }
 }
 
-/// While a statement runs, nodes and relationships carry no labels or properties, which could go
-/// stale. [`Store::fill_in`] adds them to results.
-pub fn node(id: u64) -> Value {
-    Node { id, ..Node::default() }.into()
-}
-
 impl Store {
     pub fn open(folder: Folder) -> anyhow::Result<Self> {
         let schema = schema::Schema::load(&folder)?;
@@ -68,6 +62,10 @@ impl Store {
 
     fn graph(&self) -> &LpgStore {
         self.disk.graph()
+    }
+
+    pub fn has_node(&self, id: u64) -> bool {
+        self.graph().is_node_visible_at_epoch(NodeId(id), self.graph().current_epoch())
     }
 
     pub fn is_deleted(&self, entity: Entity) -> bool {
@@ -91,15 +89,6 @@ impl Store {
     pub fn property(&self, entity: Entity, key: &str) -> Result<Value> {
         self.check_exists(entity)
             .map(|()| self.stored(entity, key).as_ref().map(property::load).into())
-    }
-
-    /// A map, or the properties of a node or a relationship.
-    pub fn as_map(&self, value: &Value) -> Result<Map> {
-        match (value, Entity::of(value)) {
-            (Value::Map(map), _) => Ok(map.clone()),
-            (_, Some(entity)) => self.check_exists(entity).map(|()| self.properties(entity)),
-            _ => wrong_types("a map of properties", std::slice::from_ref(value)),
-        }
     }
 
     /// Sorted.
@@ -206,7 +195,7 @@ impl Store {
         }
     }
 
-    fn properties(&self, entity: Entity) -> Map {
+    pub fn properties(&self, entity: Entity) -> Map {
         let stored = match entity {
             _ if self.is_deleted(entity) => None,
             Entity::Node(id) => self.graph().get_node(NodeId(id)).map(|node| node.properties),

@@ -3,8 +3,8 @@
 pub use grafeo_common::types::Value as Stored;
 
 use crate::bolt::packstream;
-use crate::embedded::compare::order;
-use crate::embedded::error::{Result, fail};
+use crate::cypher::evaluate::compare::order;
+use crate::cypher::evaluate::error::{Result, fail};
 use crate::value::Value;
 
 /// Nothing for null. Past the four plain types, Grafeo's own would lose nanoseconds and zones, so

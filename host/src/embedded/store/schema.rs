@@ -12,8 +12,8 @@ use super::Store;
 use super::index::Touched;
 use crate::bolt::Rows;
 use crate::cypher::ast::{SchemaAction, SchemaCommand};
+use crate::cypher::evaluate::error::{Result, fail};
 use crate::data::Folder;
-use crate::embedded::error::{Result, fail};
 use crate::value::{Map, Text, Value};
 
 const FILE: &str = "schema.json";

@@ -8,7 +8,7 @@ use super::journal::{Change, Undo};
 use super::property::{self, Stored};
 use super::{Entity, Store};
 use crate::cypher::ast::Direction;
-use crate::embedded::error::Result;
+use crate::cypher::evaluate::error::Result;
 use crate::value::{Map, Relationship, Text};
 
 impl Store {

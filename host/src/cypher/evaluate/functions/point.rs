@@ -1,12 +1,12 @@
 //! Points.
 
 use super::{Context, Signatures};
-use crate::embedded::error::{Result, bad_value, unsupported};
+use crate::cypher::evaluate::error::{Result, bad_value, unsupported};
 use crate::value::{Map, Point, Value};
 
 pub const SIGNATURES: Signatures = &[("point", 1..=1)];
 
-pub fn call(_: &str, arguments: &[Value], _: &Context) -> Result<Option<Value>> {
+pub fn call(_: &str, arguments: &[Value], _: &dyn Context) -> Result<Option<Value>> {
     let [Value::Map(fields)] = arguments else { return Ok(None) };
     if fields.iter().any(|(_, value)| value.is_null()) {
         return Ok(Some(Value::Null));

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use regex_lite::Regex;
 
 use super::{Context, Signatures};
-use crate::embedded::error::{Result, bad_value, check_rows, check_text, unsupported};
+use crate::cypher::evaluate::error::{Result, bad_value, check_rows, check_text, unsupported};
 use crate::value::Value::{self, Int, Null, Text};
 
 pub const SIGNATURES: Signatures = &[
@@ -16,7 +16,7 @@ pub const SIGNATURES: Signatures = &[
     ("replace", 3..=3),
 ];
 
-pub fn call(name: &str, arguments: &[Value], _: &Context) -> Result<Option<Value>> {
+pub fn call(name: &str, arguments: &[Value], _: &dyn Context) -> Result<Option<Value>> {
     let part = |text: &str, skip, take| {
         Value::from(text.chars().skip(skip).take(take).collect::<String>())
     };

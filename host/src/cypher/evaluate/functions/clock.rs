@@ -8,7 +8,7 @@ use regex_lite::Regex;
 
 use super::calendar::{Parts, resolve};
 use super::{Context, Signatures};
-use crate::embedded::error::{Result, bad_value, unsupported};
+use crate::cypher::evaluate::error::{Result, bad_value, unsupported};
 use crate::value::{Map, Temporal, Value, Zone};
 
 pub const SIGNATURES: Signatures = &[
@@ -27,10 +27,10 @@ const FIELDS: [&str; 6] = ["year", "month", "day", "hour", "minute", "second"];
 const FRACTIONS: [(&str, i64); 3] =
     [("millisecond", 1_000_000), ("microsecond", 1000), ("nanosecond", 1)];
 
-pub fn call(name: &str, arguments: &[Value], context: &Context) -> Result<Option<Value>> {
+pub fn call(name: &str, arguments: &[Value], context: &dyn Context) -> Result<Option<Value>> {
     let kind = name.split('.').next().unwrap_or(name);
     let parts = match (name, arguments) {
-        ("timestamp", _) => return Ok(Some(context.now.as_millisecond().into())),
+        ("timestamp", _) => return Ok(Some(context.now().as_millisecond().into())),
         ("datetime.fromepochmillis", [Value::Int(millis)]) => {
             at(Timestamp::from_millisecond(*millis)?, Zone::UTC)
         }
@@ -41,9 +41,9 @@ pub fn call(name: &str, arguments: &[Value], context: &Context) -> Result<Option
             truncate(kind, unit, Parts::of(temporal))?
         }
         _ if kind != name => return unsupported(format_args!("{name}() with these arguments")),
-        (_, []) => at(context.now, Zone::UTC),
+        (_, []) => at(context.now(), Zone::UTC),
         (_, [Value::Text(text)]) => parse(kind, text)?,
-        (_, [Value::Map(fields)]) => assemble(kind, fields, context.now)?,
+        (_, [Value::Map(fields)]) => assemble(kind, fields, context.now())?,
         (_, [Value::Temporal(temporal)]) => match Parts::of(temporal) {
             Parts { time: None, .. } if kind != "date" => {
                 return bad_value(format_args!("{name}() cannot take a {}", temporal.type_name()));

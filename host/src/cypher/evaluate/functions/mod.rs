@@ -1,4 +1,4 @@
-//! The functions that the embedded graph has. Each is tested against Neo4j.
+//! The functions that we have. Each is tested against Neo4j.
 
 mod aggregate;
 pub mod calendar;
@@ -16,19 +16,13 @@ use std::sync::LazyLock;
 
 pub use aggregate::Aggregate;
 
+use super::Context;
 use super::error::{Result, invalid, unsupported, wrong_types};
-use super::store::Store;
 use crate::value::Value;
-
-pub struct Context<'a> {
-    pub store: &'a Store,
-    /// When the statement began.
-    pub now: jiff::Timestamp,
-}
 
 /// Takes a function's name and its arguments. Nothing if their types do not fit, which makes the
 /// result null if the first one is null, and an error otherwise.
-type Family = fn(&str, &[Value], &Context) -> Result<Option<Value>>;
+type Family = fn(&str, &[Value], &dyn Context) -> Result<Option<Value>>;
 
 /// Names in lower case, with spaces between them, and how many arguments each takes.
 type Signatures = &'static [(&'static str, RangeInclusive<usize>)];
@@ -66,7 +60,7 @@ pub fn check(name: &str, distinct: bool, arguments: usize) -> Result<()> {
 }
 
 /// The call has passed [`check`].
-pub fn call(name: &str, arguments: &[Value], context: &Context) -> Result<Value> {
+pub fn call(name: &str, arguments: &[Value], context: &dyn Context) -> Result<Value> {
     match FUNCTIONS[name].1(name, arguments, context)? {
         Some(result) => Ok(result),
         None if arguments.first().is_some_and(Value::is_null) => Ok(Value::Null),

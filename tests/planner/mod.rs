@@ -1,5 +1,8 @@
 //! Statements that share a write leave the graph that they would have left one at a time.
 
+mod differential;
+mod random;
+
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
 use crate::same_as_neo4j::contents;
@@ -34,9 +37,9 @@ const STATEMENTS: [&str; 21] = [
 fn shared_writes_equal_single_ones_on_both_graphs() {
     let mut random = StdRng::seed_from_u64(3);
     let mut messages = Vec::new();
-    for _ in 0..150 {
+    for _ in 0..300 {
         let query = STATEMENTS[random.random_range(..STATEMENTS.len())];
-        for _ in 0..random.random_range(2..6) {
+        for _ in 0..random.random_range(1..4) {
             let [a, b, c] = [(); 3].map(|()| random.random_range(0..4));
             let map = json!({"p": a, "q": (b > 1).then_some(c)});
             messages.push((
@@ -47,11 +50,13 @@ fn shared_writes_equal_single_ones_on_both_graphs() {
     }
     let mut graphs = Vec::new();
     for world in World::both() {
-        for singly in [true, false] {
-            // Only equal texts share a write, so a comment that differs keeps them apart.
-            let line = |(number, (query, parameters))| json!({"query": format!("/* {} */ {query}", if singly { number % 2 } else { 0 }), "parameters": parameters});
-            let file = world.lines("statements", messages.iter().cloned().enumerate().map(line));
-            let run = world.run(&file, &wasm("statements"), &[]).succeeds();
+        for level in ["0", "1", "2"] {
+            let line = |(query, parameters): &_| json!({"query": query, "parameters": parameters});
+            let file = world.lines("statements", messages.iter().map(line));
+            let run =
+                world.run(&file, &wasm("statements"), &["--max-level", level, "--json"]).succeeds();
+            let summary: Json = serde_json::from_str(&run.stdout).unwrap();
+            assert_eq!(summary["levels"][1].as_u64() > Some(300), level != "0", "{summary}");
             assert!(!run.stderr.contains("smaller steps"), "a shared write failed: {}", run.stderr);
             graphs.push(contents(&world));
             world.query("MATCH (n) DETACH DELETE n");

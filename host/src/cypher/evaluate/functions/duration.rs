@@ -7,7 +7,7 @@ use regex_lite::Regex;
 
 use super::calendar::{Parts, add};
 use super::{Context, Signatures};
-use crate::embedded::error::{Result, bad_value, unsupported};
+use crate::cypher::evaluate::error::{Result, bad_value, unsupported};
 use crate::value::{Duration, Map, Temporal, Value, Zone};
 
 pub const SIGNATURES: Signatures = &[
@@ -31,7 +31,7 @@ const UNITS: [(&str, usize, i128); 10] = [
     ("nanoseconds", 2, 1),
 ];
 
-pub fn call(name: &str, arguments: &[Value], _: &Context) -> Result<Option<Value>> {
+pub fn call(name: &str, arguments: &[Value], _: &dyn Context) -> Result<Option<Value>> {
     let duration = match arguments {
         [Value::Text(text)] => parse(text)?,
         [Value::Map(amounts)] => assemble(amounts)?,

@@ -1,24 +1,23 @@
 //! Works out an expression for one row.
 
-use super::{Execution, Row, columns};
-use crate::cypher::ast::{Expr, Loop, LoopKind, Operator, Summary};
-use crate::embedded::compare::{self, equal};
-use crate::embedded::error::{Result, fail, wrong_types};
-use crate::embedded::functions::{self, calendar, point};
-use crate::embedded::operators::{self, items, truth};
-use crate::embedded::store::Entity;
+use super::compare;
+use super::error::{Result, wrong_types};
+use super::functions::{self, calendar, point};
+use super::operators::{self, items, truth};
+use super::{Context, Operation, Row};
+use crate::cypher::ast::{Expr, Loop, LoopKind, Operator};
 use crate::value::{Map, Text, Value};
 
-impl Execution<'_> {
-    pub(super) fn evaluate(&self, expression: &Expr, row: &Row) -> Result<Value> {
+impl dyn Context + '_ {
+    pub fn evaluate(&self, expression: &Expr, row: &Row) -> Result<Value> {
         match expression {
             Expr::Literal(value) => Ok(value.clone()),
             Expr::Variable(variable) => Ok(row[*variable].clone().into()),
             Expr::Parameter(name) => self.parameter(name),
-            Expr::Property(subject, key) => self.property(&self.evaluate(subject, row)?, key),
+            Expr::Property(subject, key) => self.field(&self.evaluate(subject, row)?, key),
             Expr::HasLabels(subject, wanted) => match self.evaluate(subject, row)? {
                 Value::Null => Ok(Value::Null),
-                Value::Node(node) => Ok(self.store.has_labels(node.id, wanted).into()),
+                Value::Node(node) => Ok(self.has_labels(node.id, wanted)?.into()),
                 Value::Relationship(relationship) => {
                     Ok(wanted.iter().all(|name| *name == relationship.kind).into())
                 }
@@ -30,13 +29,15 @@ impl Execution<'_> {
                 values.find(|value| !matches!(value, Ok(Value::Null))).unwrap_or(Ok(Value::Null))
             }
             Expr::Function { name, arguments, .. } => {
-                functions::call(name, &self.evaluate_all(arguments, row)?, &self.context())
+                let arguments = self.evaluate_all(arguments, row)?;
+                self.vet(Operation::Function(name), &arguments)?;
+                functions::call(name, &arguments, self)
             }
             Expr::Map(entries) => self.map(entries, row).map(Value::Map),
             Expr::MapProjection { subject, all, entries } => match self.evaluate(subject, row)? {
                 Value::Null => Ok(Value::Null),
                 subject => {
-                    let whole = self.store.as_map(&subject)?;
+                    let whole = self.as_map(&subject)?;
                     let chosen = self.map(entries, row)?;
                     Ok(whole
                         .iter()
@@ -48,55 +49,35 @@ impl Execution<'_> {
                 }
             },
             Expr::Loop(repeat) => self.repeat(repeat, row),
-            Expr::Subquery(summary, query) => {
-                let rows = self.query(query, |_| row.clone(), row)?;
-                Ok(match summary {
-                    Summary::Exists => (!rows.is_empty()).into(),
-                    Summary::Count => (rows.len() as i64).into(),
-                    Summary::Collect => {
-                        let column = columns(query)[0];
-                        rows.into_iter().map(|mut row| row[column].take()).collect()
-                    }
-                })
-            }
+            Expr::Subquery(summary, query) => self.subquery(*summary, query, row),
         }
     }
 
     /// Whether a WHERE, if there is one, lets the row through.
-    pub(super) fn passes(&self, filter: &Option<Expr>, row: &Row) -> Result<bool> {
+    pub fn passes(&self, filter: &Option<Expr>, row: &Row) -> Result<bool> {
         filter
             .as_ref()
             .map_or(Ok(true), |filter| Ok(truth(&self.evaluate(filter, row)?)? == Some(true)))
     }
 
-    pub(super) fn map(&self, entries: &[(Text, Expr)], row: &Row) -> Result<Map> {
+    pub fn map(&self, entries: &[(Text, Expr)], row: &Row) -> Result<Map> {
         if entries.is_empty() {
             return Ok(Map::default());
         }
         entries.iter().map(|(key, value)| Ok((key.clone(), self.evaluate(value, row)?))).collect()
     }
 
-    pub(super) fn parameter(&self, name: &str) -> Result<Value> {
-        let missing = || {
-            fail(
-                "ClientError.Statement.ParameterMissing",
-                format_args!("the parameter ${name} is not given"),
-            )
-        };
-        self.parameters.get(name).cloned().map_or_else(missing, Ok)
-    }
-
     fn evaluate_all(&self, expressions: &[Expr], row: &Row) -> Result<Vec<Value>> {
         expressions.iter().map(|expression| self.evaluate(expression, row)).collect()
     }
 
-    fn property(&self, subject: &Value, key: &str) -> Result<Value> {
-        match (subject, Entity::of(subject)) {
-            (_, Some(entity)) => self.store.property(entity, key),
-            (Value::Null, _) => Ok(Value::Null),
-            (Value::Map(map), _) => Ok(map.field(key).clone()),
-            (Value::Temporal(temporal), _) => calendar::component(temporal, key),
-            (Value::Point(subject), _) => point::component(subject, key),
+    fn field(&self, subject: &Value, key: &str) -> Result<Value> {
+        match subject {
+            Value::Node(_) | Value::Relationship(_) => self.property(subject, key),
+            Value::Null => Ok(Value::Null),
+            Value::Map(map) => Ok(map.field(key).clone()),
+            Value::Temporal(temporal) => calendar::component(temporal, key),
+            Value::Point(subject) => point::component(subject, key),
             _ => wrong_types(format_args!("`.{key}`"), std::slice::from_ref(subject)),
         }
     }
@@ -117,7 +98,9 @@ impl Execution<'_> {
             (Operator::Case, branches) => self.choose(branches, row, truth),
             (Operator::CaseOf, [subject, branches @ ..]) => {
                 let subject = self.evaluate(subject, row)?;
-                self.choose(branches, row, |value| Ok(equal(&subject, value)))
+                self.choose(branches, row, |value| {
+                    truth(&self.apply(Operator::Equal, &[subject.clone(), value.clone()])?)
+                })
             }
             (_, [a, b]) => match (operator, [self.evaluate(a, row)?, self.evaluate(b, row)?]) {
                 (
@@ -126,11 +109,16 @@ impl Execution<'_> {
                         subject @ (Value::Map(_) | Value::Node(_) | Value::Relationship(_)),
                         Value::Text(key),
                     ],
-                ) => self.property(&subject, &key),
-                (_, values) => operators::apply(operator, &values),
+                ) => self.field(&subject, &key),
+                (_, values) => self.apply(operator, &values),
             },
-            _ => operators::apply(operator, &self.evaluate_all(operands, row)?),
+            _ => self.apply(operator, &self.evaluate_all(operands, row)?),
         }
+    }
+
+    fn apply(&self, operator: Operator, operands: &[Value]) -> Result<Value> {
+        self.vet(Operation::Operator(operator), operands)?;
+        operators::apply(operator, operands)
     }
 
     fn choose(

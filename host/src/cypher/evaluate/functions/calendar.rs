@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Span, Timestamp};
 
 use super::duration;
 use crate::cypher::ast::Operator;
-use crate::embedded::error::{Result, bad_value, unsupported, wrong_types};
+use crate::cypher::evaluate::error::{Result, bad_value, unsupported, wrong_types};
 use crate::value::{Duration, Temporal, Value, Zone};
 
 /// Whichever of these a value has, as its own clock shows them.

@@ -1,9 +1,9 @@
 //! Functions over many rows.
 
 use crate::cypher::ast::Operator;
-use crate::embedded::compare::order;
-use crate::embedded::error::{Result, check_rows, wrong_types};
-use crate::embedded::operators;
+use crate::cypher::evaluate::compare::order;
+use crate::cypher::evaluate::error::{Result, check_rows, wrong_types};
+use crate::cypher::evaluate::operators;
 use crate::value::Value;
 
 pub enum Aggregate {

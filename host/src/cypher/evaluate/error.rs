@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 
-use crate::bolt::Failure;
 use crate::limits;
 use crate::value::Value;
 
@@ -10,13 +9,16 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug)]
 pub enum Error {
-    Failed(Box<Failure>),
+    /// Neo4j's code without its first part, and a message.
+    Failed(&'static str, Box<str>),
+    /// Something that Neo4j may well accept.
+    Unsupported(Box<str>),
     /// Ends a search whose LIMIT is reached. The projection that raises it also catches it.
     Enough,
 }
 
-pub fn fail<T>(code: &str, message: impl Display) -> Result<T> {
-    Err(Error::Failed(Failure { code: format!("Neo.{code}"), message: message.to_string() }.into()))
+pub fn fail<T>(code: &'static str, message: impl Display) -> Result<T> {
+    Err(Error::Failed(code, message.to_string().into()))
 }
 
 pub fn invalid<T>(message: impl Display) -> Result<T> {
@@ -27,14 +29,8 @@ pub fn bad_value<T>(message: impl Display) -> Result<T> {
     fail("ClientError.Statement.ArgumentError", message)
 }
 
-/// For what Neo4j may well accept.
 pub fn unsupported<T>(what: impl Display) -> Result<T> {
-    fail(
-        "ClientError.Statement.UnsupportedOperationError",
-        format_args!(
-            "the embedded graph does not support {what}. See docs/embedded-graph.md, or write to Neo4j with --to"
-        ),
-    )
+    Err(Error::Unsupported(what.to_string().into()))
 }
 
 pub fn wrong_types<T>(operation: impl Display, values: &[Value]) -> Result<T> {
@@ -66,15 +62,6 @@ fn check_size(size: usize, limit: usize, unit: &str) -> Result<()> {
         "ClientError.General.TransactionOutOfMemoryError",
         format_args!("the statement needs more than {limit} {unit}; narrow it down"),
     )
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        match error {
-            Error::Failed(failure) => *failure,
-            Error::Enough => unreachable!("a projection let its own signal escape"),
-        }
-    }
 }
 
 impl From<String> for Error {

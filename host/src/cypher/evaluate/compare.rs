@@ -3,6 +3,8 @@
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 use std::hash::{Hash, Hasher};
 
+use smallvec::SmallVec;
+
 use super::error::{Result, unsupported};
 use crate::value::{Temporal, Value};
 
@@ -181,12 +183,24 @@ pub fn hash(value: &Value, state: &mut impl Hasher) {
     }
 }
 
-/// What DISTINCT and grouping tell rows apart by.
-pub struct Key(pub Vec<Value>);
+/// What DISTINCT, grouping and lookups tell values apart by.
+pub struct Key(pub SmallVec<[Value; 1]>);
+
+impl Ord for Key {
+    fn cmp(&self, other: &Self) -> Ordering {
+        order_all(&self.0, &other.0)
+    }
+}
+
+impl PartialOrd for Key {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
 
 impl PartialEq for Key {
     fn eq(&self, other: &Self) -> bool {
-        order_all(&self.0, &other.0).is_eq()
+        self.cmp(other).is_eq()
     }
 }
 

@@ -1,9 +1,9 @@
 //! Functions on lists, maps, nodes, relationships and paths.
 
 use super::{Context, Signatures};
-use crate::embedded::compare::equal;
-use crate::embedded::error::{Result, bad_value, check_rows, unsupported};
-use crate::embedded::store::{Entity, node};
+use crate::cypher::evaluate::compare::equal;
+use crate::cypher::evaluate::error::{Result, bad_value, check_rows, unsupported};
+
 use crate::value::Value::{self, Bytes, Int, List, Map, Node, Path, Relationship, Text};
 
 pub const SIGNATURES: Signatures = &[
@@ -15,11 +15,7 @@ pub const SIGNATURES: Signatures = &[
     ("range", 2..=3),
 ];
 
-pub fn call(
-    name: &str,
-    arguments: &[Value],
-    Context { store, .. }: &Context,
-) -> Result<Option<Value>> {
+pub fn call(name: &str, arguments: &[Value], context: &dyn Context) -> Result<Option<Value>> {
     let size = |size: usize| Int(size as i64);
     Ok(Some(match (name, arguments) {
         ("head", [List(items)]) => items.first().cloned().into(),
@@ -34,22 +30,17 @@ pub fn call(
         ("reverse", [List(items)]) => items.iter().rev().cloned().collect(),
         ("reverse", [Text(text)]) => text.chars().rev().collect::<String>().into(),
         ("keys", [map @ (Map(_) | Node(_) | Relationship(_))]) => {
-            store.as_map(map)?.iter().map(|(key, _)| key.clone()).collect()
+            context.as_map(map)?.iter().map(|(key, _)| key.clone()).collect()
         }
-        ("properties", [map @ (Map(_) | Node(_) | Relationship(_))]) => store.as_map(map)?.into(),
-        ("labels", [Node(node)]) => {
-            store.check_exists(Entity::Node(node.id))?;
-            store.labels(node.id).into_iter().collect()
-        }
+        ("properties", [map @ (Map(_) | Node(_) | Relationship(_))]) => context.as_map(map)?.into(),
+        ("labels", [Node(node)]) => context.labels(node.id)?.into_iter().collect(),
         ("type", [Relationship(relationship)]) => relationship.kind.clone().into(),
-        ("id" | "elementid", [entity]) => match Entity::of(entity) {
-            Some(Entity::Node(id) | Entity::Relationship(id)) if name == "id" => Int(id as i64),
-            Some(Entity::Node(id)) => format!("n{id}").into(),
-            Some(Entity::Relationship(id)) => format!("r{id}").into(),
-            None => return Ok(None),
-        },
-        ("startnode", [Relationship(relationship)]) => node(relationship.start),
-        ("endnode", [Relationship(relationship)]) => node(relationship.end),
+        ("id", [Node(node)]) => Int(node.id as i64),
+        ("id", [Relationship(relationship)]) => Int(relationship.id as i64),
+        ("elementid", [Node(node)]) => format!("n{}", node.id).into(),
+        ("elementid", [Relationship(relationship)]) => format!("r{}", relationship.id).into(),
+        ("startnode", [Relationship(relationship)]) => Value::node(relationship.start),
+        ("endnode", [Relationship(relationship)]) => Value::node(relationship.end),
         ("nodes", [Path(elements)]) => elements.iter().step_by(2).cloned().collect(),
         ("relationships", [Path(elements)]) => {
             elements.iter().skip(1).step_by(2).cloned().collect()

@@ -1,7 +1,7 @@
 //! toInteger and its kin. Text is read as Java reads it, or refused.
 
 use super::{Context, Signatures};
-use crate::embedded::error::{Result, bad_value, unsupported};
+use crate::cypher::evaluate::error::{Result, bad_value, unsupported};
 use crate::value::Value::{self, Bool, Float, Int, List, Null, Point, Temporal, Text};
 
 pub const SIGNATURES: Signatures = &[(
@@ -10,7 +10,7 @@ pub const SIGNATURES: Signatures = &[(
     1..=1,
 )];
 
-pub fn call(name: &str, arguments: &[Value], _: &Context) -> Result<Option<Value>> {
+pub fn call(name: &str, arguments: &[Value], _: &dyn Context) -> Result<Option<Value>> {
     let or_null = |name, value| convert(name, value).map(Option::unwrap_or_default);
     match (name.strip_suffix("ornull"), name.strip_suffix("list"), &arguments[0]) {
         (Some(name), _, value) => or_null(name, value).map(Some),

@@ -1,7 +1,7 @@
 //! Functions on numbers.
 
 use super::{Context, Signatures};
-use crate::embedded::error::{Result, overflow, unsupported};
+use crate::cypher::evaluate::error::{Result, overflow, unsupported};
 use crate::value::Value::{self, Float, Int};
 
 pub const SIGNATURES: Signatures = &[
@@ -10,7 +10,7 @@ pub const SIGNATURES: Signatures = &[
     ("round", 1..=2),
 ];
 
-pub fn call(name: &str, arguments: &[Value], _: &Context) -> Result<Option<Value>> {
+pub fn call(name: &str, arguments: &[Value], _: &dyn Context) -> Result<Option<Value>> {
     Ok(Some(match (name, arguments, arguments.first().and_then(Value::as_float)) {
         ("rand", ..) => Float(rand::random()),
         ("pi", ..) => Float(std::f64::consts::PI),

@@ -1,0 +1,410 @@
+//! The part of the graph that a fold's statements touch, as they have left it so far.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use foldhash::{HashMap, HashSet};
+use jiff::Timestamp;
+
+use super::facts::{Facts, Knowledge, Slot, Table};
+use super::guard::{self, Guard, Use};
+use super::order::{Moment, Stamp};
+use super::{Id, Ids};
+use crate::cypher::Schema;
+use crate::cypher::evaluate::compare::{Key, equal};
+use crate::cypher::evaluate::error::{Result, unsupported};
+use crate::cypher::schema::sorted;
+use crate::limits;
+use crate::value::{Map, Text, Value};
+
+/// Each new node is tried against every table.
+const MOST_TABLES: usize = 256;
+/// Each is read of everything that is found.
+const MOST_WATCHED: usize = 64;
+
+pub struct Draft<'a> {
+    pub facts: Facts,
+    pub entities: Vec<Entity>,
+    /// The relationships of a kind from one node to another.
+    links: HashMap<(u32, [Id; 2]), (Ids, Stamp)>,
+    guard: Guard<'a>,
+    /// The properties that a table or a constraint goes by.
+    keys: HashSet<Text>,
+    pub moment: Moment,
+    /// When the current statement began, once it has asked.
+    began: Option<Timestamp>,
+    /// If so, this run is not exact even if the graph has nothing of what was asked for.
+    pub guessed: bool,
+    spent: usize,
+}
+
+#[derive(Default)]
+pub struct Entity {
+    pub names: Arc<[Text]>,
+    pub ends: Option<[Id; 2]>,
+    /// A null removes its property.
+    pub written: Vec<(Text, Value)>,
+    /// Whether it has lost the properties that the graph has for it.
+    pub is_erased: bool,
+    /// Whether it is deleted, and if so, with DETACH.
+    pub deletion: Option<bool>,
+    stamp: Stamp,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(facts: Facts, schema: &'a Schema) -> Self {
+        let guard = Guard::new(schema, facts.dialect);
+        let keys = facts.tables.iter().flat_map(|table| &table.shape.keys).chain(guard.keys());
+        Self {
+            keys: keys.cloned().collect(),
+            facts,
+            entities: Vec::new(),
+            links: HashMap::default(),
+            guard,
+            moment: Moment::default(),
+            began: None,
+            guessed: false,
+            spent: 0,
+        }
+    }
+
+    /// Goes back to what the graph has.
+    pub fn restart(&mut self) -> Result<()> {
+        if self.facts.tables.len() > MOST_TABLES {
+            return unsupported("statements that find nodes in very many ways");
+        }
+        self.entities.clear();
+        self.entities.extend(self.facts.stored.values().map(|stored| Entity {
+            names: stored.names.clone(),
+            ends: stored.ends,
+            ..Entity::default()
+        }));
+        for slot in self.facts.tables.iter_mut().flat_map(|table| table.slots.values_mut()) {
+            (slot.members, slot.stamp) = (slot.stored.clone(), Stamp::default());
+        }
+        self.links.clear();
+        self.guard.restart();
+        (self.moment, self.guessed, self.spent) = Default::default();
+        Ok(())
+    }
+
+    pub fn begin_statement(&mut self) {
+        self.moment = Moment { statement: self.moment.statement + 1, ..Moment::default() };
+        self.began = None;
+    }
+
+    pub fn spend(&mut self, bytes: usize) -> Result<()> {
+        self.spent = self.spent.saturating_add(bytes);
+        if self.spent > limits::FOLD_BYTES { unsupported("this much work at once") } else { Ok(()) }
+    }
+
+    pub fn now(&mut self) -> Timestamp {
+        self.guessed |= self.facts.clock.is_none();
+        let (then, since) = self.facts.clock.unwrap_or_else(|| (Timestamp::now(), Instant::now()));
+        *self.began.get_or_insert_with(|| then + since.elapsed())
+    }
+
+    pub fn is_new(&self, id: Id) -> bool {
+        id as usize >= self.facts.stored.len()
+    }
+
+    pub fn check_key(&self, value: &Value) -> Result<()> {
+        self.guard.check_key(value)
+    }
+
+    /// Also says whether that is sure to be all.
+    pub fn find_nodes(&mut self, table: usize, key: &[Value]) -> Result<(Ids, bool)> {
+        let Table { slots, wanted, is_unique, .. } = &mut self.facts.tables[table];
+        let entry = slots.entry(Key(key.into()));
+        let (place, slot) = (entry.index(), entry.or_default());
+        slot.stamp.touch(self.moment, false)?;
+        let found = living(&self.entities, &slot.members);
+        // If the graph had another, its constraint would refuse the one that was made here.
+        if slot.knowledge == Knowledge::Unneeded && (found.is_empty() || !*is_unique) {
+            slot.knowledge = Knowledge::Wanted;
+            wanted.push(place);
+        }
+        Ok((found, slot.knowledge != Knowledge::Wanted))
+    }
+
+    pub fn find_links(&mut self, kind: u32, ends: [Id; 2]) -> Result<(Ids, bool)> {
+        ends.iter().try_for_each(|end| self.check_lives(*end))?;
+        let (mut found, mut is_sure) = (Ids::new(), true);
+        if !ends.iter().any(|end| self.is_new(*end)) {
+            let entry = self.facts.pairs.entry((kind, ends));
+            is_sure = entry.index() < self.facts.pairs_asked;
+            found = living(&self.entities, entry.or_default());
+        }
+        let (made, stamp) = self.links.entry((kind, ends)).or_default();
+        stamp.touch(self.moment, false)?;
+        found.extend(living(&self.entities, made));
+        Ok((found, is_sure))
+    }
+
+    /// `merged` is the table in which a MERGE has just missed it.
+    pub fn create(
+        &mut self,
+        names: &Arc<[Text]>,
+        ends: Option<[Id; 2]>,
+        properties: impl ExactSizeIterator<Item = (Text, Value)>,
+        merged: Option<usize>,
+    ) -> Result<Id> {
+        let (id, mut written) = (self.entities.len() as Id, Vec::with_capacity(properties.len()));
+        for (key, value) in properties.filter(|(_, value)| !value.is_null()) {
+            self.admit(&key, &value)?;
+            written.push((key, value));
+        }
+        self.spend(size_of::<Entity>())?;
+        let checked = merged.map(|table| &self.facts.tables[table].shape);
+        self.guard.note(names, Use::Taken, |shape, unique| {
+            !(unique && Some(shape) == checked)
+                && written.iter().any(|(key, _)| shape.keys.contains(key))
+        })?;
+        self.entities.push(Entity { names: names.clone(), ends, written, ..Entity::default() });
+        let Some(ends) = ends else { return self.file(id, true).map(|()| id) };
+        ends.iter().try_for_each(|end| self.check_lives(*end))?;
+        if let Some(kind) = self.facts.kinds.get_index_of(&names[0]) {
+            let (made, stamp) = self.links.entry((kind as u32, ends)).or_default();
+            stamp.touch(self.moment, true)?;
+            made.push(id);
+        }
+        Ok(id)
+    }
+
+    pub fn read(&mut self, id: Id, key: &Text) -> Result<Value> {
+        self.touch(id, false)?;
+        self.watched(id, key)
+    }
+
+    pub fn has_properties<'k>(
+        &mut self,
+        id: Id,
+        wanted: impl Iterator<Item = (&'k Text, &'k Value)>,
+    ) -> Result<bool> {
+        let mut has_all = true;
+        for (key, value) in wanted {
+            has_all &= equal(&self.read(id, key)?, value) == Some(true);
+        }
+        Ok(has_all)
+    }
+
+    pub fn test_labels(&mut self, id: Id, labels: &[Text]) -> Result<bool> {
+        if labels.is_empty() {
+            return self.check_lives(id).map(|()| true);
+        }
+        self.touch(id, false)?;
+        let names = self.names(id);
+        Ok(labels.iter().all(|label| names.contains(label)))
+    }
+
+    pub fn set<'k>(
+        &mut self,
+        id: Id,
+        properties: impl ExactSizeIterator<Item = (&'k Text, Value)>,
+    ) -> Result<()> {
+        self.touch(id, true)?;
+        let count = properties.len();
+        for (key, value) in properties {
+            self.admit(key, &value)?;
+            let is_key = self.keys.contains(key) && self.goes_by(id, key);
+            if is_key && !self.unfile_for(id, key, &value)? {
+                continue;
+            }
+            let written = &mut self.entities[id as usize].written;
+            match written.iter().position(|(known, _)| known == key) {
+                Some(place) => written[place].1 = value,
+                None => {
+                    if written.len() == written.capacity() {
+                        written.reserve_exact(count.max(written.len() / 2));
+                    }
+                    written.push((key.clone(), value));
+                }
+            }
+            // Finding a property takes longer the more there are.
+            let searched = written.len();
+            self.spend(searched)?;
+            if is_key {
+                self.file(id, true)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn set_map(&mut self, id: Id, map: &Map, replace: bool) -> Result<()> {
+        map.iter().try_for_each(|(key, _)| guard::check_name(key))?;
+        if replace {
+            let mut lost: Vec<_> =
+                self.keys.iter().filter(|key| map.get(key).is_none()).cloned().collect();
+            lost.retain(|key| self.goes_by(id, key));
+            self.set(id, lost.iter().map(|key| (key, Value::Null)))?;
+        }
+        self.set(id, map.iter().map(|(key, value)| (key, value.clone())))?;
+        if replace {
+            let entity = &mut self.entities[id as usize];
+            (entity.written, entity.is_erased) = (map.to_vec(), true);
+        }
+        Ok(())
+    }
+
+    pub fn set_labels(&mut self, id: Id, labels: &[Text], add: bool) -> Result<()> {
+        self.touch(id, true)?;
+        let old = self.names(id);
+        let changed: Vec<_> =
+            labels.iter().filter(|label| old.contains(label) != add).cloned().collect();
+        if changed.is_empty() {
+            return Ok(());
+        }
+        let stored = self.facts.stored.get_index(id as usize).map(|(_, stored)| &stored.names);
+        let is_passing = |label: &Text| stored.is_some_and(|stored| !stored.contains(label));
+        if !add && changed.iter().any(|label| is_passing(label) && self.guard.is_indexed(label)) {
+            return unsupported("an indexed label that is added and removed again");
+        }
+        self.guard.note(&changed, if add { Use::Taken } else { Use::GivenUp }, |_, _| true)?;
+        let is_filed =
+            |table: &Table| changed.iter().any(|label| table.shape.labels.contains(label));
+        let is_filed = self.facts.tables.iter().any(is_filed);
+        if is_filed {
+            self.moment.require_single_row()?;
+            self.file(id, false)?;
+        }
+        let new = old.iter().chain(&changed).filter(|label| add || !changed.contains(label));
+        self.entities[id as usize].names = sorted(new.cloned()).into();
+        if is_filed { self.file(id, true) } else { Ok(()) }
+    }
+
+    pub fn delete(&mut self, id: Id, detach: bool) -> Result<()> {
+        self.moment.require_single_row()?;
+        self.check_lives(id)?;
+        if self.guard.has_constraints() {
+            let names = self.names(id);
+            self.guard.note(&names, Use::GivenUp, |_, _| true)?;
+            detach.then(|| self.guard.note_detaching()).transpose()?;
+        }
+        self.entities[id as usize].deletion = Some(detach);
+        Ok(())
+    }
+
+    fn admit(&mut self, key: &str, value: &Value) -> Result<()> {
+        self.spend(size_of::<Text>() + value.weight())?;
+        self.guard.check_value(key, value)
+    }
+
+    fn touch(&mut self, id: Id, writes: bool) -> Result<()> {
+        self.check_lives(id)?;
+        self.entities[id as usize].stamp.touch(self.moment, writes)
+    }
+
+    fn check_lives(&self, id: Id) -> Result<()> {
+        let entity = &self.entities[id as usize];
+        let ends = entity.ends.iter().flatten().map(|end| &self.entities[*end as usize]);
+        if ends.chain([entity]).any(|entity| entity.deletion.is_some()) {
+            return unsupported("a statement that uses what it has deleted");
+        }
+        Ok(())
+    }
+
+    /// Whether a table or a constraint goes by this property of this node or relationship.
+    fn goes_by(&mut self, id: Id, key: &Text) -> bool {
+        let (names, is_node) = (self.names(id), self.entities[id as usize].ends.is_none());
+        let files = |table: &Table| {
+            table.shape.keys.contains(key)
+                && table.shape.labels.iter().all(|label| names.contains(label))
+        };
+        is_node && self.facts.tables.iter().any(files) || self.guard.covers(&names, key)
+    }
+
+    /// Readies a node for a new value of such a property. False if that is no change.
+    fn unfile_for(&mut self, id: Id, key: &Text, new: &Value) -> Result<bool> {
+        let (old, names) = (self.watched(id, key)?, self.names(id));
+        // `==` takes -0.0 for 0.0.
+        if old == *new && !matches!(new, Value::Float(0.0) | Value::List(_) | Value::Point(_)) {
+            return Ok(false);
+        }
+        for (value, what) in [(&old, Use::GivenUp), (new, Use::Taken)] {
+            self.guard
+                .note(&names, what, |shape, _| !value.is_null() && shape.keys.contains(key))?;
+        }
+        if self.facts.tables.iter().any(|table| table.shape.keys.contains(key)) {
+            self.moment.require_single_row()?;
+        }
+        self.file(id, false).map(|()| true)
+    }
+
+    /// Enters a node under its key in each table that it fits, or takes it out.
+    fn file(&mut self, id: Id, present: bool) -> Result<()> {
+        let entity = &self.entities[id as usize];
+        let (names, tables) =
+            (entity.names.clone(), if entity.ends.is_none() { self.facts.tables.len() } else { 0 });
+        for table in 0..tables {
+            let shape = &self.facts.tables[table].shape;
+            if !shape.labels.iter().all(|label| names.contains(label)) {
+                continue;
+            }
+            let mut key = Key(Default::default());
+            for place in 0..shape.keys.len() {
+                let name = self.facts.tables[table].shape.keys[place].clone();
+                // A node made here has all its properties at hand, and is no reason to watch any.
+                key.0.push(if self.is_new(id) {
+                    self.written(id, &name).into()
+                } else {
+                    self.watched(id, &name)?
+                });
+            }
+            if key.0.iter().any(Value::is_null) {
+                continue;
+            }
+            key.0.iter().try_for_each(|value| self.guard.check_key(value))?;
+            let Slot { members, stamp, .. } =
+                self.facts.tables[table].slots.entry(key).or_default();
+            stamp.touch(self.moment, true)?;
+            members.retain(|member| *member != id);
+            members.extend(present.then_some(id));
+            let searched = members.len();
+            self.spend(searched)?;
+        }
+        Ok(())
+    }
+
+    fn written(&self, id: Id, key: &Text) -> Option<Value> {
+        let mut written = self.entities[id as usize].written.iter();
+        written.find(|(known, _)| known == key).map(|(_, value)| value.clone())
+    }
+
+    /// The next run may find in the graph what this one has made, so it is watched either way.
+    fn watched(&mut self, id: Id, key: &Text) -> Result<Value> {
+        let entity = &self.entities[id as usize];
+        let watched = &mut self.facts.watch.properties[usize::from(entity.ends.is_some())];
+        let place = match watched.get_index_of(key) {
+            Some(place) => place,
+            None if watched.len() == MOST_WATCHED => {
+                return unsupported("reading very many properties");
+            }
+            None => guard::check_name(key).map(|()| watched.insert_full(key.clone()).0)?,
+        };
+        let stored = self.facts.stored.get_index(id as usize).filter(|_| !entity.is_erased);
+        Ok(match (self.written(id, key), stored.map(|(_, stored)| stored.values.get(place))) {
+            (Some(value), _) => value,
+            (None, Some(Some(value))) => value.clone(),
+            (None, Some(None)) => {
+                (self.facts.is_stale, self.guessed) = (true, true);
+                Value::Null
+            }
+            (None, None) => Value::Null,
+        })
+    }
+
+    /// Labels, or a type.
+    fn names(&mut self, id: Id) -> Arc<[Text]> {
+        let entity = &self.entities[id as usize];
+        if entity.ends.is_none() && !self.facts.watch.labels {
+            self.facts.watch.labels = true;
+            self.facts.is_stale |= !self.facts.stored.is_empty();
+            self.guessed |= self.facts.is_stale;
+        }
+        entity.names.clone()
+    }
+}
+
+fn living(entities: &[Entity], ids: &[Id]) -> Ids {
+    ids.iter().copied().filter(|id| entities[*id as usize].deletion.is_none()).collect()
+}

@@ -1,0 +1,389 @@
+//! A statement as steps that can run on a draft, or the reason why it cannot.
+
+use std::sync::Arc;
+
+use super::scope::{Compiled, Register, Scope};
+use super::term::Term;
+use crate::cypher::ast::{Assignment, Clause, Direction, Element, Expr, Link, Operator};
+use crate::cypher::ast::{Pattern, Projection};
+use crate::cypher::parser::Parsed;
+use crate::cypher::schema::{Shape, sorted};
+use crate::cypher::statement::Parameters;
+use crate::value::Text;
+
+/// Running recurses for each.
+const MOST_STEPS: usize = 250;
+
+#[derive(Debug)]
+pub struct Program {
+    pub(super) steps: Vec<Step>,
+    pub(super) registers: usize,
+    /// How it finds nodes.
+    pub(super) shapes: Vec<Shape>,
+    /// The types of the relationships that it finds.
+    pub(super) kinds: Vec<Text>,
+    /// Whether it needs the graph's time or time zone.
+    pub(super) uses_calendar: bool,
+}
+
+/// Each passes any number of rows on to the next.
+#[derive(Debug)]
+pub(super) enum Step {
+    Match(Subject),
+    Merge {
+        subject: Subject,
+        on_create: Vec<Change>,
+        on_match: Vec<Change>,
+    },
+    Create(Subject),
+    /// The next `length` steps end in a [`Step::Found`]. If no row gets there, one skips them,
+    /// with nothing in the `registers`.
+    Optional {
+        length: usize,
+        found: Register,
+        registers: std::ops::Range<Register>,
+    },
+    Found(Register),
+    Filter(Term),
+    Let(Register, Term),
+    Unwind(Register, Term),
+    Foreach(Register, Term, Vec<Step>),
+    Set(Change),
+    Delete {
+        target: Register,
+        detach: bool,
+    },
+}
+
+/// A node, or a relationship between two that are known.
+#[derive(Debug)]
+pub(super) struct Subject {
+    pub register: Register,
+    pub names: Arc<[Text]>,
+    /// Sorted by key.
+    pub properties: Vec<(Text, Term)>,
+    pub ends: Option<[Register; 2]>,
+    pub either_way: bool,
+    /// Where it is looked up, its place among the program's shapes or kinds.
+    pub lookup: usize,
+}
+
+#[derive(Debug)]
+pub(super) enum Change {
+    Properties(Register, Vec<(Text, Term)>),
+    Map { target: Register, map: Term, replace: bool },
+    Labels { target: Register, labels: Vec<Text>, add: bool },
+}
+
+struct Compiler<'a> {
+    scope: Scope<'a>,
+    shapes: Vec<Shape>,
+    kinds: Vec<Text>,
+    steps: usize,
+}
+
+impl Program {
+    pub fn new(parsed: &Parsed, parameters: &Parameters) -> Compiled<Self> {
+        let [clauses] = &parsed.query.parts[..] else {
+            return Err("it has a UNION; return each part as a statement of its own".into());
+        };
+        if !clauses.iter().any(Clause::writes) {
+            return Err("it writes nothing".into());
+        }
+        let scope = Scope::new(&parsed.notes.variables, parameters);
+        let mut compiler = Compiler { scope, shapes: Vec::new(), kinds: Vec::new(), steps: 0 };
+        let steps = compiler.clauses(clauses)?;
+        let Compiler { scope, shapes, kinds, .. } = compiler;
+        let (registers, uses_calendar) = (scope.registers, scope.uses_calendar);
+        Ok(Self { steps, registers, shapes, kinds, uses_calendar })
+    }
+}
+
+impl Compiler<'_> {
+    fn clauses(&mut self, clauses: &[Clause]) -> Compiled<Vec<Step>> {
+        let mut steps = Vec::new();
+        for clause in clauses {
+            let more = self.clause(clause)?;
+            self.steps += more.len();
+            if self.steps > MOST_STEPS {
+                return Err(format!("it has more than {MOST_STEPS} steps; split it up"));
+            }
+            steps.extend(more);
+        }
+        Ok(steps)
+    }
+
+    fn clause(&mut self, clause: &Clause) -> Compiled<Vec<Step>> {
+        Ok(match clause {
+            Clause::Match { optional: false, patterns, filter } => self.search(patterns, filter)?,
+            Clause::Match { patterns, filter, .. } => {
+                let found = self.scope.register();
+                let mut steps = self.search(patterns, filter)?;
+                steps.push(Step::Found(found));
+                let registers = found..self.scope.registers;
+                steps.insert(0, Step::Optional { length: steps.len(), found, registers });
+                steps
+            }
+            Clause::Merge { pattern, on_create, on_match } => {
+                let subject = self.merged(pattern)?;
+                let (on_create, on_match) = (self.changes(on_create)?, self.changes(on_match)?);
+                vec![Step::Merge { subject, on_create, on_match }]
+            }
+            Clause::Create(patterns) => self.creation(patterns)?,
+            Clause::Set(assignments) => {
+                self.changes(assignments)?.into_iter().map(Step::Set).collect()
+            }
+            Clause::Delete { detach, targets } => {
+                let step = |target| {
+                    Ok(Step::Delete { target: self.scope.entity(target)?, detach: *detach })
+                };
+                targets.iter().map(step).collect::<Compiled<_>>()?
+            }
+            Clause::Unwind { list, variable } => {
+                let list = self.scope.term(list)?;
+                vec![Step::Unwind(self.scope.bind_value(*variable), list)]
+            }
+            Clause::Foreach { variable, list, body } => {
+                let (list, outer) = (self.scope.term(list)?, self.scope.bindings.clone());
+                let step =
+                    Step::Foreach(self.scope.bind_value(*variable), list, self.clauses(body)?);
+                self.scope.bindings = outer;
+                vec![step]
+            }
+            Clause::Return(result) if result.cannot_fail() => Vec::new(),
+            Clause::Return(_) => {
+                return Err("it returns values that no one reads; leave out the RETURN".into());
+            }
+            Clause::With(projection) => self.projection(projection)?,
+            Clause::Finish => Vec::new(),
+            Clause::Call { .. } => {
+                return Err("it has a CALL subquery; use FOREACH, or return its parts as statements of their own".into());
+            }
+        })
+    }
+
+    fn projection(&mut self, projection: &Projection) -> Compiled<Vec<Step>> {
+        let Projection {
+            distinct: false, star, items, order, skip: None, limit: None, filter, ..
+        } = projection
+        else {
+            return Err("a WITH has DISTINCT, SKIP or LIMIT; do that in the transform".into());
+        };
+        if !order.is_empty() {
+            return Err("a WITH has ORDER BY; sort in the transform".into());
+        }
+        let (mut steps, mut named) = (Vec::new(), Vec::new());
+        for (value, variable) in items {
+            let (binding, step) = self.scope.name(value)?;
+            steps.extend(step.map(|(register, term)| Step::Let(register, term)));
+            named.push((*variable, binding));
+        }
+        // The WHERE still sees what the WITH drops.
+        self.scope.bindings.extend(named.clone());
+        steps.extend(
+            filter.as_ref().map(|filter| self.scope.term(filter)).transpose()?.map(Step::Filter),
+        );
+        if !star {
+            self.scope.bindings = named.into_iter().collect();
+        }
+        Ok(steps)
+    }
+
+    fn search(&mut self, patterns: &[Pattern], filter: &Option<Expr>) -> Compiled<Vec<Step>> {
+        let mut conditions: Vec<Expr> = filter.iter().flat_map(Expr::conjuncts).cloned().collect();
+        let (mut steps, mut kinds) = (Vec::new(), Vec::new());
+        for pattern in patterns {
+            let mut ends = Vec::new();
+            for node in &pattern.nodes {
+                if let Some(register) = self.scope.known(node)? {
+                    conditions.extend(demands(node));
+                    ends.push(register);
+                    continue;
+                }
+                let mut node = node.clone();
+                conditions.retain(|condition| {
+                    let key = node.variable.and_then(|variable| condition.as_key(variable));
+                    let key = key.filter(|(key, value)| {
+                        node.properties.iter().all(|(known, _)| known != *key)
+                            && self.scope.term(value).is_ok_and(|term| term.is_steady)
+                    });
+                    node.properties.extend(key.map(|(key, value)| (key.clone(), value.clone())));
+                    key.is_none()
+                });
+                if node.properties.is_empty() {
+                    return Err(format!(
+                        "it searches for {} without a key; find each node as in MATCH (n:Label {{id: $id}})",
+                        self.scope.describe(&node)
+                    ));
+                }
+                let subject = self.looked_up(&node, None)?;
+                ends.push(subject.register);
+                steps.push(Step::Match(subject));
+            }
+            for (link, ends) in pattern.links.iter().zip(ends.windows(2)) {
+                // Two that have different types cannot be the same one.
+                if kinds.contains(&&link.element.names) {
+                    return Err(
+                        "one MATCH has two relationships of a type; give each its own MATCH".into(),
+                    );
+                }
+                kinds.push(&link.element.names);
+                steps.push(Step::Match(self.looked_up(&link.element, Some((link, ends)))?));
+            }
+            no_path(pattern)?;
+        }
+        for condition in &conditions {
+            steps.push(Step::Filter(self.scope.term(condition)?));
+        }
+        Ok(steps)
+    }
+
+    fn merged(&mut self, pattern: &Pattern) -> Compiled<Subject> {
+        no_path(pattern)?;
+        let ends = pattern.nodes.iter().map(|node| self.scope.known(node));
+        match (&ends.collect::<Compiled<Vec<_>>>()?[..], &pattern.links[..]) {
+            ([None], []) => self.looked_up(&pattern.nodes[0], None),
+            (&[Some(left), Some(right)], [link]) => {
+                self.looked_up(&link.element, Some((link, &[left, right])))
+            }
+            _ => Err("it merges a whole path, which makes new nodes unless all of the path exists; \
+                      if each node is to exist once, MERGE each by itself and then each relationship"
+                .into()),
+        }
+    }
+
+    fn creation(&mut self, patterns: &[Pattern]) -> Compiled<Vec<Step>> {
+        // Neo4j does not say what one part of a CREATE sees of another.
+        for (_, value) in
+            patterns.iter().flat_map(Pattern::elements).flat_map(|element| &element.properties)
+        {
+            self.scope.term(value)?;
+        }
+        let mut steps = Vec::new();
+        for pattern in patterns {
+            no_path(pattern)?;
+            let mut create =
+                |compiler: &mut Self, element: &Element, link: Option<(&Link, &[Register])>| {
+                    let subject = compiler.subject(element, link)?;
+                    let target = subject.register;
+                    steps.push(Step::Create(subject));
+                    if let Some(name) = &element.parameter {
+                        let map = compiler.scope.term(&Expr::Parameter(name.clone()))?;
+                        steps.push(Step::Set(Change::Map { target, map, replace: false }));
+                    }
+                    Ok::<_, String>(target)
+                };
+            let mut ends = Vec::new();
+            for node in &pattern.nodes {
+                ends.push(self.scope.known(node)?.map_or_else(|| create(self, node, None), Ok)?);
+            }
+            for (link, ends) in pattern.links.iter().zip(ends.windows(2)) {
+                create(self, &link.element, Some((link, ends)))?;
+            }
+        }
+        Ok(steps)
+    }
+
+    fn looked_up(
+        &mut self,
+        element: &Element,
+        link: Option<(&Link, &[Register])>,
+    ) -> Compiled<Subject> {
+        fn place<T: PartialEq>(all: &mut Vec<T>, item: T) -> usize {
+            all.iter().position(|known| *known == item).unwrap_or_else(|| {
+                all.push(item);
+                all.len() - 1
+            })
+        }
+        let mut subject = self.subject(element, link)?;
+        let keys = subject.properties.iter().map(|(key, _)| key.clone());
+        subject.lookup = match (link, &subject.names[..]) {
+            (Some(_), names) => place(&mut self.kinds, names[0].clone()),
+            (None, []) if subject.properties.is_empty() => {
+                return Err("it merges a node with no label and no key; give it both".into());
+            }
+            (None, labels) => place(&mut self.shapes, Shape::new(labels.to_vec(), keys)),
+        };
+        Ok(subject)
+    }
+
+    fn subject(
+        &mut self,
+        element: &Element,
+        link: Option<(&Link, &[Register])>,
+    ) -> Compiled<Subject> {
+        if link.is_some_and(|(link, _)| link.steps.is_some() || element.names.len() != 1)
+            || self.scope.known(element)?.is_some()
+        {
+            return Err("a relationship has `*`, a known variable, or not exactly one type; name its type and both its ends".into());
+        }
+        let mut properties = self.terms(&element.properties)?;
+        properties.sort_by(|(a, _), (b, _)| a.cmp(b));
+        if properties.windows(2).any(|pair| pair[0].0 == pair[1].0) {
+            return Err("a pattern gives a property twice; give it once".into());
+        }
+        Ok(Subject {
+            register: self.scope.bind_entity(element.variable),
+            names: sorted(element.names.clone()).into(),
+            properties,
+            ends: link.map(|(link, ends)| match link.direction {
+                Direction::Left => [ends[1], ends[0]],
+                _ => [ends[0], ends[1]],
+            }),
+            either_way: link.is_some_and(|(link, _)| link.direction == Direction::Either),
+            lookup: 0,
+        })
+    }
+
+    fn changes(&mut self, assignments: &[Assignment]) -> Compiled<Vec<Change>> {
+        let change = |assignment: &Assignment| {
+            Ok(match assignment {
+                Assignment::Properties { target, values } => {
+                    let values = self.terms(values)?;
+                    // Graphs differ in whether it would see the old value or the new.
+                    for (place, (key, _)) in values.iter().enumerate() {
+                        if values[place + 1..].iter().any(|(_, later)| later.may_read(key)) {
+                            return Err(format!(
+                                "one SET writes `{key}` and then reads it; use a SET for each, or read it first in a WITH"
+                            ));
+                        }
+                    }
+                    Change::Properties(self.scope.entity(target)?, values)
+                }
+                Assignment::Map { target, map, replace } => Change::Map {
+                    target: self.scope.entity(target)?,
+                    map: self.scope.term(map)?,
+                    replace: *replace,
+                },
+                Assignment::Labels { target, labels, add } => Change::Labels {
+                    target: self.scope.entity(target)?,
+                    labels: labels.clone(),
+                    add: *add,
+                },
+            })
+        };
+        assignments.iter().map(change).collect()
+    }
+
+    fn terms(&mut self, entries: &[(Text, Expr)]) -> Compiled<Vec<(Text, Term)>> {
+        entries.iter().map(|(key, value)| Ok((key.clone(), self.scope.term(value)?))).collect()
+    }
+}
+
+fn no_path(pattern: &Pattern) -> Compiled<()> {
+    pattern.path.map_or(Ok(()), |_| Err("it names a path; leave the name out".into()))
+}
+
+/// What a MATCH requires of a node that is already known.
+fn demands(node: &Element) -> Vec<Expr> {
+    let subject = || Box::new(Expr::Variable(node.variable.unwrap_or_default()));
+    let equal = |(key, value): &(Text, Expr)| {
+        Expr::Operation(
+            Operator::Equal,
+            vec![Expr::Property(subject(), key.clone()), value.clone()],
+        )
+    };
+    // With no label, this still stops a null.
+    let labelled = Expr::HasLabels(subject(), node.names.clone());
+    node.properties.iter().map(equal).chain([labelled]).collect()
+}

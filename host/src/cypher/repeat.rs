@@ -1,0 +1,179 @@
+//! Level 1: statements become the body of a subquery, which reads their parameters from a row.
+//!
+//! A flat UNWIND would finish each clause for all rows before the next clause began. A subquery
+//! runs row by row, and each row sees what the earlier ones wrote.
+
+use std::sync::Arc;
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::ast::Clause;
+use super::parser::Parsed;
+use super::statement::{Parameters, runs};
+use super::{Dialect, Kind, Level, Query, Statement, Token, Write, bookkeeping, lexer};
+use crate::value::Value;
+
+/// The policy reserves the name, so no statement uses it.
+const ROW: &str = "_sluicebox_row";
+
+/// Each set of texts that share a write is a new statement for the graph to plan, and each row
+/// is tested against every text. So the set is small, and only ever grows.
+const MOST_BRANCHES: usize = 32;
+/// A text joins the set once one transaction comes back to it this often.
+const RETURNS_TO_JOIN: usize = 4;
+/// A run of one text that is this long is better off in a write of its own.
+const LONG_RUN: usize = 200;
+
+#[derive(Debug)]
+pub(super) struct Bodies {
+    scoped: Arc<str>,
+    /// For `CALL { WITH row ... }`, where each later WITH has to pass the row on.
+    importing: Option<Arc<str>>,
+}
+
+impl Bodies {
+    /// An error says what is in the way.
+    pub(super) fn new(
+        source: &str,
+        tokens: &[Token],
+        parsed: &Parsed,
+        parameters: &Parameters,
+    ) -> Result<Self, &'static str> {
+        let ([clauses], notes) = (&parsed.query.parts[..], &parsed.notes) else {
+            return Err("it has a UNION; return each part as a statement of its own");
+        };
+        let length = match (&clauses[..], notes.last_return) {
+            _ if notes.fixed_parameter => {
+                return Err(
+                    "a parameter stands in SKIP, LIMIT, CALL, a WITH that merges rows, or for all of a pattern's properties; move it elsewhere",
+                );
+            }
+            _ if notes.reads_clock => {
+                return Err("it reads the clock; pass the time as a parameter");
+            }
+            ([.., last], _) if last.is_update() => tokens.len(),
+            ([.., last, Clause::Return(result)], Some(at))
+                if last.is_update() && result.cannot_fail() =>
+            {
+                at
+            }
+            _ => return Err("it does not end by writing; leave out what follows the last write"),
+        };
+        let render = |withs: &[usize]| {
+            lexer::render(source, &tokens[..length], |index, token| {
+                if token.kind == Kind::Parameter {
+                    let column = parameters.get_index_of(&*token.name()).unwrap_or_default();
+                    format!(" {ROW}[{column}]").into()
+                } else if withs.contains(&index) {
+                    format!("WITH {ROW},").into()
+                } else {
+                    bookkeeping::filtered(Some(parsed), tokens, index)
+                }
+            })
+        };
+        let after_merging = &tokens[notes.first_merging_with.unwrap_or(tokens.len())..];
+        let keeps_row = after_merging.iter().all(|token| token.kind != Kind::Parameter);
+        Ok(Self {
+            scoped: render(&[]).into(),
+            importing: keeps_row.then(|| render(&notes.listing_withs).into()),
+        })
+    }
+}
+
+impl Query {
+    pub(super) fn body(&self, dialect: Dialect) -> Result<&Arc<str>, &'static str> {
+        let bodies = self.bodies.as_ref().map_err(|obstacle| *obstacle)?;
+        match dialect {
+            Dialect::Neo4j | Dialect::Embedded => Ok(&bodies.scoped),
+            Dialect::EarlierNeo4j => bodies.importing.as_ref().ok_or(
+                "a parameter follows a WITH that merges rows, which needs Neo4j 5.23 or later",
+            ),
+            Dialect::Memgraph => {
+                Err("Memgraph does not promise that a row sees what earlier rows wrote")
+            }
+        }
+    }
+}
+
+/// Makes the writes of levels 0 and 1.
+pub struct Repeater {
+    dialect: Dialect,
+    /// The bodies that share a write where they alternate.
+    branches: IndexSet<Arc<str>, foldhash::fast::RandomState>,
+}
+
+impl Repeater {
+    pub fn new(dialect: Dialect) -> Self {
+        Self { dialect, branches: IndexSet::default() }
+    }
+
+    /// At level 0 there is a write for each statement. Also gives how many got level 1.
+    pub fn writes(&mut self, statements: &[Statement], level: Level) -> (Vec<Write>, usize) {
+        let dialect = self.dialect;
+        let bodies = runs(statements)
+            .map(|run| (run, run[0].query().body(dialect).ok().filter(|_| level > Level::Singly)));
+        let bodies: Vec<_> = bodies.collect();
+        self.admit(bodies.iter().filter_map(|(run, body)| body.filter(|_| run.len() < LONG_RUN)));
+        let branch = |run: &[_], body: Option<&Arc<str>>| {
+            self.branches.get_index_of(body?).filter(|_| run.len() < LONG_RUN)
+        };
+        let runs: Vec<_> =
+            bodies.into_iter().map(|(run, body)| (run, body, branch(run, body))).collect();
+
+        let (mut writes, mut shared) = (Vec::new(), 0);
+        for stretch in runs.chunk_by(|a, b| a.2.is_some() && b.2.is_some()) {
+            let (body, rows): (String, Vec<Value>) = match stretch {
+                [(run, None, _)] | [(run @ [_], ..)] => {
+                    writes.extend(run.iter().map(|statement| statement.write(dialect)));
+                    continue;
+                }
+                [(run, Some(body), _)] => {
+                    (body.to_string(), run.iter().map(|statement| row(statement, None)).collect())
+                }
+                _ => {
+                    let rows = stretch.iter().flat_map(|(run, _, branch)| {
+                        run.iter().map(|statement| row(statement, *branch))
+                    });
+                    (self.union(), rows.collect())
+                }
+            };
+            shared += rows.len();
+            // Only ORDER BY promises the order in which a subquery takes its rows.
+            let query = format!(
+                "UNWIND range(0, size($rows) - 1) AS _sluicebox_i WITH _sluicebox_i ORDER BY _sluicebox_i \
+                 WITH $rows[_sluicebox_i] AS {ROW} CALL {} {{ {}{body} }}",
+                if dialect == Dialect::EarlierNeo4j { String::new() } else { format!("({ROW})") },
+                self.import()
+            );
+            let parameters = [("rows", rows.into())].into();
+            writes.push(Write { query: query.into(), parameters, returns: false });
+        }
+        (writes, shared)
+    }
+
+    fn admit<'a>(&mut self, bodies: impl Iterator<Item = &'a Arc<str>>) {
+        let mut returns = IndexMap::<_, usize, foldhash::fast::RandomState>::default();
+        bodies.for_each(|body| *returns.entry(body).or_default() += 1);
+        for (body, count) in returns {
+            if count >= RETURNS_TO_JOIN && self.branches.len() < MOST_BRANCHES {
+                self.branches.insert(body.clone());
+            }
+        }
+    }
+
+    fn import(&self) -> String {
+        if self.dialect == Dialect::EarlierNeo4j { format!("WITH {ROW} ") } else { String::new() }
+    }
+
+    /// A row's last item says which branch it is for.
+    fn union(&self) -> String {
+        let branches = self.branches.iter().enumerate();
+        let branches =
+            branches.map(|(number, body)| format!("WITH {ROW} WHERE {ROW}[-1] = {number} {body}"));
+        branches.collect::<Vec<_>>().join(&format!(" UNION ALL {}", self.import()))
+    }
+}
+
+fn row(statement: &Statement, branch: Option<usize>) -> Value {
+    statement.values.iter().cloned().chain(branch.map(|number| Value::Int(number as i64))).collect()
+}

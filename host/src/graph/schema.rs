@@ -1,0 +1,78 @@
+//! Reads a graph's indexes and constraints, and makes an index.
+
+use super::{Graph, Result};
+use crate::bolt::Rows;
+use crate::cypher::{Dialect, Index, Schema, Shape};
+use crate::limits::TRANSACTION_TIME;
+use crate::value::{Map, Text, Value};
+
+impl Graph {
+    pub async fn schema(&mut self) -> Result<Schema> {
+        let memgraph = self.dialect == Dialect::Memgraph;
+        let indexes = self.list(if memgraph { "SHOW INDEX INFO" } else { "SHOW INDEXES" }).await?;
+        let constraints =
+            self.list(if memgraph { "SHOW CONSTRAINT INFO" } else { "SHOW CONSTRAINTS" }).await?;
+        let index = |row: &Map| {
+            let kind = kind(row);
+            // These take a value of any length.
+            (!["FULLTEXT", "VECTOR", "LOOKUP"].contains(&&*kind)).then(|| Index {
+                shape: shape(row),
+                finds_nodes: ["RANGE", "BTREE", "LABEL+PROPERTY"].contains(&&*kind)
+                    && is_for_nodes(row),
+                is_built: row.get("state").is_none_or(|state| *state == "ONLINE".into()),
+            })
+        };
+        let constraint = |row: &Map| {
+            let kind = kind(row);
+            let unique = (kind.contains("UNIQUE") || kind.ends_with("KEY")) && is_for_nodes(row);
+            // Existence is checked only at the commit.
+            (!kind.contains("EXIST")).then(|| (shape(row), unique))
+        };
+        Ok(Schema {
+            indexes: indexes.iter().filter_map(index).collect(),
+            constraints: constraints.iter().filter_map(constraint).collect(),
+        })
+    }
+
+    /// Returns when it is built, or when that has taken long.
+    pub async fn create_index(&mut self, shape: &Shape) -> Result<()> {
+        self.run(&shape.index_command(self.dialect), Map::default(), TRANSACTION_TIME).await?;
+        if self.dialect.is_neo4j() {
+            // Until then the stream is only slower.
+            let _ = self.run("CALL db.awaitIndexes(30)", Map::default(), TRANSACTION_TIME).await;
+        }
+        Ok(())
+    }
+
+    async fn list(&mut self, command: &str) -> Result<Vec<Map>> {
+        let Rows { columns, records, .. } =
+            self.run(command, Map::default(), TRANSACTION_TIME).await?;
+        let row = |record: &[Value]| columns.iter().cloned().zip(record.iter().cloned()).collect();
+        Ok(records.iter().map(|record| row(record)).collect())
+    }
+}
+
+/// Neo4j and Memgraph name their columns differently.
+fn column<'a>(row: &'a Map, names: &[&str]) -> &'a Value {
+    names.iter().find_map(|name| row.get(name)).unwrap_or(&Value::Null)
+}
+
+fn kind(row: &Map) -> String {
+    column(row, &["type", "index type", "constraint type"])
+        .as_text()
+        .unwrap_or_default()
+        .to_uppercase()
+}
+
+fn is_for_nodes(row: &Map) -> bool {
+    *row.field("entityType") != "RELATIONSHIP".into()
+}
+
+fn shape(row: &Map) -> Shape {
+    let names = |columns: &[&str]| {
+        let value = column(row, columns);
+        let items = value.as_list().unwrap_or(std::slice::from_ref(value));
+        items.iter().filter_map(Value::as_text).map(Text::from).collect::<Vec<_>>()
+    };
+    Shape::new(names(&["labelsOrTypes", "label"]), names(&["properties", "property"]))
+}

@@ -1,0 +1,71 @@
+//! A stream's open transaction, on a connection of its own.
+
+use super::{Error, Graph, Result};
+use crate::bolt::client::Flight;
+use crate::bolt::{Portion, Request};
+use crate::cypher::{Records, Write};
+use crate::limits::{FOLD_ANSWER_BYTES, TRANSACTION_TIME};
+use crate::value::Map;
+
+/// After an error it is rolled back. Dropping it rolls it back too.
+pub struct Transaction {
+    graph: Graph,
+    is_open: bool,
+    /// Writes that leave with the next flight.
+    queued: Vec<Write>,
+}
+
+impl Transaction {
+    pub(super) fn new(graph: Graph) -> Self {
+        Self { graph, is_open: false, queued: Vec::new() }
+    }
+
+    pub fn queue(&mut self, writes: Vec<Write>) {
+        self.queued.extend(writes);
+    }
+
+    /// Gives a result for each of `writes`. An error counts writes from the first that was queued.
+    pub async fn send(&mut self, writes: Vec<Write>) -> Result<Vec<Records>> {
+        let wanted = writes.len();
+        self.queued.extend(writes);
+        let begin = Request::Begin(self.graph.transaction_options(TRANSACTION_TIME));
+        let mut requests = Vec::from_iter((!self.is_open).then_some(begin));
+        let head = requests.len();
+        for (index, Write { query, parameters, returns }) in self.queued.drain(..).enumerate() {
+            self.graph.check_values(&parameters, Some(index))?;
+            let end = if returns { Request::Pull } else { Request::Discard };
+            requests.extend([
+                Request::Run { query, parameters, extra: Map::default() },
+                end(Portion::ALL),
+            ]);
+        }
+        self.is_open = false;
+        let Flight { mut replies, failure } =
+            self.graph.send(&requests, TRANSACTION_TIME, FOLD_ANSWER_BYTES).await?;
+        match (failure, replies.len().checked_sub(head)) {
+            (Some(failure), None) => Err(Error::classify(failure, None).in_bookkeeping()),
+            (Some(failure), Some(answered)) => Err(Error::classify(failure, Some(answered / 2))),
+            (None, _) => {
+                self.is_open = true;
+                let results = replies.drain(requests.len() - 2 * wanted..).skip(1).step_by(2);
+                Ok(results.map(|reply| reply.records).collect())
+            }
+        }
+    }
+
+    pub(super) fn queued(&self) -> usize {
+        self.queued.len()
+    }
+
+    /// If the answer is lost, it may have succeeded.
+    pub(super) async fn commit(mut self) -> Result<Graph> {
+        self.graph.commit().await.map(|()| self.graph)
+    }
+
+    pub(super) async fn roll_back(mut self) -> Result<Graph> {
+        if self.is_open {
+            self.graph.exchange(&[Request::Reset], TRANSACTION_TIME).await?;
+        }
+        Ok(self.graph)
+    }
+}

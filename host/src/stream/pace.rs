@@ -1,0 +1,100 @@
+//! How much goes into a transaction, and how soon.
+
+use std::num::NonZeroU32;
+use std::time::{Duration, Instant};
+
+use tokio_util::sync::CancellationToken;
+
+use super::commit::Written;
+use crate::cypher::Level;
+use crate::limits;
+
+/// Transactions grow while they take less than this, and shrink when they take twice as long.
+const QUICK: Duration = Duration::from_millis(1500);
+/// Where nothing repeats, a larger transaction saves no lookup and only strains the graph.
+const WITHOUT_REPEATS: usize = 5000;
+
+/// What the user has said about writing.
+#[derive(Clone, Copy)]
+pub struct Writing {
+    pub most_level: Level,
+    /// Messages a second.
+    pub most_rate: Option<NonZeroU32>,
+    /// Messages in a transaction.
+    pub most_messages: Option<NonZeroU32>,
+    pub creates_indexes: bool,
+}
+
+/// Finds the size of transactions while the stream runs.
+pub struct Pace {
+    /// A transaction takes no further batch once it has this many messages.
+    pub messages: usize,
+    ceiling: usize,
+    /// Below a size that the graph could not take. It rises again slowly, as the cause may pass.
+    bearable: usize,
+}
+
+impl Writing {
+    pub const DEFAULT: Self = Self {
+        most_level: Level::Folded,
+        most_rate: None,
+        most_messages: None,
+        creates_indexes: false,
+    };
+}
+
+impl Pace {
+    pub fn new(writing: Writing) -> Self {
+        // A limited stream writes a little ten times a second, not all at once.
+        let by_rate = writing.most_rate.map(|rate| rate.get() / 10);
+        let given = by_rate.into_iter().chain(writing.most_messages.map(u32::from)).min();
+        let ceiling = given.map_or(limits::TRANSACTION_MESSAGES, |most| most as usize);
+        Self { messages: 1, ceiling, bearable: ceiling }
+    }
+
+    pub fn note(&mut self, messages: usize, time: Duration, written: &Written) {
+        let next = match written.levels {
+            _ if time > 2 * QUICK => messages / 2,
+            _ if time > QUICK => self.messages,
+            [0, 0, _] if written.overlapped => WITHOUT_REPEATS,
+            // Each key is looked up once in a transaction, however often it comes.
+            [0, 0, _] => self.messages.max(messages * 100),
+            _ => self.messages.max(messages * 4).min(limits::UNFOLDED_MESSAGES),
+        };
+        self.bearable = self.ceiling.min(self.bearable + self.bearable / 100 + 1);
+        self.messages = next.min(self.bearable);
+    }
+
+    /// A small transaction holds fewer locks, and for less long.
+    pub fn note_conflict(&mut self) {
+        self.note_too_large(self.messages);
+    }
+
+    /// The graph ran out of time or memory on so many messages.
+    pub fn note_too_large(&mut self, messages: usize) {
+        self.bearable = self.bearable.min(messages / 2);
+        self.messages = self.messages.min(self.bearable);
+    }
+}
+
+/// Keeps a stage to the stream's rate. Time in which it had nothing to do earns it no burst.
+pub struct Throttle {
+    rate: Option<NonZeroU32>,
+    free_at: Instant,
+}
+
+impl Throttle {
+    pub fn new(rate: Option<NonZeroU32>) -> Self {
+        Self { rate, free_at: Instant::now() }
+    }
+
+    /// Waits until these messages may go on. False if the stream is stopped first.
+    pub async fn admit(&mut self, messages: u64, stop: &CancellationToken) -> bool {
+        if let Some(rate) = self.rate {
+            let start = self.free_at.max(Instant::now());
+            self.free_at = start + Duration::from_secs(messages) / rate.get();
+            stop.run_until_cancelled(tokio::time::sleep_until(start.into())).await;
+        }
+        !stop.is_cancelled()
+    }
+}

@@ -1,0 +1,173 @@
+//! Random statements over a few keys, on a graph with awkward nodes: planned, against one at a time.
+//!
+//! SLUICEBOX_TEST_BATCHES and SLUICEBOX_TEST_SEED give a longer or another run.
+
+use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
+
+use super::random::{self, Writer};
+use crate::same_as_neo4j::contents;
+use crate::support::*;
+
+/// Batches that share their keys. The next ones get others, so no later write hides a wrong one.
+const BATCHES_ON_KEYS: usize = 3;
+/// A round ends at this many messages that stop the stream.
+const MOST_STOPS: usize = 3;
+
+const SCHEMAS: [&[&str]; 5] = [
+    &[],
+    &["INDEX a FOR (n:A) ON (n.id)", "INDEX b FOR (n:B) ON (n.id)", "INDEX u FOR (n:U) ON (n.id)"],
+    &["INDEX a FOR (n:A) ON (n.id, n.code)", "CONSTRAINT u FOR (n:U) REQUIRE n.id IS UNIQUE"],
+    &[
+        "CONSTRAINT a FOR (n:A) REQUIRE n.id IS UNIQUE",
+        "CONSTRAINT u FOR (n:U) REQUIRE n.id IS UNIQUE",
+    ],
+    &["CONSTRAINT a FOR (n:A) REQUIRE n.code IS UNIQUE", "INDEX b FOR (n:B) ON (n.id)"],
+];
+
+/// One node under two labels and two keys, a float for a key, and parallel relationships.
+const AWKWARD: &str = "CREATE (both:A:B {id: k, code: k + 1, c: 5, x: 1}), (float:B {id: k + 1.0, y: 2}), (u:U {id: k, x: 7}), \
+    (both)-[:R {w: 0, c: 1}]->(float), (both)-[:R {w: 1}]->(float), (u)-[:R {c: 2}]->(both), (u)-[:S]->(u), \
+    (:B {id: k + 2, x: 1}), (:B {id: k + 2, x: 2})";
+
+struct Round {
+    schema: &'static [&'static str],
+    texts: Vec<String>,
+    messages: Vec<Json>,
+    batch_size: usize,
+    key_sets: usize,
+}
+
+#[derive(Default)]
+struct Outcome {
+    /// The lines at which the stream stopped.
+    stops: Vec<String>,
+    graph: Vec<String>,
+    levels: [u64; 3],
+    messages: u64,
+}
+
+impl Round {
+    fn new(random: &mut StdRng, batches: usize) -> Self {
+        // Only in a long batch do folds and other writes share a transaction.
+        let (batch_size, batches) =
+            if random.random_ratio(1, 10) { (600, 2) } else { (12, batches) };
+        let mut texts: Vec<_> =
+            (0..random.random_range(1..5)).map(|_| Writer::statement(random, false)).collect();
+        let (plain, poisoned, formatted) =
+            (texts.len(), random.random_ratio(1, 5), random.random_ratio(1, 10));
+        if batch_size > 12 || random.random_ratio(1, 6) {
+            texts.push(Writer::statement(random, true));
+        }
+        let on_keys = BATCHES_ON_KEYS * 12;
+        let message = |number: usize| {
+            let rare = texts.len() > plain && (batch_size == 12 || number % 290 < 3);
+            let text = texts[..if rare { texts.len() } else { plain }].choose(random).unwrap();
+            let is_bad = poisoned && random.random_ratio(2, (batches * batch_size) as u32);
+            let parameters = random::parameters(random, (number / on_keys * 10) as i64, is_bad);
+            if formatted {
+                json!({"query": random::format(text, &parameters)})
+            } else {
+                json!({"query": text, "parameters": parameters})
+            }
+        };
+        let messages: Vec<_> = (0..batches * batch_size).map(message).collect();
+        let schema = SCHEMAS.choose(random).unwrap();
+        Self { schema, texts, key_sets: messages.len().div_ceil(on_keys), messages, batch_size }
+    }
+
+    fn play(&self, world: &World, level: &str) -> Outcome {
+        // Every other set of keys starts with nothing, as a backfill does.
+        world.query(&format!(
+            "MATCH (n) DETACH DELETE n; UNWIND range(0, {}, 20) AS k {AWKWARD}",
+            self.key_sets * 10
+        ));
+        let (file, size) = (world.lines("statements", &self.messages), self.batch_size.to_string());
+        let options = [
+            "--json",
+            "--max-level",
+            level,
+            "--batch-size",
+            &size,
+            "--batch-interval",
+            "60000",
+            "--transaction-size",
+            "1",
+        ];
+        let mut outcome = Outcome::default();
+        while outcome.stops.len() < MOST_STOPS {
+            let run = world.run(&file, &wasm("statements"), &options);
+            let summary: Json =
+                serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("{run:?}"));
+            outcome.messages += summary["messages"].as_u64().unwrap();
+            (0..3).for_each(|level| {
+                outcome.levels[level] += summary["levels"][level].as_u64().unwrap()
+            });
+            assert!(
+                !run.stderr.contains("smaller steps") && !run.stderr.contains("panicked"),
+                "{:#?}\n{}",
+                self.texts,
+                run.stderr
+            );
+            let Some((_, next)) = run.stderr.trim().rsplit_once("--offset ") else {
+                run.succeeds();
+                break;
+            };
+            outcome.stops.push(next.into());
+            let to = world.to.iter().flat_map(|to| ["--to", to]);
+            let seek = ["stream", "seek", "statements", "--offset", next].into_iter().chain(to);
+            world.sluicebox(&seek.collect::<Vec<_>>()).succeeds();
+        }
+        Outcome { graph: contents(world), ..outcome }
+    }
+}
+
+fn compare(world: World) {
+    let (wanted, first) =
+        (setting("SLUICEBOX_TEST_BATCHES", 400), setting("SLUICEBOX_TEST_SEED", 1));
+    let _holder = world.hold();
+    let (mut batches, mut stops, mut levels, mut seeds) = (0, 0, [0; 3], first..);
+    while batches < wanted {
+        let seed = seeds.next().unwrap();
+        let round =
+            Round::new(&mut StdRng::seed_from_u64(seed), if wanted > 1000 { 90 } else { 24 });
+        world.query("MATCH (n) DETACH DELETE n");
+        round.schema.iter().for_each(|rule| _ = world.query(&format!("CREATE {rule}")));
+        let [singly, planned] = ["0", "2"].map(|level| round.play(&world, level));
+        let only = |a: &Outcome, b: &Outcome| {
+            let extra = a.graph.iter().filter(|row| b.graph.binary_search(row).is_err());
+            extra.take(6).cloned().collect::<Vec<_>>().join("\n")
+        };
+        assert!(
+            (&singly.stops, &singly.graph) == (&planned.stops, &planned.graph),
+            "seed {seed}: {:#?} {:?}\nstops: {:?} and {:?}\none at a time:\n{}\nplanned, at {:?}:\n{}",
+            round.texts,
+            round.schema,
+            singly.stops,
+            planned.stops,
+            only(&singly, &planned),
+            planned.levels,
+            only(&planned, &singly)
+        );
+        for rule in round.schema {
+            world.query(&format!("DROP {}", rule.split(" FOR").next().unwrap()));
+        }
+        batches += planned.messages / round.batch_size as u64;
+        stops += planned.stops.len();
+        (0..3).for_each(|level| levels[level] += planned.levels[level]);
+    }
+    println!(
+        "{batches} batches up to seed {}, {stops} stops, statements by level {levels:?}",
+        seeds.start - 1
+    );
+    assert!(levels[2] > levels[1] && levels[1] > 0, "too little was tested: {levels:?}");
+}
+
+#[test]
+fn plans_equal_single_statements_on_neo4j() {
+    compare(World::neo4j());
+}
+
+#[test]
+fn plans_equal_single_statements_on_the_embedded_graph() {
+    compare(World::embedded());
+}
