@@ -1,68 +1,101 @@
-"""The benchmark's messages, made from a seed, and the best query for each by hand."""
+"""The benchmark's statements: plain for one message, and tuned by hand for many."""
 
-import itertools
-import random
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from random import Random
 
-Message = dict[str, object]
+import messages
 
 
 @dataclass(frozen=True)
 class Workload:
-    messages: Callable[[random.Random, float], Iterator[Message]]
-    labels: list[str]
-    """Each gets a uniqueness constraint on `id`."""
+    messages: Callable[[Random, float], Iterator[messages.Message]]
+    transform: str
+    """A built example, or a function of the benchmark's own module."""
+    keys: dict[str, str]
+    """The key of each label that gets a uniqueness constraint."""
     baseline_query: str
     contents_query: str
     """Returns every value in the graph, as rows that can be sorted."""
+    is_flat: bool = True
+    """Whether the baseline's query is one UNWIND before the plain statement."""
+
+    def template(self) -> str:
+        """The plain statement, for builtin.cypher."""
+        statement = self.baseline_query.removeprefix("UNWIND $rows AS r")
+        return re.sub(r"\br\b", "event", statement).strip()
 
 
-def zipf(rng: random.Random, keys: int, exponent: float, count: int) -> list[int]:
-    weights = itertools.accumulate(rank**-exponent for rank in range(1, keys + 1))
-    return rng.choices(range(keys), cum_weights=list(weights), k=count)
-
-
-def orders(rng: random.Random, scale: float) -> Iterator[Message]:
-    count = int(100_000 * scale)
-    customers = zipf(rng, int(50_000 * scale), 0.8, count)
-    products = zipf(rng, int(10_000 * scale), 1.0, count)
-    for number, (customer, product) in enumerate(zip(customers, products)):
-        yield {
-            "u": customer,
-            "name": f"Customer number {customer}",
-            "p": product,
-            "title": f"A product with the number {product}",
-            "qty": rng.randint(1, 9),
-            "at": 1_700_000_000_000 + number,
-        }
-
-
-def sensors(rng: random.Random, scale: float) -> Iterator[Message]:
-    for number in range(int(200_000 * scale)):
-        yield {
-            "id": rng.randrange(int(2000 * scale)),
-            "t": round(rng.gauss(20, 5), 2),
-            "at": 1_700_000_000_000 + number,
-        }
-
+ORDERS = Workload(
+    messages.orders,
+    "bench_transforms.wasm:orders",
+    {"Customer": "id", "Product": "id"},
+    """UNWIND $rows AS r
+    MERGE (u:Customer {id: r.u}) SET u.name = r.name
+    MERGE (p:Product {id: r.p}) SET p.title = r.title
+    MERGE (u)-[b:BOUGHT]->(p) SET b.qty = r.qty, b.at = r.at""",
+    """MATCH (u:Customer)-[b:BOUGHT]->(p:Product)
+    RETURN u.id AS u, u.name AS name, p.id AS p, p.title AS title, b.qty AS qty,
+    b.at AS at""",
+)
 
 WORKLOADS = {
-    "orders": Workload(
-        orders,
-        ["Customer", "Product"],
+    "orders": ORDERS,
+    "distinct": Workload(**vars(ORDERS) | {"messages": messages.distinct}),
+    "ratings": Workload(
+        messages.ratings,
+        "ratings.wasm",
+        {"User": "id", "Movie": "id", "Genre": "name"},
         """UNWIND $rows AS r
-        MERGE (u:Customer {id: r.u}) SET u.name = r.name
-        MERGE (p:Product {id: r.p}) SET p.title = r.title
-        MERGE (u)-[b:BOUGHT]->(p) SET b.qty = r.qty, b.at = r.at""",
-        """MATCH (u:Customer)-[b:BOUGHT]->(p:Product)
-        RETURN u.id AS u, u.name AS name, p.id AS p, p.title AS title, b.qty AS qty,
-        b.at AS at""",
+        MERGE (u:User {id: r.userId})
+        MERGE (m:Movie {id: r.movie.movieId}) SET m.title = r.movie.title
+        MERGE (u)-[x:RATED]->(m)
+        SET x.rating = toFloat(r.rating), x.timestamp = r.timestamp
+        WITH m, r UNWIND r.movie.genres AS genre
+        MERGE (g:Genre {name: genre}) MERGE (m)-[:OF_GENRE]->(g)""",
+        """MATCH (u:User)-[x:RATED]->(m:Movie) RETURN u.id AS u, m.id AS m,
+        m.title AS title, x.rating AS rating, x.timestamp AS at;
+        MATCH (m:Movie)-[:OF_GENRE]->(g:Genre) RETURN m.id AS m, g.name AS g""",
     ),
     "sensors": Workload(
-        sensors,
-        ["Sensor"],
+        messages.sensors,
+        "bench_transforms.wasm:sensors",
+        {"Sensor": "id"},
         "UNWIND $rows AS r MERGE (s:Sensor {id: r.id}) SET s.t = r.t, s.at = r.at",
         "MATCH (s:Sensor) RETURN s.id AS id, s.t AS t, s.at AS at",
+    ),
+    "sales": Workload(
+        messages.sales,
+        "sales.wasm",
+        {"Project": "id", "Account": "id", "Token": "id"},
+        """UNWIND $rows AS r
+        CREATE (s:Sale {id: r.sale_id, payment_token: r.payment_token, price: r.price,
+        datetime: r.datetime})
+        MERGE (p:Project {id: r.project_id}) MERGE (seller:Account {id: r.seller_id})
+        MERGE (buyer:Account {id: r.buyer_id}) MERGE (t:Token {id: r.token_id})
+        CREATE (p)-[:HAS]->(s), (seller)-[:IS_SELLING]->(s),
+        (buyer)-[:IS_BUYING]->(s), (t)-[:IS_SOLD_IN]->(s)""",
+        """MATCH (n)-[r]->(s:Sale) RETURN n.id AS n, type(r) AS r, s.id AS s,
+        s.payment_token AS token, s.price AS price, s.datetime AS at""",
+    ),
+    # A good engineer would pass parameters, so the baseline is that of orders.
+    "formatted": Workload(
+        **vars(ORDERS)
+        | {"transform": "bench_transforms.wasm:formatted", "is_flat": False}
+    ),
+    # A flat UNWIND would miss each parent that is in the same batch.
+    "replies": Workload(
+        messages.replies,
+        "bench_transforms.wasm:replies",
+        {"Comment": "id"},
+        """UNWIND $rows AS r CALL (r) {
+        OPTIONAL MATCH (p:Comment {id: r.parent})
+        WITH p WHERE p IS NOT NULL OR r.parent IS NULL
+        CREATE (c:Comment {id: r.id, text: r.text})
+        WITH c, p WHERE p IS NOT NULL CREATE (c)-[:REPLY_TO]->(p) }""",
+        """MATCH (c:Comment) OPTIONAL MATCH (c)-[:REPLY_TO]->(p)
+        RETURN c.id AS id, c.text AS text, p.id AS parent""",
+        is_flat=False,
     ),
 }

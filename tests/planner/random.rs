@@ -129,6 +129,11 @@ impl<'a> Writer<'a> {
         ])
     }
 
+    /// A CREATE for each node that is found would double them again and again.
+    fn has_one_row(&self) -> bool {
+        self.links.is_empty() && self.nodes.iter().all(|node| node.starts_with('u'))
+    }
+
     fn some_node(&mut self) -> String {
         self.pick(&self.nodes.clone())
     }
@@ -172,7 +177,8 @@ impl<'a> Writer<'a> {
     /// A new variable, and its pattern.
     fn pattern(&mut self) -> (String, String) {
         let (key, other) = (self.key(), self.key());
-        let inside = match self.random.random_range(0..12) {
+        let many = self.nodes.iter().filter(|node| node.starts_with('n')).count() >= 2;
+        let inside = match self.random.random_range(0..if many { 4 } else { 12 }) {
             0..4 => format!(":U {{id: {key}}}"),
             4..7 => format!(":A {{id: {key}}}"),
             7 | 8 => format!(":B {{id: {key}}}"),
@@ -207,7 +213,7 @@ impl<'a> Writer<'a> {
                 self.read(format!("WITH * WHERE {name}.id IS NOT NULL"));
                 self.keys.pop();
             }
-            4 if name.starts_with('n') => {
+            4 if name.starts_with('n') && self.has_one_row() => {
                 self.write(format!("CREATE {}", pattern.replace("})", ", y: $maybe})")))
             }
             _ => self.merge(&name, pattern, true),
@@ -244,7 +250,9 @@ impl<'a> Writer<'a> {
                 self.read(format!("MATCH {link}{pattern}"));
                 self.nodes.push(end);
             }
-            2 | 3 if !either_way => self.write(format!("CREATE {link}({to})")),
+            2 | 3 if !either_way && self.links.is_empty() => {
+                self.write(format!("CREATE {link}({to})"))
+            }
             _ => self.merge(&name, format!("{link}({to})"), false),
         }
         self.links.push(name);
@@ -334,7 +342,11 @@ impl<'a> Writer<'a> {
 
     fn barrier(&mut self) {
         let node = self.some_node();
-        match self.random.random_range(0..3) {
+        match self.random.random_range(0..4) {
+            3 => {
+                self.read(format!("WITH count({node}) AS found"));
+                self.write("CREATE (:Tally {id: $a, found: found})".into());
+            }
             0 => self.write(format!("MERGE ({node})-[:OF]->(:Part {{id: $a}})")),
             1 => {
                 self.read(format!("MATCH ({node})-[old:R]->()"));

@@ -29,6 +29,8 @@ pub(super) struct Bodies {
     scoped: Arc<str>,
     /// For `CALL { WITH row ... }`, where each later WITH has to pass the row on.
     importing: Option<Arc<str>>,
+    /// An aggregation makes a row out of none, so no filter could keep other texts' rows from it.
+    can_branch: bool,
 }
 
 impl Bodies {
@@ -75,6 +77,7 @@ impl Bodies {
         let keeps_row = after_merging.iter().all(|token| token.kind != Kind::Parameter);
         Ok(Self {
             scoped: render(&[]).into(),
+            can_branch: notes.first_merging_with.is_none(),
             importing: keeps_row.then(|| render(&notes.listing_withs).into()),
         })
     }
@@ -113,9 +116,13 @@ impl Repeater {
         let bodies = runs(statements)
             .map(|run| (run, run[0].query().body(dialect).ok().filter(|_| level > Level::Singly)));
         let bodies: Vec<_> = bodies.collect();
-        self.admit(bodies.iter().filter_map(|(run, body)| body.filter(|_| run.len() < LONG_RUN)));
-        let branch = |run: &[_], body: Option<&Arc<str>>| {
-            self.branches.get_index_of(body?).filter(|_| run.len() < LONG_RUN)
+        let can_branch = |run: &[Statement]| {
+            run.len() < LONG_RUN
+                && run[0].query().bodies.as_ref().is_ok_and(|bodies| bodies.can_branch)
+        };
+        self.admit(bodies.iter().filter_map(|(run, body)| body.filter(|_| can_branch(run))));
+        let branch = |run, body: Option<&Arc<str>>| {
+            self.branches.get_index_of(body?).filter(|_| can_branch(run))
         };
         let runs: Vec<_> =
             bodies.into_iter().map(|(run, body)| (run, body, branch(run, body))).collect();

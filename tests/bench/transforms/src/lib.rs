@@ -20,6 +20,16 @@ fn orders(message: &Message) -> Result<Statement> {
     Ok(Statement::new(QUERY).params(message.json::<Order>()?))
 }
 
+/// Only for messages that hold no quote. A real transform should pass parameters.
+fn formatted(message: &Message) -> Result<Statement> {
+    let Order { u, name, p, title, qty, at } = message.json()?;
+    Ok(Statement::new(format!(
+        "MERGE (u:Customer {{id: {u}}}) SET u.name = '{name}' \
+        MERGE (p:Product {{id: {p}}}) SET p.title = '{title}' \
+        MERGE (u)-[b:BOUGHT]->(p) SET b.qty = {qty}, b.at = {at}"
+    )))
+}
+
 #[derive(Deserialize, Serialize)]
 struct Reading {
     id: i64,
@@ -32,4 +42,19 @@ fn sensors(message: &Message) -> Result<Statement> {
     Ok(Statement::new(QUERY).params(message.json::<Reading>()?))
 }
 
-sluicebox_sdk::export!(orders, sensors);
+#[derive(Deserialize, Serialize)]
+struct Comment {
+    id: i64,
+    parent: Option<i64>,
+    text: String,
+}
+
+fn replies(message: &Message) -> Result<Statement> {
+    const ROOT: &str = "CREATE (:Comment {id: $id, text: $text})";
+    const REPLY: &str = "MATCH (p:Comment {id: $parent}) \
+        CREATE (:Comment {id: $id, text: $text})-[:REPLY_TO]->(p)";
+    let comment: Comment = message.json()?;
+    Ok(Statement::new(if comment.parent.is_some() { REPLY } else { ROOT }).params(comment))
+}
+
+sluicebox_sdk::export!(orders, formatted, sensors, replies);
