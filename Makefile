@@ -34,7 +34,7 @@ lint: rust-tools $(VENV)/ready
 	$(VENV)/bin/mypy --strict --cache-dir target/mypy tests/bench
 
 ## Beside a hand-tuned Python consumer. Options: make bench BENCH="--rounds 3 --scale 10"
-bench: build server-tools $(VENV)/ready
+bench: build transforms server-tools $(VENV)/ready
 	$(WASM) -p bench-transforms
 	SERVERS="kafka:19092 neo4j:17687" scripts/servers with $(VENV)/bin/python tests/bench/bench.py $(BENCH)
 

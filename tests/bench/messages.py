@@ -43,7 +43,8 @@ def distinct(rng: Random, scale: float) -> Iterator[Message]:
 
 def ratings(rng: Random, scale: float) -> Iterator[Message]:
     """Each user rates many movies at a sitting, and none twice."""
-    count, seen = int(100_000 * scale), set()
+    count = int(100_000 * scale)
+    seen: set[tuple[int, int]] = set()
     movies = iter(zipf(rng, 10_000 * scale, 0.8, 4 * count))
     genres: dict[int, list[str]] = {}
     user = 0

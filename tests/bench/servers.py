@@ -17,23 +17,25 @@ def neo4j_driver() -> neo4j.Driver:
     )
 
 
-def empty_neo4j(labels: list[str]) -> None:
+def empty_neo4j(keys: dict[str, str]) -> None:
     with neo4j_driver() as driver, driver.session() as session:
         for query in [
             "MATCH ()-[r]->() CALL (r) { DELETE r } IN TRANSACTIONS OF 20000 ROWS",
             "MATCH (n) CALL (n) { DELETE n } IN TRANSACTIONS OF 20000 ROWS",
-            *map(constraint, labels),
+            *constraints(keys),
         ]:
             session.run(query).consume()
 
 
-def constraint(label: str) -> str:
-    return f"CREATE CONSTRAINT IF NOT EXISTS FOR (n:{label}) REQUIRE n.id IS UNIQUE"
+def constraints(keys: dict[str, str]) -> list[str]:
+    return [
+        f"CREATE CONSTRAINT IF NOT EXISTS FOR (n:{label}) REQUIRE n.{key} IS UNIQUE"
+        for label, key in keys.items()
+    ]
 
 
-def fill_topic(topic: str, messages: Iterable[object]) -> int:
-    """The broker creates the topic, with one partition."""
-    producer = Producer(
+def new_producer() -> Producer:
+    return Producer(
         {
             "bootstrap.servers": KAFKA,
             "enable.idempotence": True,
@@ -41,10 +43,12 @@ def fill_topic(topic: str, messages: Iterable[object]) -> int:
             "log_level": 3,
         }
     )
-    count = 0
+
+
+def fill_topic(topic: str, messages: Iterable[object]) -> None:
+    """The broker creates the topic, with one partition."""
+    producer = new_producer()
     for message in messages:
         producer.produce(topic, orjson.dumps(message))
-        count += 1
     if producer.flush(120):
         raise RuntimeError(f"Kafka did not take all messages of {topic}")
-    return count

@@ -1,11 +1,13 @@
-"""A `sluicebox serve` process, and its HTTP API."""
+"""A `sluicebox serve` process, with one stream."""
 
 import http.client
 import json
-import os
 import subprocess
+import uuid
 from pathlib import Path
 from typing import Any, Self
+
+from servers import KAFKA
 
 
 class Service:
@@ -15,9 +17,8 @@ class Service:
             command + ports,
             stdout=subprocess.PIPE,
             text=True,
-            env={**os.environ, "SLUICEBOX_LOG": "warn"},
         )
-        self.pid = self.process.pid
+        self.pid, self.stream = self.process.pid, f"streams/{uuid.uuid4()}"
         assert self.process.stdout
         lines = [self.process.stdout.readline().strip() for _ in range(4)]
         printed = dict(line.split(maxsplit=1) for line in lines)
@@ -33,11 +34,31 @@ class Service:
             raise RuntimeError(answer["error"])
         return answer
 
+    def create_stream(self, transform: str, topic: str) -> None:
+        """`transform` is FILE.wasm:function."""
+        file, function = transform.split(":")
+        self.call("PUT", "modules/bench", Path(file).read_bytes())
+        definition = {
+            "servers": KAFKA,
+            "topics": [topic],
+            "transform": f"bench.{function}",
+            "start": "beginning",
+        }
+        self.call("POST", self.stream, json.dumps(definition).encode())
+
+    def start_stream(self) -> None:
+        self.call("POST", f"{self.stream}/start")
+
+    def committed(self) -> int:
+        status = self.call("GET", self.stream)
+        if status["error"]:
+            raise RuntimeError(status["error"])
+        return int(status["counts"]["messages"])
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for stream in self.call("GET", "streams"):
-            self.call("DELETE", f"streams/{stream['name']}")
+        self.call("DELETE", self.stream)
         self.process.terminate()
         self.process.wait()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 import messages
@@ -18,11 +18,9 @@ class Workload:
     baseline_query: str
     contents_query: str
     """Returns every value in the graph, as rows that can be sorted."""
-    is_flat: bool = True
-    """Whether the baseline's query is one UNWIND before the plain statement."""
 
     def template(self) -> str:
-        """The plain statement, for builtin.cypher."""
+        """For builtin.cypher, where the baseline is an UNWIND before the plain statement."""
         statement = self.baseline_query.removeprefix("UNWIND $rows AS r")
         return re.sub(r"\br\b", "event", statement).strip()
 
@@ -42,7 +40,7 @@ ORDERS = Workload(
 
 WORKLOADS = {
     "orders": ORDERS,
-    "distinct": Workload(**vars(ORDERS) | {"messages": messages.distinct}),
+    "distinct": replace(ORDERS, messages=messages.distinct),
     "ratings": Workload(
         messages.ratings,
         "ratings.wasm",
@@ -80,10 +78,7 @@ WORKLOADS = {
         s.payment_token AS token, s.price AS price, s.datetime AS at""",
     ),
     # A good engineer would pass parameters, so the baseline is that of orders.
-    "formatted": Workload(
-        **vars(ORDERS)
-        | {"transform": "bench_transforms.wasm:formatted", "is_flat": False}
-    ),
+    "formatted": replace(ORDERS, transform="bench_transforms.wasm:formatted"),
     # A flat UNWIND would miss each parent that is in the same batch.
     "replies": Workload(
         messages.replies,
@@ -96,6 +91,5 @@ WORKLOADS = {
         WITH c, p WHERE p IS NOT NULL CREATE (c)-[:REPLY_TO]->(p) }""",
         """MATCH (c:Comment) OPTIONAL MATCH (c)-[:REPLY_TO]->(p)
         RETURN c.id AS id, c.text AS text, p.id AS parent""",
-        is_flat=False,
     ),
 }

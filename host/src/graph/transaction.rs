@@ -1,5 +1,7 @@
 //! A stream's open transaction, on a connection of its own.
 
+use std::time::Instant;
+
 use super::{Error, Graph, Result};
 use crate::bolt::client::Flight;
 use crate::bolt::{Portion, Request};
@@ -26,7 +28,7 @@ impl Transaction {
 
     /// Gives a result for each of `writes`. An error counts writes from the first that was queued.
     pub async fn send(&mut self, writes: Vec<Write>) -> Result<Vec<Records>> {
-        let wanted = writes.len();
+        let (wanted, began) = (writes.len(), Instant::now());
         self.queued.extend(writes);
         let begin = Request::Begin(self.graph.transaction_options(TRANSACTION_TIME));
         let mut requests = Vec::from_iter((!self.is_open).then_some(begin));
@@ -42,7 +44,8 @@ impl Transaction {
         self.is_open = false;
         let Flight { mut replies, failure } =
             self.graph.send(&requests, TRANSACTION_TIME, FOLD_ANSWER_BYTES).await?;
-        match (failure, replies.len().checked_sub(head)) {
+        tracing::trace!("{} writes took {:.1?}", requests.len() / 2, began.elapsed());
+match (failure, replies.len().checked_sub(head)) {
             (Some(failure), None) => Err(Error::classify(failure, None).in_bookkeeping()),
             (Some(failure), Some(answered)) => Err(Error::classify(failure, Some(answered / 2))),
             (None, _) => {
@@ -59,7 +62,10 @@ impl Transaction {
 
     /// If the answer is lost, it may have succeeded.
     pub(super) async fn commit(mut self) -> Result<Graph> {
-        self.graph.commit().await.map(|()| self.graph)
+        let began = Instant::now();
+self.graph.commit().await?;
+tracing::trace!("the commit took {:.1?}", began.elapsed());
+Ok(self.graph)
     }
 
     pub(super) async fn roll_back(mut self) -> Result<Graph> {

@@ -72,8 +72,9 @@ impl<'a> Committer<'a> {
         counts: Counts,
         mut level: Level,
     ) -> graph::Result<Written> {
-        let dialect = self.stream.ends.ledger.dialect();
-        self.stream.progress.with_plans(|plans| plans.note(statements, dialect));
+        tracing::trace!("a transaction of {} statements begins", statements.len());
+let dialect = self.stream.ends.ledger.dialect();
+ self.stream.progress.with_plans(|plans| plans.note(statements, dialect));
         self.indexes.provide(self.stream, statements).await?;
         let schema = self.indexes.schema(self.stream).await?;
         let (transaction, written) = loop {

@@ -1,0 +1,127 @@
+"""Each way to take a workload from its topic into an emptied graph."""
+
+import hashlib
+import os
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from process import Usage, cpu_seconds, measure, peak_megabytes
+from servers import KAFKA, NEO4J, constraints, empty_neo4j
+from service import Service
+from workloads import WORKLOADS, Workload
+
+HERE = Path(__file__).resolve().parent
+TARGET = HERE.parents[1] / "target"
+SLUICEBOX = str(TARGET / "release/sluicebox")
+MODULES = TARGET / "wasm32-wasip2/wasm"
+INTO_NEO4J = ["--to", NEO4J]
+COUNTS = """MATCH (n) RETURN labels(n) AS labels, count(*) AS nodes;
+    MATCH ()-[r]->() RETURN type(r) AS type, count(*) AS relationships"""
+
+
+@dataclass
+class Job:
+    name: str
+    topic: str
+    messages: int
+
+    @property
+    def workload(self) -> Workload:
+        return WORKLOADS[self.name]
+
+    @property
+    def transform(self) -> str:
+        return f"{MODULES}/{self.workload.transform}"
+
+
+Result = tuple[Usage, str]
+"""With a digest of the graph."""
+
+
+def query(graph: list[str], script: str) -> str:
+    return measure(SLUICEBOX, "query", "--json", *graph, script)[0]
+
+
+def digest(job: Job, graph: list[str]) -> str:
+    rows = query(graph, f"{COUNTS}; {job.workload.contents_query}")
+    return hashlib.sha256("".join(sorted(rows.splitlines())).encode()).hexdigest()
+
+
+def baseline(batch_size: int, job: Job) -> Result:
+    empty_neo4j(job.workload.keys)
+    arguments = [job.name, job.topic, uuid.uuid4(), job.messages, batch_size]
+    output, usage = measure(sys.executable, HERE / "baseline.py", *arguments)
+    usage.seconds = float(output)
+    return usage, digest(job, INTO_NEO4J)
+
+
+def run(job: Job, graph: list[str], *transform: str) -> Usage:
+    source = ["--from", f"kafka://{KAFKA}/{job.topic}", "--name", uuid.uuid4()]
+    whole = ["--start", "beginning", "--until-end"]
+    return measure(
+        SLUICEBOX, "run", *source, *whole, *graph, "--transform", *transform
+    )[1]
+
+
+def into_neo4j(job: Job) -> Result:
+    empty_neo4j(job.workload.keys)
+    return run(job, INTO_NEO4J, job.transform), digest(job, INTO_NEO4J)
+
+
+def by_template(job: Job) -> Result:
+    empty_neo4j(job.workload.keys)
+    setting = f"query={job.workload.template()}"
+    usage = run(job, INTO_NEO4J, "builtin.cypher", "--set", setting)
+    return usage, digest(job, INTO_NEO4J)
+
+
+def into_embedded(job: Job) -> Result:
+    shared = Path(os.environ["SLUICEBOX_DATA"])
+    with tempfile.TemporaryDirectory(dir=shared) as data:
+        # As for the other runs, the transform is compiled only once.
+        (shared / "cache").mkdir(exist_ok=True)
+        Path(data, "cache").symlink_to(shared / "cache")
+        graph = ["--data", data]
+        query(graph, ";".join(constraints(job.workload.keys)))
+        return run(job, graph, job.transform), digest(job, graph)
+
+
+def serve(job: Job) -> Service:
+    """With a stream for the job, which is not yet started."""
+    empty_neo4j(job.workload.keys)
+    service = Service([SLUICEBOX, "serve", *INTO_NEO4J])
+    service.create_stream(job.transform, job.topic)
+    return service
+
+
+def under_serve(job: Job) -> Result:
+    with serve(job) as service:
+        began, before = time.perf_counter(), cpu_seconds(service.pid)
+        service.start_stream()
+        while service.committed() < job.messages:
+            time.sleep(0.01)
+        seconds, cpu = time.perf_counter() - began, cpu_seconds(service.pid) - before
+        usage = Usage(seconds, cpu, peak_megabytes(service.pid))
+    return usage, digest(job, INTO_NEO4J)
+
+
+BASELINES = {
+    f"Python, batches of {size:,}": partial(baseline, size) for size in (1000, 10_000)
+}
+RUN, EMBEDDED = "`run` into Neo4j", "`run` into the embedded graph"
+TEMPLATE, SERVE = "`builtin.cypher` into Neo4j", "`serve` into Neo4j"
+
+
+def contenders(job: Job) -> dict[str, Callable[[Job], Result]]:
+    chosen: dict[str, Callable[[Job], Result]] = {**BASELINES, RUN: into_neo4j, EMBEDDED: into_embedded}
+    if job.name in ("orders", "ratings", "sensors"):
+        chosen[TEMPLATE] = by_template
+    if job.name == "orders":
+        chosen[SERVE] = under_serve
+    return chosen
