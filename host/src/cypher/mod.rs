@@ -18,5 +18,5 @@ pub use fold::{Fold, Footprint, Next, Unfolded};
 pub use lexer::{Kind, SyntaxError, Token, first_tokens, split, tokenize};
 pub use plan::{Dialect, Level, Records, Write, segments};
 pub use repeat::Repeater;
-pub use schema::{Index, Schema, Shape};
+pub use schema::{Constraint, Index, Schema, Shape};
 pub use statement::{Query, QueryCache, Statement, distinct, only_reads, weight};

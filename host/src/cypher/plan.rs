@@ -40,6 +40,12 @@ impl Dialect {
     pub fn is_neo4j(self) -> bool {
         matches!(self, Self::Neo4j | Self::EarlierNeo4j)
     }
+
+    /// For a statement whose best plan does not depend on the graph's size. Neo4j would plan it
+    /// again as the graph grows, which takes as long as a few thousand messages.
+    pub fn planned_once(self, text: &str) -> Arc<str> {
+        if self.is_neo4j() { format!("CYPHER replan=skip {text}").into() } else { text.into() }
+    }
 }
 
 pub type Records = Vec<Arc<[Value]>>;

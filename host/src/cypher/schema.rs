@@ -22,11 +22,19 @@ pub struct Index {
     pub is_built: bool,
 }
 
+/// One that is checked as each value is written.
+#[derive(Debug)]
+pub struct Constraint {
+    pub name: Text,
+    pub shape: Shape,
+    /// Whether it makes nodes unique.
+    pub unique: bool,
+}
+
 #[derive(Debug, Default)]
 pub struct Schema {
     pub indexes: Vec<Index>,
-    /// Those that are checked as each value is written, and whether each makes nodes unique.
-    pub constraints: Vec<(Shape, bool)>,
+    pub constraints: Vec<Constraint>,
 }
 
 impl Shape {
@@ -73,8 +81,10 @@ impl Schema {
         self.covering(lookup).any(|index| index.is_built)
     }
 
-    pub(super) fn is_unique(&self, lookup: &Shape) -> bool {
-        self.constraints.iter().any(|(shape, unique)| *unique && shape.is_within(lookup))
+    /// The name of a constraint by which a lookup finds one node at most.
+    pub(super) fn uniqueness(&self, lookup: &Shape) -> Option<&Text> {
+        let mut all = self.constraints.iter();
+        Some(&all.find(|constraint| constraint.unique && constraint.shape.is_within(lookup))?.name)
     }
 
     /// What the query looks up with no index.

@@ -191,7 +191,7 @@ impl Ledger {
         transaction: &mut Transaction,
         positions: &Positions,
     ) -> Result<()> {
-        let query = format!("{FIND} {FENCE} {MOVE} RETURN count(c)").into();
+        let query = self.dialect().planned_once(&format!("{FIND} {FENCE} {MOVE} RETURN count(c)"));
         let queued = transaction.queued();
         match transaction
             .send(vec![Write { query, parameters: self.moves(positions), returns: true }])
@@ -252,9 +252,9 @@ impl Ledger {
 
     /// Our own statements can be repeated, and hosts that start together get in each other's way.
     async fn run(&mut self, query: &str, parameters: Map) -> Result<Vec<Arc<[Value]>>> {
-        let mut tries = 1;
+        let (query, mut tries) = (self.dialect().planned_once(query), 1);
         loop {
-            match self.graph.run(query, parameters.clone(), TRANSACTION_TIME).await {
+            match self.graph.run(&query, parameters.clone(), TRANSACTION_TIME).await {
                 Err(Error::Conflict(_) | Error::Statement { .. }) if tries < 5 => tries += 1,
                 rows => return rows.map(|rows| rows.records).map_err(Error::in_bookkeeping),
             }

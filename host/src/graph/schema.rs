@@ -2,7 +2,7 @@
 
 use super::{Graph, Result};
 use crate::bolt::Rows;
-use crate::cypher::{Dialect, Index, Schema, Shape};
+use crate::cypher::{Constraint, Dialect, Index, Schema, Shape};
 use crate::limits::TRANSACTION_TIME;
 use crate::value::{Map, Text, Value};
 
@@ -26,7 +26,11 @@ impl Graph {
             let kind = kind(row);
             let unique = (kind.contains("UNIQUE") || kind.ends_with("KEY")) && is_for_nodes(row);
             // Existence is checked only at the commit.
-            (!kind.contains("EXIST")).then(|| (shape(row), unique))
+            (!kind.contains("EXIST")).then(|| Constraint {
+                name: row.field("name").as_text().unwrap_or_default().into(),
+                shape: shape(row),
+                unique,
+            })
         };
         Ok(Schema {
             indexes: indexes.iter().filter_map(index).collect(),

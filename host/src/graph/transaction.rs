@@ -45,7 +45,7 @@ impl Transaction {
         let Flight { mut replies, failure } =
             self.graph.send(&requests, TRANSACTION_TIME, FOLD_ANSWER_BYTES).await?;
         tracing::trace!("{} writes took {:.1?}", requests.len() / 2, began.elapsed());
-match (failure, replies.len().checked_sub(head)) {
+        match (failure, replies.len().checked_sub(head)) {
             (Some(failure), None) => Err(Error::classify(failure, None).in_bookkeeping()),
             (Some(failure), Some(answered)) => Err(Error::classify(failure, Some(answered / 2))),
             (None, _) => {
@@ -63,9 +63,9 @@ match (failure, replies.len().checked_sub(head)) {
     /// If the answer is lost, it may have succeeded.
     pub(super) async fn commit(mut self) -> Result<Graph> {
         let began = Instant::now();
-self.graph.commit().await?;
-tracing::trace!("the commit took {:.1?}", began.elapsed());
-Ok(self.graph)
+        self.graph.commit().await?;
+        tracing::trace!("the commit took {:.1?}", began.elapsed());
+        Ok(self.graph)
     }
 
     pub(super) async fn roll_back(mut self) -> Result<Graph> {

@@ -22,6 +22,8 @@ pub struct Committer<'a> {
     footprint: Option<Footprint>,
     /// Whether that was all of its transaction, so the next can tell what it must wait for.
     can_overlap: bool,
+    /// Until the graph has refused a fold.
+    may_presume: bool,
 }
 
 /// What the writes of a transaction have come to.
@@ -29,14 +31,16 @@ pub struct Committer<'a> {
 pub struct Written {
     /// Statements by their level.
     pub levels: [u64; 3],
-    /// Whether it shared nothing with what the graph had.
-    pub overlapped: bool,
+    /// If it was one fold, the entities and the repetition of that.
+    pub fold: Option<(usize, f64)>,
 }
 
 enum Setback {
     Graph(Error),
     /// A fold was given up after it had begun to write.
     Fold,
+    /// A fold that did not wait for the transaction before it was wrong not to.
+    Overlap,
 }
 
 impl From<Error> for Setback {
@@ -56,6 +60,7 @@ impl<'a> Committer<'a> {
             failure: None,
             footprint: None,
             can_overlap: false,
+            may_presume: true,
         }
     }
 
@@ -73,8 +78,8 @@ impl<'a> Committer<'a> {
         mut level: Level,
     ) -> graph::Result<Written> {
         tracing::trace!("a transaction of {} statements begins", statements.len());
-let dialect = self.stream.ends.ledger.dialect();
- self.stream.progress.with_plans(|plans| plans.note(statements, dialect));
+        let dialect = self.stream.ends.ledger.dialect();
+        self.stream.progress.with_plans(|plans| plans.note(statements, dialect));
         self.indexes.provide(self.stream, statements).await?;
         let schema = self.indexes.schema(self.stream).await?;
         let (transaction, written) = loop {
@@ -92,7 +97,14 @@ let dialect = self.stream.ends.ledger.dialect();
                 .iter()
                 .any(|(_, level)| *level == Level::Folded);
             match setback {
+                Setback::Overlap => continue,
                 Setback::Fold => {}
+                // It may have presumed a key to be new.
+                Setback::Graph(Error::Statement { .. })
+                    if folded && std::mem::take(&mut self.may_presume) =>
+                {
+                    continue;
+                }
                 // Another writer may have made a node that the fold took for missing.
                 Setback::Graph(error @ (Error::Statement { .. } | Error::Fatal(_))) if folded => {
                     self.note(
@@ -181,8 +193,8 @@ let dialect = self.stream.ends.ledger.dialect();
         self.stream.ends.ledger.advance(transaction, positions).await?;
         let is_one_fold = segments.len() == 1 && written.levels[2] > 0;
         self.can_overlap = is_one_fold && self.stream.ends.ledger.dialect().is_neo4j();
-        written.overlapped = self.can_overlap
-            && self.footprint.as_ref().is_some_and(|footprint| footprint.is_all_new);
+        let footprint = self.footprint.as_ref().filter(|_| is_one_fold);
+        written.fold = footprint.map(|footprint| (footprint.entities, footprint.repetition));
         Ok(written)
     }
 
@@ -208,16 +220,14 @@ let dialect = self.stream.ends.ledger.dialect();
             if self.committing.as_ref().is_some_and(JoinHandle::is_finished) {
                 self.settle().await?;
             }
-            let committing = before.as_ref().filter(|_| self.committing.is_some());
-            match block_in_place(|| fold.advance(&results, committing)) {
-                Ok(Next::Send { writes, waits }) => {
-                    if waits {
-                        self.settle().await?;
-                    }
-                    results = transaction.send(writes).await?;
-                }
+            match block_in_place(|| {
+                fold.advance(&std::mem::take(&mut results), self.committing.is_some())
+            }) {
+                Ok(Next::Send(writes)) => results = transaction.send(writes).await?,
+                Ok(Next::Wait) => self.settle().await?,
+                Ok(Next::StartOver) => return Err(Setback::Overlap),
                 Ok(Next::Done) => {
-                    self.footprint = Some(fold.into_footprint());
+                    self.footprint.insert(fold.into_footprint()).may_presume = self.may_presume;
                     return Ok(true);
                 }
                 Err(unfolded) => {

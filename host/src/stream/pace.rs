@@ -11,8 +11,14 @@ use crate::limits;
 
 /// Transactions grow while they take less than this, and shrink when they take twice as long.
 const QUICK: Duration = Duration::from_millis(1500);
-/// Where nothing repeats, a larger transaction saves no lookup and only strains the graph.
-const WITHOUT_REPEATS: usize = 5000;
+/// A fold looks each key up once, however often it comes. Where keys repeat more than this, that
+/// makes the largest transaction the quickest.
+const REPETITION: f64 = 0.08;
+/// Otherwise a transaction of so many nodes and relationships is: it spares the graph's memory, and
+/// the next one can be written while it commits.
+const FEW_ENTITIES: usize = 20_000;
+/// This bounds the memory of a draft.
+const MOST_ENTITIES: usize = 200_000;
 
 /// What the user has said about writing.
 #[derive(Clone, Copy)]
@@ -53,12 +59,13 @@ impl Pace {
     }
 
     pub fn note(&mut self, messages: usize, time: Duration, written: &Written) {
-        let next = match written.levels {
+        let next = match written.fold {
             _ if time > 2 * QUICK => messages / 2,
             _ if time > QUICK => self.messages,
-            [0, 0, _] if written.overlapped => WITHOUT_REPEATS,
-            // Each key is looked up once in a transaction, however often it comes.
-            [0, 0, _] => self.messages.max(messages * 100),
+            Some((entities, repetition)) => {
+                let wanted = if repetition > REPETITION { MOST_ENTITIES } else { FEW_ENTITIES };
+                messages * wanted / entities.max(1)
+            }
             _ => self.messages.max(messages * 4).min(limits::UNFOLDED_MESSAGES),
         };
         self.bearable = self.ceiling.min(self.bearable + self.bearable / 100 + 1);

@@ -188,7 +188,10 @@ pub struct Key(pub SmallVec<[Value; 1]>);
 
 impl Ord for Key {
     fn cmp(&self, other: &Self) -> Ordering {
-        order_all(&self.0, &other.0)
+        match (&self.0[..], &other.0[..]) {
+            ([Value::Int(a)], [Value::Int(b)]) => a.cmp(b),
+            (a, b) => order_all(a, b),
+        }
     }
 }
 

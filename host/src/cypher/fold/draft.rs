@@ -1,12 +1,11 @@
 //! The part of the graph that a fold's statements touch, as they have left it so far.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
-use super::facts::{Facts, Knowledge, Slot, Table};
+use super::facts::{Facts, Knowledge, Members, Stored, Table};
 use super::guard::{self, Guard, Use};
 use super::order::{Moment, Stamp};
 use super::{Id, Ids};
@@ -18,23 +17,33 @@ use crate::limits;
 use crate::value::{Map, Text, Value};
 
 /// Each new node is tried against every table.
-const MOST_TABLES: usize = 256;
+const MOST_TABLES: usize = u8::MAX as usize;
 /// Each is read of everything that is found.
 const MOST_WATCHED: usize = 64;
 
 pub struct Draft<'a> {
     pub facts: Facts,
+    /// Those that the graph was known to have when the run began come first.
     pub entities: Vec<Entity>,
-    /// The relationships of a kind from one node to another.
-    links: HashMap<(u32, [Id; 2]), (Ids, Stamp)>,
+    known: usize,
+    /// For each entity, its place among those that the graph has, and the reverse.
+    pub places: Vec<Option<Id>>,
+    pub holders: Vec<Option<Id>>,
+    /// The nodes that a MATCH was taken to find, so that the steps behind it ask their questions.
+    pub phantoms: HashSet<Id>,
+    pub is_first_run: bool,
+    pub has_deletions: bool,
+    /// Whether a node has left a key.
+    has_unfiled: bool,
+    /// The new relationships of a kind from one node to another.
+    pub links: HashMap<(u32, [Id; 2]), Members>,
     guard: Guard<'a>,
     /// The properties that a table or a constraint goes by.
     keys: HashSet<Text>,
     pub moment: Moment,
     /// When the current statement began, once it has asked.
     began: Option<Timestamp>,
-    /// If so, this run is not exact even if the graph has nothing of what was asked for.
-    pub guessed: bool,
+
     spent: usize,
 }
 
@@ -48,7 +57,25 @@ pub struct Entity {
     pub is_erased: bool,
     /// Whether it is deleted, and if so, with DETACH.
     pub deletion: Option<bool>,
+    /// The table of the search that made it, until a statement could tell that it is new. For a
+    /// relationship, 0.
+    pub stands_in: Option<u8>,
     stamp: Stamp,
+}
+
+/// Why something is made.
+#[derive(Clone, Copy)]
+pub enum Origin {
+    Create,
+    /// With its table, and whether the MERGE has ON CREATE or ON MATCH.
+    Merge(usize, bool),
+    Match(usize),
+}
+
+impl Entity {
+    pub fn written(&self, key: &Text) -> Option<&Value> {
+        self.written.iter().find(|(known, _)| known == key).map(|(_, value)| value)
+    }
 }
 
 impl<'a> Draft<'a> {
@@ -59,17 +86,24 @@ impl<'a> Draft<'a> {
             keys: keys.cloned().collect(),
             facts,
             entities: Vec::new(),
+            known: 0,
+            places: Vec::new(),
+            holders: Vec::new(),
+            phantoms: HashSet::default(),
+            is_first_run: true,
+            has_deletions: false,
+            has_unfiled: false,
             links: HashMap::default(),
             guard,
             moment: Moment::default(),
             began: None,
-            guessed: false,
+
             spent: 0,
         }
     }
 
     /// Goes back to what the graph has.
-    pub fn restart(&mut self) -> Result<()> {
+    pub fn restart(&mut self, is_first_run: bool) -> Result<()> {
         if self.facts.tables.len() > MOST_TABLES {
             return unsupported("statements that find nodes in very many ways");
         }
@@ -79,12 +113,20 @@ impl<'a> Draft<'a> {
             ends: stored.ends,
             ..Entity::default()
         }));
+        self.known = self.entities.len();
+        self.places = (0..self.known as Id).map(Some).collect();
+        self.holders = self.places.clone();
         for slot in self.facts.tables.iter_mut().flat_map(|table| table.slots.values_mut()) {
-            (slot.members, slot.stamp) = (slot.stored.clone(), Stamp::default());
+            slot.members = Members { ids: slot.stored.clone(), ..Members::default() };
+            if slot.knowledge == Knowledge::Presumed {
+                slot.knowledge = Knowledge::Unneeded;
+            }
         }
+        self.phantoms.clear();
+        self.is_first_run = is_first_run;
         self.links.clear();
         self.guard.restart();
-        (self.moment, self.guessed, self.spent) = Default::default();
+        (self.moment, self.spent, self.has_deletions, self.has_unfiled) = Default::default();
         Ok(())
     }
 
@@ -99,55 +141,69 @@ impl<'a> Draft<'a> {
     }
 
     pub fn now(&mut self) -> Timestamp {
-        self.guessed |= self.facts.clock.is_none();
-        let (then, since) = self.facts.clock.unwrap_or_else(|| (Timestamp::now(), Instant::now()));
+        let (then, since) = self.facts.clock.expect("the clock is asked for before the first run");
         *self.began.get_or_insert_with(|| then + since.elapsed())
     }
 
-    pub fn is_new(&self, id: Id) -> bool {
-        id as usize >= self.facts.stored.len()
+    /// If so, its parts can be written in any order.
+    pub fn only_adds(&self) -> bool {
+        !self.has_deletions && !self.has_unfiled && !self.guard.has_given_up()
+    }
+
+    fn is_new(&self, id: Id) -> bool {
+        id as usize >= self.known
+    }
+
+    fn stored(&self, id: Id) -> Option<&Stored> {
+        (!self.is_new(id)).then(|| &self.facts.stored[id as usize])
     }
 
     pub fn check_key(&self, value: &Value) -> Result<()> {
         self.guard.check_key(value)
     }
 
-    /// Also says whether that is sure to be all.
+    /// Also says whether the graph is likely to have one that it has not yet told of.
     pub fn find_nodes(&mut self, table: usize, key: &[Value]) -> Result<(Ids, bool)> {
-        let Table { slots, wanted, is_unique, .. } = &mut self.facts.tables[table];
+        let Table { slots, wanted, constraint, relies_on_constraint, .. } =
+            &mut self.facts.tables[table];
         let entry = slots.entry(Key(key.into()));
         let (place, slot) = (entry.index(), entry.or_default());
-        slot.stamp.touch(self.moment, false)?;
-        let found = living(&self.entities, &slot.members);
-        // If the graph had another, its constraint would refuse the one that was made here.
-        if slot.knowledge == Knowledge::Unneeded && (found.is_empty() || !*is_unique) {
-            slot.knowledge = Knowledge::Wanted;
-            wanted.push(place);
+        let found =
+            search(&mut slot.members, self.moment, self.has_deletions.then_some(&self.entities))?;
+        match slot.knowledge {
+            // If the graph had another, its constraint would refuse the one that was made here.
+            Knowledge::Unneeded if constraint.is_some() && !found.is_empty() => {
+                *relies_on_constraint = true
+            }
+            Knowledge::Unneeded => {
+                slot.knowledge = Knowledge::Wanted;
+                wanted.push(place);
+            }
+            _ => {}
         }
-        Ok((found, slot.knowledge != Knowledge::Wanted))
+        // Later, a key comes up because a MATCH has missed, and so has not made its node.
+        Ok((
+            found,
+            self.is_first_run || slot.knowledge == Knowledge::Deferred { is_expected: true },
+        ))
     }
 
-    pub fn find_links(&mut self, kind: u32, ends: [Id; 2]) -> Result<(Ids, bool)> {
+    pub fn find_links(&mut self, kind: u32, ends: [Id; 2]) -> Result<Ids> {
         ends.iter().try_for_each(|end| self.check_lives(*end))?;
-        let (mut found, mut is_sure) = (Ids::new(), true);
-        if !ends.iter().any(|end| self.is_new(*end)) {
-            let entry = self.facts.pairs.entry((kind, ends));
-            is_sure = entry.index() < self.facts.pairs_asked;
-            found = living(&self.entities, entry.or_default());
-        }
-        let (made, stamp) = self.links.entry((kind, ends)).or_default();
-        stamp.touch(self.moment, false)?;
-        found.extend(living(&self.entities, made));
-        Ok((found, is_sure))
+        let deleted = self.has_deletions.then_some(&self.entities[..]);
+        let has_old_ends = ends.iter().all(|end| !self.is_new(*end));
+        let stored = has_old_ends.then(|| self.facts.pairs.get(&(kind, ends))).flatten();
+        let mut found = search(self.links.entry((kind, ends)).or_default(), self.moment, deleted)?;
+        found.extend(stored.into_iter().flat_map(|stored| living(stored, deleted)));
+        Ok(found)
     }
 
-    /// `merged` is the table in which a MERGE has just missed it.
     pub fn create(
         &mut self,
         names: &Arc<[Text]>,
         ends: Option<[Id; 2]>,
         properties: impl ExactSizeIterator<Item = (Text, Value)>,
-        merged: Option<usize>,
+        origin: Origin,
     ) -> Result<Id> {
         let (id, mut written) = (self.entities.len() as Id, Vec::with_capacity(properties.len()));
         for (key, value) in properties.filter(|(_, value)| !value.is_null()) {
@@ -155,18 +211,35 @@ impl<'a> Draft<'a> {
             written.push((key, value));
         }
         self.spend(size_of::<Entity>())?;
-        let checked = merged.map(|table| &self.facts.tables[table].shape);
+        let (checked, stands_in) = match (origin, ends) {
+            (Origin::Merge(_, false), Some(_)) if written.is_empty() => (None, Some(0)),
+            (Origin::Create, _) | (_, Some(_)) => (None, None),
+            (Origin::Merge(table, tells), None) => {
+                (Some(&self.facts.tables[table].shape), (!tells).then_some(table as u8))
+            }
+            (Origin::Match(table), None) => {
+                self.phantoms.insert(id);
+                (None, Some(table as u8))
+            }
+        };
         self.guard.note(names, Use::Taken, |shape, unique| {
             !(unique && Some(shape) == checked)
                 && written.iter().any(|(key, _)| shape.keys.contains(key))
         })?;
-        self.entities.push(Entity { names: names.clone(), ends, written, ..Entity::default() });
+        self.entities.push(Entity {
+            names: names.clone(),
+            ends,
+            written,
+            stands_in,
+            ..Entity::default()
+        });
+        self.places.push(None);
         let Some(ends) = ends else { return self.file(id, true).map(|()| id) };
         ends.iter().try_for_each(|end| self.check_lives(*end))?;
         if let Some(kind) = self.facts.kinds.get_index_of(&names[0]) {
-            let (made, stamp) = self.links.entry((kind as u32, ends)).or_default();
+            let Members { ids, stamp, .. } = self.links.entry((kind as u32, ends)).or_default();
             stamp.touch(self.moment, true)?;
-            made.push(id);
+            ids.push(id);
         }
         Ok(id)
     }
@@ -241,7 +314,7 @@ impl<'a> Draft<'a> {
         self.set(id, map.iter().map(|(key, value)| (key, value.clone())))?;
         if replace {
             let entity = &mut self.entities[id as usize];
-            (entity.written, entity.is_erased) = (map.to_vec(), true);
+            (entity.written, entity.is_erased, entity.stands_in) = (map.to_vec(), true, None);
         }
         Ok(())
     }
@@ -254,7 +327,7 @@ impl<'a> Draft<'a> {
         if changed.is_empty() {
             return Ok(());
         }
-        let stored = self.facts.stored.get_index(id as usize).map(|(_, stored)| &stored.names);
+        let stored = self.stored(id).map(|stored| &stored.names);
         let is_passing = |label: &Text| stored.is_some_and(|stored| !stored.contains(label));
         if !add && changed.iter().any(|label| is_passing(label) && self.guard.is_indexed(label)) {
             return unsupported("an indexed label that is added and removed again");
@@ -268,7 +341,8 @@ impl<'a> Draft<'a> {
             self.file(id, false)?;
         }
         let new = old.iter().chain(&changed).filter(|label| add || !changed.contains(label));
-        self.entities[id as usize].names = sorted(new.cloned()).into();
+        let entity = &mut self.entities[id as usize];
+        (entity.names, entity.stands_in) = (sorted(new.cloned()).into(), None);
         if is_filed { self.file(id, true) } else { Ok(()) }
     }
 
@@ -280,7 +354,8 @@ impl<'a> Draft<'a> {
             self.guard.note(&names, Use::GivenUp, |_, _| true)?;
             detach.then(|| self.guard.note_detaching()).transpose()?;
         }
-        self.entities[id as usize].deletion = Some(detach);
+        let entity = &mut self.entities[id as usize];
+        (entity.deletion, entity.stands_in, self.has_deletions) = (Some(detach), None, true);
         Ok(())
     }
 
@@ -295,6 +370,9 @@ impl<'a> Draft<'a> {
     }
 
     fn check_lives(&self, id: Id) -> Result<()> {
+        if !self.has_deletions {
+            return Ok(());
+        }
         let entity = &self.entities[id as usize];
         let ends = entity.ends.iter().flatten().map(|end| &self.entities[*end as usize]);
         if ends.chain([entity]).any(|entity| entity.deletion.is_some()) {
@@ -345,7 +423,7 @@ impl<'a> Draft<'a> {
                 let name = self.facts.tables[table].shape.keys[place].clone();
                 // A node made here has all its properties at hand, and is no reason to watch any.
                 key.0.push(if self.is_new(id) {
-                    self.written(id, &name).into()
+                    self.entities[id as usize].written(&name).cloned().into()
                 } else {
                     self.watched(id, &name)?
                 });
@@ -354,9 +432,10 @@ impl<'a> Draft<'a> {
                 continue;
             }
             key.0.iter().try_for_each(|value| self.guard.check_key(value))?;
-            let Slot { members, stamp, .. } =
-                self.facts.tables[table].slots.entry(key).or_default();
+            let Members { ids: members, stamp, .. } =
+                &mut self.facts.tables[table].slots.entry(key).or_default().members;
             stamp.touch(self.moment, true)?;
+            self.has_unfiled |= !present;
             members.retain(|member| *member != id);
             members.extend(present.then_some(id));
             let searched = members.len();
@@ -365,13 +444,9 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    fn written(&self, id: Id, key: &Text) -> Option<Value> {
-        let mut written = self.entities[id as usize].written.iter();
-        written.find(|(known, _)| known == key).map(|(_, value)| value.clone())
-    }
-
     /// The next run may find in the graph what this one has made, so it is watched either way.
     fn watched(&mut self, id: Id, key: &Text) -> Result<Value> {
+        self.entities[id as usize].stands_in = None;
         let entity = &self.entities[id as usize];
         let watched = &mut self.facts.watch.properties[usize::from(entity.ends.is_some())];
         let place = match watched.get_index_of(key) {
@@ -381,12 +456,11 @@ impl<'a> Draft<'a> {
             }
             None => guard::check_name(key).map(|()| watched.insert_full(key.clone()).0)?,
         };
-        let stored = self.facts.stored.get_index(id as usize).filter(|_| !entity.is_erased);
-        Ok(match (self.written(id, key), stored.map(|(_, stored)| stored.values.get(place))) {
-            (Some(value), _) => value,
-            (None, Some(Some(value))) => value.clone(),
+        let stored = self.stored(id).filter(|_| !entity.is_erased);
+        Ok(match (entity.written(key), stored.map(|stored| stored.values.get(place))) {
+            (Some(value), _) | (None, Some(Some(value))) => value.clone(),
             (None, Some(None)) => {
-                (self.facts.is_stale, self.guessed) = (true, true);
+                self.facts.is_stale = true;
                 Value::Null
             }
             (None, None) => Value::Null,
@@ -399,12 +473,24 @@ impl<'a> Draft<'a> {
         if entity.ends.is_none() && !self.facts.watch.labels {
             self.facts.watch.labels = true;
             self.facts.is_stale |= !self.facts.stored.is_empty();
-            self.guessed |= self.facts.is_stale;
         }
         entity.names.clone()
     }
 }
 
-fn living(entities: &[Entity], ids: &[Id]) -> Ids {
-    ids.iter().copied().filter(|id| entities[*id as usize].deletion.is_none()).collect()
+/// `entities` are given if any of them is deleted.
+fn search(members: &mut Members, now: Moment, entities: Option<&[Entity]>) -> Result<Ids> {
+    members.stamp.touch(now, false)?;
+    let found = living(&members.ids, entities);
+    members.was_searched = true;
+    members.misses = members.misses.saturating_add(found.is_empty().into());
+    Ok(found)
+}
+
+fn living(ids: &[Id], entities: Option<&[Entity]>) -> Ids {
+    let mut ids = Ids::from_slice(ids);
+    if let Some(entities) = entities {
+        ids.retain(|id| entities[*id as usize].deletion.is_none());
+    }
+    ids
 }

@@ -15,6 +15,9 @@ use crate::cypher::evaluate::compare::Key;
 use crate::cypher::{Dialect, Query, Schema, Shape, Statement, Write, distinct};
 use crate::value::{Text, Value};
 
+/// A wrong presumption costs a transaction, so it takes this many new keys in a row.
+const NEW_KEYS_TO_PRESUME: usize = 1000;
+
 pub struct Facts {
     pub dialect: Dialect,
     /// By the identity of their queries.
@@ -48,19 +51,35 @@ pub struct Plan {
 pub struct Table {
     pub shape: Shape,
     pub is_indexed: bool,
-    pub is_unique: bool,
+    /// The name of a constraint that allows one node for a key.
+    pub constraint: Option<Text>,
+    /// Whether the constraint has stood in for a question.
+    pub relies_on_constraint: bool,
     pub slots: IndexMap<Key, Slot, RandomState>,
-    /// The slots to ask for next.
+    /// The slots that are still to be asked for.
     pub wanted: Vec<usize>,
+    /// Whether the graph had any of its keys.
+    pub has_found: bool,
+    /// How many of its keys the fold before had too.
+    pub repeats: usize,
 }
 
 #[derive(Default)]
 pub struct Slot {
     pub knowledge: Knowledge,
-    /// Before the first statement, and now.
+    /// What the key found before the first statement.
     pub stored: Ids,
-    pub members: Ids,
+    pub members: Members,
+}
+
+/// What a key or a pair of nodes finds in the draft.
+#[derive(Default)]
+pub struct Members {
+    pub ids: Ids,
     pub stamp: Stamp,
+    pub was_searched: bool,
+    /// How many searches found nothing.
+    pub misses: u8,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -68,8 +87,20 @@ pub enum Knowledge {
     #[default]
     Unneeded,
     Wanted,
+    /// Until the transaction before has committed. It holds a lock even on a key that it missed.
+    Deferred {
+        is_expected: bool,
+    },
+    /// To be absent. If it is not, a constraint refuses the node that the draft makes.
+    Presumed,
     Asked,
     Known,
+}
+
+/// An answer that is not empty.
+pub enum Found {
+    Node { table: usize, slot: usize },
+    Link(usize),
 }
 
 /// A node or a relationship, as the graph has it.
@@ -93,8 +124,12 @@ pub struct Watch {
 pub struct Footprint {
     tables: Vec<Table>,
     watch: Watch,
-    /// Whether it found nothing that was already there.
-    pub is_all_new: bool,
+    /// Whether the next fold may presume that keys are new, where this one's all were.
+    pub may_presume: bool,
+    /// Its nodes and relationships.
+    pub entities: usize,
+    /// About how many lookups, for each entity, it would have saved by joining the fold before.
+    pub repetition: f64,
 }
 
 impl Facts {
@@ -126,7 +161,11 @@ impl Facts {
         let table = |shape: &Shape| Table {
             shape: shape.clone(),
             is_indexed: schema.serves(shape),
-            is_unique: schema.is_unique(shape),
+            // Only Neo4j can say within a transaction that the constraint is still there.
+            constraint: schema.uniqueness(shape).filter(|_| dialect.is_neo4j()).cloned(),
+            relies_on_constraint: false,
+            has_found: false,
+            repeats: 0,
             slots: IndexMap::default(),
             wanted: Vec::new(),
         };
@@ -147,11 +186,45 @@ impl Facts {
         }
     }
 
-    pub fn has_questions(&self) -> bool {
+    /// Defers the keys that the fold `before` has touched, while it `is_committing`. Where a
+    /// stream brings only new keys, it presumes the same of these.
+    pub fn sort_out(&mut self, before: Option<&Footprint>, is_committing: bool, may_presume: bool) {
+        for table in self.tables.iter_mut().filter(|table| !table.wanted.is_empty()) {
+            let earlier = before
+                .and_then(|before| before.tables.iter().find(|other| other.shape == table.shape));
+            for place in &table.wanted {
+                let (key, slot) = table.slots.get_index_mut(*place).expect("it was noted");
+                let touched = earlier.map(|earlier| earlier.slots.get(key));
+                table.repeats +=
+                    usize::from(touched.flatten().is_some() && slot.knowledge == Knowledge::Wanted);
+                slot.knowledge = match touched {
+                    Some(Some(before)) if is_committing => {
+                        Knowledge::Deferred { is_expected: !before.members.ids.is_empty() }
+                    }
+                    // A fold notes its nodes only under the shapes that it looks up itself.
+                    None if is_committing => Knowledge::Deferred { is_expected: true },
+                    _ => Knowledge::Wanted,
+                };
+            }
+            if may_presume
+                && before.is_some_and(|before| before.may_presume)
+                && earlier.is_some_and(|earlier| {
+                    earlier.is_all_new() && earlier.slots.len() >= NEW_KEYS_TO_PRESUME
+                })
+                && (table.constraint.is_some() && table.is_all_new())
+            {
+                let is_made = |place: &mut usize| !table.slots[*place].members.ids.is_empty();
+                for place in Vec::from_iter(table.wanted.extract_if(.., is_made)) {
+                    table.slots[place].knowledge = Knowledge::Presumed;
+                    table.relies_on_constraint = true;
+                }
+            }
+        }
+    }
+
+    /// Once all else is asked for.
+    pub fn has_deferred(&self) -> bool {
         self.tables.iter().any(|table| !table.wanted.is_empty())
-            || self.pairs_asked < self.pairs.len()
-            || self.wants_clock
-            || !self.unseen.is_empty()
     }
 
     /// Afterwards all is asked for again, with all that is now watched.
@@ -170,14 +243,23 @@ impl Facts {
         }
     }
 
-    pub fn into_footprint(self) -> Footprint {
-        Footprint { tables: self.tables, watch: self.watch, is_all_new: self.stored.is_empty() }
+    pub fn into_footprint(self, entities: usize) -> Footprint {
+        let repeats = self.tables.iter().map(|table| table.repeats).sum::<usize>() as f64;
+        let found = self.stored.keys().filter(|(is_link, _)| !is_link).count() as f64;
+        let pairs = self.pairs.len() as f64 * (repeats / found.max(1.0)).min(1.0);
+        let repetition = (repeats + pairs) / entities.max(1) as f64;
+        Footprint {
+            tables: self.tables,
+            watch: self.watch,
+            may_presume: true,
+            entities,
+            repetition,
+        }
     }
 }
 
-impl Footprint {
-    /// The keys of this shape whose nodes the fold may have made or changed. Nothing if any may be.
-    pub(super) fn keys(&self, shape: &Shape) -> Option<&IndexMap<Key, Slot, RandomState>> {
-        self.tables.iter().find(|table| table.shape == *shape).map(|table| &table.slots)
+impl Table {
+    fn is_all_new(&self) -> bool {
+        !self.has_found && self.repeats == 0
     }
 }

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use crate::cypher::evaluate::error::{Result, unsupported};
-use crate::cypher::{Dialect, Schema, Shape, bookkeeping};
+use crate::cypher::{Constraint, Dialect, Schema, Shape, bookkeeping};
 use crate::value::{Temporal, Text, Value};
 
 /// Neo4j refuses an index entry of about 8,000 bytes, which several properties may share.
@@ -32,7 +32,7 @@ impl<'a> Guard<'a> {
     pub fn new(schema: &'a Schema, dialect: Dialect) -> Self {
         let names = |shape: &'a Shape| shape.labels.iter().chain(&shape.keys).map(Text::as_str);
         let mut by_name = HashMap::<_, Vec<_>>::default();
-        for (place, (shape, _)) in schema.constraints.iter().enumerate() {
+        for (place, Constraint { shape, .. }) in schema.constraints.iter().enumerate() {
             shape.labels.iter().for_each(|name| by_name.entry(&**name).or_default().push(place));
         }
         Self {
@@ -48,12 +48,16 @@ impl<'a> Guard<'a> {
         self.uses.fill((false, false));
     }
 
+    pub fn has_given_up(&self) -> bool {
+        self.uses.iter().any(|(_, given_up)| *given_up)
+    }
+
     pub fn has_constraints(&self) -> bool {
         !self.uses.is_empty()
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &'a Text> + use<'a> {
-        self.schema.constraints.iter().flat_map(|(shape, _)| &shape.keys)
+        self.schema.constraints.iter().flat_map(|constraint| &constraint.shape.keys)
     }
 
     pub fn is_indexed(&self, name: &str) -> bool {
@@ -63,7 +67,7 @@ impl<'a> Guard<'a> {
     /// Whether a constraint on one of these labels or types covers the key.
     pub fn covers(&self, names: &[Text], key: &Text) -> bool {
         let mut places = names.iter().filter_map(|name| self.by_name.get(&**name)).flatten();
-        places.any(|place| self.schema.constraints[*place].0.keys.contains(key))
+        places.any(|place| self.schema.constraints[*place].shape.keys.contains(key))
     }
 
     /// Notes a use of the constraints on these labels or types that `applies` picks. It is given
@@ -75,7 +79,7 @@ impl<'a> Guard<'a> {
         applies: impl Fn(&Shape, bool) -> bool,
     ) -> Result<()> {
         for place in names.iter().filter_map(|name| self.by_name.get(&**name)).flatten() {
-            let (shape, unique) = &self.schema.constraints[*place];
+            let Constraint { shape, unique, .. } = &self.schema.constraints[*place];
             if applies(shape, *unique) {
                 record(&mut self.uses[*place], shape, what)?;
             }
@@ -86,8 +90,8 @@ impl<'a> Guard<'a> {
     /// A node takes its relationships with it, whatever their types.
     pub fn note_detaching(&mut self) -> Result<()> {
         let constraints = self.schema.constraints.iter().zip(&mut self.uses);
-        let mut others = constraints.filter(|((_, unique), _)| !unique);
-        others.try_for_each(|((shape, _), uses)| record(uses, shape, Use::GivenUp))
+        let mut others = constraints.filter(|(constraint, _)| !constraint.unique);
+        others.try_for_each(|(constraint, uses)| record(uses, &constraint.shape, Use::GivenUp))
     }
 
     /// Whether every graph stores it, and gives it back as it is.

@@ -1,11 +1,15 @@
 //! Level 2: runs statements here, on a draft of the part of the graph that they touch, and sends
 //! only their net effect.
 //!
-//! A run takes whatever it has not yet been told to be absent, and notes the question. Once the
-//! graph has answered, and locked what it found, the statements run again. A run that asks
-//! nothing new is exact. Wherever the outcome is in doubt, as when a statement would fail, the
-//! fold is given up and the graph gets the statements themselves.
+//! A run takes whatever it has not yet been told to be absent, and notes the question. The graph
+//! answers, and locks what it finds. If that changes what the statements would have done, they run
+//! again. Wherever the outcome is in doubt, as when a statement would fail, the fold is given up
+//! and the graph gets the statements themselves.
+//!
+//! Keys that the transaction before has touched are out of sight until it has committed. All that
+//! does not depend on them is read and written meanwhile.
 
+mod adopt;
 mod draft;
 mod effect;
 mod facts;
@@ -28,37 +32,40 @@ use self::draft::Draft;
 use self::effect::Effect;
 use self::facts::Facts;
 use self::question::Question;
-use super::evaluate::error::{Error, Result, unsupported};
+use super::evaluate::error::{Error, unsupported};
 use super::{Dialect, Query, Records, Schema, Statement, Write};
 
-/// Nodes, relationships and a last run take three. Keys that are read from the graph take more.
+/// Most folds take one or two. Keys that are read from the graph take more.
 const MOST_RUNS: usize = 8;
 
-/// A node or a relationship of the draft. Those that the graph has come first.
+/// A node or a relationship of the draft, or a place among those that the graph has.
 type Id = u32;
 type Ids = smallvec::SmallVec<[Id; 2]>;
+type Folded<T> = Result<T, Unfolded>;
 
 pub struct Fold<'a> {
     statements: &'a [Statement],
+    before: Option<&'a Footprint>,
     draft: Draft<'a>,
     runs: usize,
-    /// What the last run made of the statements. It holds if the graph answers as was assumed.
-    outcome: Option<std::result::Result<(), Unfolded>>,
+    /// What the last run made of the statements, for as long as the graph's answers fit it.
+    outcome: Option<Folded<()>>,
     asked: Vec<Question>,
-    effect: Option<Effect>,
+    effect: Effect,
 }
 
 pub enum Next {
-    /// Send these, and come back with their results. If `waits`, the transaction before must have
-    /// committed first.
-    Send {
-        writes: Vec<Write>,
-        waits: bool,
-    },
+    /// Come back with the results of these.
+    Send(Vec<Write>),
+    /// Come back once the transaction before has committed.
+    Wait,
+    /// What was written meanwhile does not fit what that transaction did. Roll back, and start over.
+    StartOver,
     Done,
 }
 
 /// Why statements were not folded after all.
+#[derive(Clone)]
 pub struct Unfolded {
     /// The text to blame, if one is.
     pub query: Option<Arc<Query>>,
@@ -82,28 +89,26 @@ impl<'a> Fold<'a> {
         statements: &'a [Statement],
         schema: &'a Schema,
         dialect: Dialect,
-        before: Option<&Footprint>,
+        before: Option<&'a Footprint>,
     ) -> Self {
         let draft = Draft::new(Facts::new(statements, schema, dialect, before), schema);
-        Self { statements, draft, runs: 0, outcome: None, asked: Vec::new(), effect: None }
+        let (asked, effect) = Default::default();
+        Self { statements, before, draft, runs: 0, outcome: None, asked, effect }
     }
 
-    /// Blocks. `results` are those of the last writes, and `committing` is what the transaction
-    /// before touched, for as long as that may be out of sight.
-    pub fn advance(
-        &mut self,
-        results: &[Records],
-        committing: Option<&Footprint>,
-    ) -> std::result::Result<Next, Unfolded> {
+    /// Blocks. `results` are those of the last writes, and `is_committing` is about the fold before.
+    pub fn advance(&mut self, results: &[Records], is_committing: bool) -> Folded<Next> {
         // A tenant's statement must not be able to end the host.
-        catch_unwind(AssertUnwindSafe(|| self.step(results, committing)))
-            .unwrap_or_else(|_| Ok(unsupported("a fault in Sluicebox; please report it")?))
+        catch_unwind(AssertUnwindSafe(|| {
+            self.learn(results).and_then(|()| self.next(is_committing))
+        }))
+        .unwrap_or_else(|_| Ok(unsupported("a fault in Sluicebox; please report it")?))
     }
 
     /// Blocks. Does all that it would for a graph that is empty.
-    pub fn rehearse(&mut self) -> std::result::Result<(), Unfolded> {
+    pub fn rehearse(&mut self) -> Folded<()> {
         let mut results = Vec::new();
-        while let Next::Send { .. } = self.advance(&results, None)? {
+        while let Next::Send(_) = self.advance(&results, false)? {
             results = self.asked.iter().map(Question::empty_answer).collect();
         }
         Ok(())
@@ -111,50 +116,76 @@ impl<'a> Fold<'a> {
 
     /// If so, giving up takes a rollback.
     pub fn has_written(&self) -> bool {
-        self.effect.is_some()
+        self.effect.has_begun()
     }
 
     pub fn into_footprint(self) -> Footprint {
-        self.draft.facts.into_footprint()
+        self.draft.facts.into_footprint(self.draft.entities.len())
     }
 
-    fn step(
-        &mut self,
-        results: &[Records],
-        committing: Option<&Footprint>,
-    ) -> std::result::Result<Next, Unfolded> {
+    fn learn(&mut self, results: &[Records]) -> Folded<()> {
+        self.effect.check(results)?;
         for (question, records) in std::mem::take(&mut self.asked).into_iter().zip(results) {
-            if !self.draft.facts.learn(question, records)? {
+            let found = self.draft.facts.learn(question, records)?;
+            let can_adopt = matches!(self.outcome, Some(Ok(())));
+            if !found.into_iter().all(|found| can_adopt && self.draft.adopt(found)) {
                 self.outcome = None;
             }
         }
-        let mut results = results;
-        while self.effect.is_none() {
-            if self.draft.facts.has_questions() {
-                let (questions, waits) = self.draft.facts.questions(committing);
-                let writes;
-                (self.asked, writes) = questions.into_iter().unzip();
-                return Ok(Next::Send { writes, waits });
-            }
-            match self.outcome.take() {
-                Some(outcome) => {
-                    (self.effect, results) = (Some(outcome.map(|()| Effect::default())?), &[])
-                }
-                None => self.run()?,
-            }
-        }
-        let writes = self.effect.get_or_insert_default().advance(&self.draft, results)?;
-        Ok(if writes.is_empty() { Next::Done } else { Next::Send { writes, waits: false } })
+        Ok(())
     }
 
-    fn run(&mut self) -> Result<()> {
+    fn next(&mut self, is_committing: bool) -> Folded<Next> {
+        loop {
+            if self.outcome.is_some() {
+                self.draft.note_pairs();
+            }
+            let may_presume =
+                matches!(self.outcome, Some(Ok(()))) && self.draft.is_sure_to_create();
+            self.draft.facts.sort_out(self.before, is_committing, may_presume);
+            let questions = self.draft.facts.questions();
+            if !questions.is_empty() {
+                return Ok(self.ask(questions));
+            }
+            let Some(unsettled) = self.draft.unsettled() else { return Ok(Next::Wait) };
+            if self.draft.has_other_phantoms(&unsettled) {
+                self.outcome = None;
+            }
+            match &self.outcome {
+                None if self.has_written() => return Ok(Next::StartOver),
+                None => self.run()?,
+                Some(Err(_)) if self.draft.facts.has_deferred() => return Ok(Next::Wait),
+                Some(Err(unfolded)) => return Err(unfolded.clone()),
+                Some(Ok(())) => {
+                    let writes = self.effect.writes(&self.draft, &unsettled)?;
+                    return Ok(match (writes.is_empty(), self.draft.facts.has_deferred()) {
+                        (false, _) => Next::Send(writes),
+                        (true, true) => Next::Wait,
+                        (true, false) => self
+                            .draft
+                            .facts
+                            .last_question()
+                            .map_or(Next::Done, |last| self.ask(vec![last])),
+                    });
+                }
+            }
+        }
+    }
+
+    fn ask(&mut self, questions: Vec<(Question, Write)>) -> Next {
+        let writes;
+        (self.asked, writes) = questions.into_iter().unzip();
+        Next::Send(writes)
+    }
+
+    fn run(&mut self) -> Folded<()> {
         self.runs += 1;
         if self.runs > MOST_RUNS {
-            return unsupported("a long chain of keys that are read from the graph");
+            unsupported("a long chain of keys that are read from the graph")?;
         }
-        self.draft.restart()?;
+        self.draft.restart(self.runs == 1)?;
         let outcome = run::all(self.statements, &mut self.draft);
-        self.outcome = Some(outcome).filter(|_| !self.draft.guessed);
+        self.outcome = Some(outcome).filter(|_| !self.draft.facts.is_stale);
         self.draft.facts.forget_if_stale();
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use super::Id;
-use super::facts::{Facts, Footprint, Knowledge, Stored, Table};
+use super::facts::{Facts, Found, Knowledge, Stored, Table};
 use super::rows::{self, Rows, only, unexpected};
 use crate::cypher::evaluate::compare::Key;
 use crate::cypher::evaluate::error::{Result, unsupported};
@@ -22,6 +22,8 @@ pub enum Question {
     /// Whether the graph would run a text.
     Text(Arc<Query>),
     Clock,
+    /// Whether so many are still there.
+    Constraints(usize),
     Nodes {
         table: usize,
         slots: Vec<usize>,
@@ -46,31 +48,28 @@ fn most_found(asked: usize) -> usize {
 }
 
 impl Facts {
-    /// Also says whether they must wait for the transaction that is `committing`. Those that need
-    /// not come first.
-    pub fn questions(&mut self, committing: Option<&Footprint>) -> (Vec<(Question, Write)>, bool) {
+    /// All that can be asked now.
+    pub fn questions(&mut self) -> Vec<(Question, Write)> {
         let mut questions = Vec::new();
         for (query, write) in self.unseen.drain(..) {
-            let explain = Write { query: format!("EXPLAIN {}", write.query).into(), ..write };
+            let explain = Write {
+                query: self.dialect.planned_once(&format!("EXPLAIN {}", write.query)),
+                ..write
+            };
             questions.push((Question::Text(query), explain));
         }
         if std::mem::take(&mut self.wants_clock) {
-            let query = "RETURN datetime() AS now".into();
             questions.push((
                 Question::Clock,
-                Write { query, parameters: Map::default(), returns: true },
+                rows::statement("RETURN datetime() AS now", Map::default()),
             ));
         }
         // One lock order for all streams.
         let mut tables = Vec::from_iter(0..self.tables.len());
         tables.sort_by_key(|table| &self.tables[*table].shape.labels);
         for table in tables {
-            let Table { shape, slots, wanted, .. } = &mut self.tables[table];
-            let touched = committing.map(|committing| committing.keys(shape));
-            let is_free = |slot: &mut usize| match (touched, slots.get_index(*slot)) {
-                (Some(Some(touched)), Some((key, _))) => !touched.contains_key(key),
-                _ => touched.is_none(),
-            };
+            let Table { slots, wanted, .. } = &mut self.tables[table];
+            let is_free = |slot: &mut usize| slots[*slot].knowledge == Knowledge::Wanted;
             let free: Vec<_> = wanted.extract_if(.., is_free).collect();
             if !free.is_empty() {
                 questions.push(self.ask_nodes(table, free));
@@ -80,7 +79,20 @@ impl Facts {
         let asked = std::mem::replace(&mut self.pairs_asked, self.pairs.len());
         questions
             .extend((0..self.kinds.len() as u32).filter_map(|kind| self.ask_links(kind, asked)));
-        if questions.is_empty() { (self.questions(None).0, true) } else { (questions, false) }
+        questions
+    }
+
+    /// Once the transaction has written nodes with a label, no constraint on it can be dropped.
+    pub fn last_question(&mut self) -> Option<(Question, Write)> {
+        let relied_on = self.tables.iter_mut().filter_map(|table| {
+            std::mem::take(&mut table.relies_on_constraint)
+                .then(|| table.constraint.clone())
+                .flatten()
+        });
+        let names = Some(sorted(relied_on)).filter(|names| !names.is_empty())?;
+        let question = Question::Constraints(names.len());
+        let query = "SHOW CONSTRAINTS YIELD name WHERE name IN $names";
+        Some((question, rows::statement(query, [("names", names.into_iter().collect())].into())))
     }
 
     fn ask_nodes(&mut self, table: usize, wanted: Vec<usize>) -> (Question, Write) {
@@ -92,31 +104,32 @@ impl Facts {
         let labels = rows::labels(&shape.labels);
         let mut columns: Vec<_> =
             shape.keys.iter().map(|key| format!("n.{}", quote(key))).collect();
+        let column = |place: usize| keys.iter().map(move |key| key.0[place].clone());
         let (rows, search) = if *is_indexed || !self.dialect.is_neo4j() || columns.is_empty() {
-            let rows = keys.iter().map(|key| key.0.iter().cloned().collect::<Value>());
-            (Rows::new(rows.collect()), format!("(n{labels} {})", rows::properties(&shape.keys, 0)))
+            let mut rows = Rows::new(self.dialect, keys.len());
+            let entries =
+                shape.keys.iter().enumerate().map(|(place, key)| (key, rows.column(column(place))));
+            let search = format!("(n{labels} {})", rows::properties(entries));
+            (rows, search)
         } else {
             // With no index, this goes through the label once, and not once for each key.
-            let column =
-                |place: usize| keys.iter().map(|key| key.0[place].clone()).collect::<Value>();
             let tests =
-                columns.iter().enumerate().map(|(place, key)| format!("{key} IN $rows[{place}]"));
+                columns.iter().enumerate().map(|(place, key)| format!("{key} IN $keys[{place}]"));
             let search = format!("(n{labels}) WHERE {}", tests.collect::<Vec<_>>().join(" AND "));
-            (Rows::bare((0..columns.len()).map(column).collect()), search)
+            let all = (0..columns.len()).map(|place| column(place).collect::<Value>());
+            (Rows::new(self.dialect, 1).with("keys", all.collect()), search)
         };
-        columns.push(if self.watch.labels { "labels(n)" } else { "null" }.into());
+        columns.extend(self.watch.labels.then(|| "labels(n)".into()));
         let write = self.ask(rows, &search, wanted.len(), columns, false);
-
         (Question::Nodes { table, slots: wanted }, write)
     }
 
     fn ask_links(&self, kind: u32, from: usize) -> Option<(Question, Write)> {
         let pairs = self.pairs[from..].keys().filter(|(other, _)| *other == kind);
-        let mut ends: Vec<_> = pairs.map(|(_, ends)| ends.map(|end| self.graph_id(end))).collect();
-        ends.sort_unstable();
+        let ends: Vec<_> = pairs.map(|(_, ends)| ends.map(|end| self.graph_id(end))).collect();
+
         let count = Some(ends.len()).filter(|count| *count > 0)?;
-        let rows =
-            Rows::between(self.dialect, ends.into_iter().map(|ends| (ends, std::iter::empty())));
+        let rows = Rows::between(self.dialect, &ends);
         let search = format!("(a)-[n{}]->(b)", rows::labels([&self.kinds[kind as usize]]));
         let columns = vec!["id(startNode(n))".into(), "id(endNode(n))".into()];
         Some((Question::Links { kind, count }, self.ask(rows, &search, count, columns, true)))
@@ -138,17 +151,18 @@ impl Facts {
         // Collecting first keeps Neo4j from reading a property before it has the lock.
         rows.with("most", Value::Int(most_found(count) as i64)).then(&format!(
             "MATCH {search} WITH n LIMIT $most {lock} WITH collect(n) AS found \
-             UNWIND found AS n RETURN collect([id(n), {}]) AS found",
-            columns.join(", ")
+             UNWIND found AS n RETURN collect([id(n){}]) AS found",
+            columns.iter().map(|column| format!(", {column}")).collect::<String>()
         ))
     }
 
-    /// Whether the answer is what the last run assumed.
-    pub fn learn(&mut self, question: Question, records: &Records) -> Result<bool> {
+    pub fn learn(&mut self, question: Question, records: &Records) -> Result<Vec<Found>> {
         match question {
+            Question::Constraints(count) if records.len() == count => Ok(Vec::new()),
+            Question::Constraints(_) => unsupported("nodes whose constraint was just dropped"),
             Question::Text(query) => {
                 query.accepted.store(true, Relaxed);
-                Ok(true)
+                Ok(Vec::new())
             }
             Question::Clock => match only(records)? {
                 [Value::Temporal(now)]
@@ -156,28 +170,28 @@ impl Facts {
                         && *zone == Zone::UTC =>
                 {
                     self.clock = Some((*now, Instant::now()));
-                    Ok(true)
+                    Ok(Vec::new())
                 }
                 _ => unsupported(
                     "dates and times, as its time zone is not Z. Pass them as parameters",
                 ),
             },
-            Question::Nodes { table, slots } => {
-                let found = found(records, slots.len())?;
-                found.iter().try_for_each(|node| {
-                    self.learn_node(table, node).map_or_else(unexpected, Ok)
-                })?;
-                let table = &mut self.tables[table];
-                slots.into_iter().for_each(|slot| table.slots[slot].knowledge = Knowledge::Known);
-                Ok(found.is_empty())
+            Question::Nodes { table, mut slots } => {
+                for node in found(records, slots.len())? {
+                    self.learn_node(table, node).map_or_else(unexpected, Ok)?;
+                }
+                let known = &mut self.tables[table];
+                slots.retain(|slot| {
+                    known.slots[*slot].knowledge = Knowledge::Known;
+                    !known.slots[*slot].stored.is_empty()
+                });
+                known.has_found |= !slots.is_empty();
+                Ok(slots.into_iter().map(|slot| Found::Node { table, slot }).collect())
             }
             Question::Links { kind, count } => {
-                let found = found(records, count)?;
                 let names: Arc<[Text]> = [self.kinds[kind as usize].clone()].into();
-                found.iter().try_for_each(|link| {
-                    self.learn_link(kind, &names, link).map_or_else(unexpected, Ok)
-                })?;
-                Ok(found.is_empty())
+                let learn = |link| self.learn_link(kind, &names, link).map_or_else(unexpected, Ok);
+                found(records, count)?.iter().map(learn).collect()
             }
         }
     }
@@ -185,15 +199,14 @@ impl Facts {
     fn learn_node(&mut self, table: usize, node: &Value) -> Option<()> {
         let table = &mut self.tables[table];
         let (id, rest) = node.as_list()?.split_first()?;
-        let (key, [labels, values @ ..]) = rest.split_at_checked(table.shape.keys.len())? else {
-            return None;
-        };
+        let (key, rest) = rest.split_at_checked(table.shape.keys.len())?;
+        let (labels, values) = rest.split_at_checked(self.watch.labels.into())?;
         // A search with no index may also find other mixtures of the keys' parts.
         let slot = table.slots.get_mut(&Key(key.into()));
         let Some(slot) = slot.filter(|slot| slot.knowledge == Knowledge::Asked) else {
             return (!table.is_indexed && key.len() > 1).then_some(());
         };
-        let labels = labels.as_list().unwrap_or_default().iter();
+        let labels = labels.iter().filter_map(Value::as_list).flatten();
         let labels = labels.filter_map(|label| label.as_text().map(Text::from));
         let entry = self.stored.entry((false, id.as_int()?));
         // Twice would mean that the graph takes two of our keys for one.
@@ -204,14 +217,15 @@ impl Facts {
         Some(())
     }
 
-    fn learn_link(&mut self, kind: u32, names: &Arc<[Text]>, link: &Value) -> Option<()> {
+    fn learn_link(&mut self, kind: u32, names: &Arc<[Text]>, link: &Value) -> Option<Found> {
         let [id, start, end, values @ ..] = link.as_list()? else { return None };
         let place = |end: &Value| Some(self.stored.get_index_of(&(false, end.as_int()?))? as Id);
         let ends = [place(start)?, place(end)?];
         let stored = Stored { names: names.clone(), ends: Some(ends), values: values.into() };
         let (place, _) = self.stored.insert_full((true, id.as_int()?), stored);
-        self.pairs.get_mut(&(kind, ends))?.push(place as Id);
-        Some(())
+        let (pair, _, stored) = self.pairs.get_full_mut(&(kind, ends))?;
+        stored.push(place as Id);
+        Some(Found::Link(pair))
     }
 
     /// Of something that the graph has.

@@ -2,11 +2,11 @@
 
 use smallvec::SmallVec;
 
-use super::draft::Draft;
+use super::draft::{Draft, Origin};
 use super::facts::Plan;
 use super::program::{Change, Step, Subject};
 use super::term::Term;
-use super::{Id, Ids, Unfolded};
+use super::{Folded, Id, Ids, Unfolded};
 use crate::cypher::Statement;
 use crate::cypher::evaluate::Row;
 use crate::cypher::evaluate::error::{Result, unsupported};
@@ -29,7 +29,7 @@ struct Run<'a, 'd> {
 }
 
 /// A failure may come from what was only assumed, so the rest still runs, to ask its questions.
-pub fn all(statements: &[Statement], draft: &mut Draft) -> std::result::Result<(), Unfolded> {
+pub fn all(statements: &[Statement], draft: &mut Draft) -> Folded<()> {
     let (mut row, mut bound, mut outcome) = (Row::new(), Vec::new(), Ok(()));
     let plans = draft.facts.plans.clone();
     for run in runs(statements) {
@@ -42,10 +42,8 @@ pub fn all(statements: &[Statement], draft: &mut Draft) -> std::result::Result<(
             draft.begin_statement();
             let mut run = Run { draft, statement, plan, row: &mut row, bound: &mut bound };
             if let Err(error) = run.steps(&program.steps, Some(1)) {
-                outcome = outcome.and(Err(Unfolded { query: Some(query.clone()), ..error.into() }));
-                if !draft.guessed && !draft.facts.has_questions() {
-                    return outcome;
-                }
+                outcome = outcome
+                    .and_then(|()| Err(Unfolded { query: Some(query.clone()), ..error.into() }));
             }
         }
     }
@@ -65,11 +63,9 @@ impl Run<'_, '_> {
                 if key.iter().any(Value::is_null) {
                     return Ok(());
                 }
-                let (mut found, is_sure) = self.find(subject, &key)?;
-                // Taking it for present lets the steps behind it ask their questions now.
-                if found.is_empty() && !is_sure {
-                    self.draft.guessed = true;
-                    found.push(self.create(subject, key, false)?);
+                let (mut found, is_likely) = self.find(subject, &key)?;
+                if found.is_empty() && is_likely {
+                    found.push(self.create(subject, key, Origin::Match(self.table(subject)))?);
                 }
                 self.each(subject, found, &[], rest, number)
             }
@@ -77,7 +73,9 @@ impl Run<'_, '_> {
                 let key = self.values(&subject.properties)?;
                 match self.find(subject, &key)?.0 {
                     found if found.is_empty() => {
-                        let made = self.create(subject, key, true)?;
+                        let tells = !on_create.is_empty() || !on_match.is_empty();
+                        let made =
+                            self.create(subject, key, Origin::Merge(self.table(subject), tells))?;
                         self.each(subject, Ids::from_slice(&[made]), on_create, rest, number)
                     }
                     found => self.each(subject, found, on_match, rest, number),
@@ -85,7 +83,8 @@ impl Run<'_, '_> {
             }
             Step::Create(subject) => {
                 let values = self.values(&subject.properties)?;
-                self.bound[subject.register] = Some(self.create(subject, values, false)?);
+                self.bound[subject.register] =
+                    Some(self.create(subject, values, Origin::Create)?);
                 self.steps(rest, next)
             }
             Step::Optional { length, found, registers } => {
@@ -163,21 +162,23 @@ impl Run<'_, '_> {
         self.draft.moment.step = number.unwrap_or(self.draft.moment.step);
     }
 
-    /// Also says whether that is sure to be all.
+    fn table(&self, subject: &Subject) -> usize {
+        if subject.ends.is_none() { self.plan.tables[subject.lookup] } else { 0 }
+    }
+
+    /// Also says whether the graph is likely to have a node that it has not yet told of.
     fn find(&mut self, subject: &Subject, key: &Values) -> Result<(Ids, bool)> {
         key.iter().try_for_each(|value| self.draft.check_key(value))?;
         let Some(ends) = subject.ends else {
-            return self.draft.find_nodes(self.plan.tables[subject.lookup], key);
+            return self.draft.find_nodes(self.table(subject), key);
         };
         let [Some(start), Some(end)] = ends.map(|end| self.bound[end]) else {
-            return Ok((Ids::new(), true));
+            return Ok((Ids::new(), false));
         };
         let kind = self.plan.kinds[subject.lookup];
-        let (mut between, mut is_sure) = self.draft.find_links(kind, [start, end])?;
+        let mut between = self.draft.find_links(kind, [start, end])?;
         if subject.either_way && start != end {
-            let (backwards, also_sure) = self.draft.find_links(kind, [end, start])?;
-            between.extend(backwards);
-            is_sure &= also_sure;
+            between.extend(self.draft.find_links(kind, [end, start])?);
         }
         let mut found = Ids::new();
         for id in between {
@@ -185,18 +186,18 @@ impl Run<'_, '_> {
                 found.push(id);
             }
         }
-        Ok((found, is_sure))
+        Ok((found, false))
     }
 
-    fn create(&mut self, subject: &Subject, values: Values, merged: bool) -> Result<Id> {
+    fn create(&mut self, subject: &Subject, values: Values, origin: Origin) -> Result<Id> {
         let ends = match subject.ends.map(|ends| ends.map(|end| self.bound[end])) {
             Some([Some(start), Some(end)]) => Some([start, end]),
             Some(_) => return unsupported("a new relationship to a node that was not found"),
             None => None,
         };
-        let table = (merged && ends.is_none()).then(|| self.plan.tables[subject.lookup]);
+
         let properties = names(&subject.properties).cloned().zip(values);
-        self.draft.create(&subject.names, ends, properties, table)
+        self.draft.create(&subject.names, ends, properties, origin)
     }
 
     fn change(&mut self, change: &Change) -> Result<()> {
