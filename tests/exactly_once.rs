@@ -54,7 +54,11 @@ fn a_commit_of_unknown_outcome_is_settled_by_the_checkpoint() {
         _ => Fate::Pass,
     }));
     world
-        .run(&world.lines("numbers", 0..3000), &wasm("messages"), &["--batch-size", "10"])
+        .run(
+            &world.lines("numbers", 0..3000),
+            &wasm("messages"),
+            &["--batch-size", "10", "--transaction-size", "500"],
+        )
         .succeeds()
         .says(&["trying again"]);
     assert!(commits.load(Ordering::Relaxed) > 5);

@@ -47,9 +47,10 @@ fn translate(query: &str, script: &Script) -> Option<String> {
             "RETURN 'storage_mode', 'IN_MEMORY_{}'",
             if script.analytical { "ANALYTICAL" } else { "TRANSACTIONAL" }
         ),
-        "SHOW CONSTRAINT INFO" | "SHOW INDEX INFO" => {
-            "SHOW CONSTRAINTS YIELD labelsOrTypes RETURN labelsOrTypes[0]".into()
-        }
+        "SHOW CONSTRAINT INFO" => "SHOW CONSTRAINTS YIELD labelsOrTypes, properties \
+            RETURN 'unique' AS `constraint type`, labelsOrTypes[0] AS label, properties".into(),
+        "SHOW INDEX INFO" => "SHOW RANGE INDEXES YIELD labelsOrTypes, properties \
+            RETURN 'label+property' AS `index type`, labelsOrTypes[0] AS label, properties[0] AS property".into(),
         _ => format!(
             "CREATE CONSTRAINT FOR {}",
             query.strip_prefix("CREATE CONSTRAINT ON ")?.replace("ASSERT", "REQUIRE")
@@ -155,6 +156,15 @@ fn a_stream_writes_once_in_memgraphs_dialect() {
 }
 
 #[test]
+fn plans_equal_single_statements_in_memgraphs_dialect() {
+    let (world, script) = stand_in(Script { version: "3.2.1", ..Script::default() });
+    let levels = crate::planner::differential::compare(&world, 120);
+    assert!(levels[2] > 0 && levels[1] == 0, "{levels:?}");
+    let queries = &script.lock().unwrap().queries;
+    assert!(queries.iter().all(|query| !query.contains("CYPHER") && !query.contains("$c0[")));
+}
+
+#[test]
 fn errors_at_commit_are_told_apart_by_their_text() {
     let commit_errors = vec![
         ("At least one SYNC replica has not confirmed", true),
@@ -168,7 +178,7 @@ fn errors_at_commit_are_told_apart_by_their_text() {
         .succeeds()
         .says(&["SYNC replica"]);
     script.lock().unwrap().commit_errors =
-        vec![("Unable to commit due to unique constraint violation on :L(p)", false); 2];
+        vec![("Unable to commit due to unique constraint violation on :L(p)", false); 3];
     world
         .run(&world.lines("log", ["a", "b", "c"]), &wasm("messages"), &[])
         .fails(&["line 3: the graph refused it: Unable to commit"]);

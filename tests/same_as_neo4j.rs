@@ -7,7 +7,6 @@ use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
 use crate::support::*;
 
-const WIPE: &str = "MATCH (n) DETACH DELETE n";
 const CONTENTS: &str = "MATCH (n) RETURN n AS node; MATCH (a)-[r]->(b) RETURN a, r, b";
 
 /// Drops what the two graphs may differ in: ids, and the order of labels and of rows.
@@ -37,7 +36,10 @@ fn comparable(rows: Vec<Json>) -> Vec<String> {
 }
 
 pub fn contents(world: &World) -> Vec<String> {
-    comparable(world.query(CONTENTS))
+    let mut rows = comparable(world.query(CONTENTS));
+// Memgraph shows checkpoints.
+rows.retain(|row| !row.contains("_Sluicebox"));
+rows
 }
 
 struct Pair {

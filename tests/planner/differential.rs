@@ -5,6 +5,7 @@
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
 use super::random::{self, Writer};
+use super::{run, summary};
 use crate::same_as_neo4j::contents;
 use crate::support::*;
 
@@ -77,27 +78,13 @@ impl Round {
 
     fn play(&self, world: &World, level: &str) -> Outcome {
         // Every other set of keys starts with nothing, as a backfill does.
-        world.query(&format!(
-            "MATCH (n) DETACH DELETE n; UNWIND range(0, {}, 20) AS k {AWKWARD}",
-            self.key_sets * 10
-        ));
-        let (file, size) = (world.lines("statements", &self.messages), self.batch_size.to_string());
-        let options = [
-            "--json",
-            "--max-level",
-            level,
-            "--batch-size",
-            &size,
-            "--batch-interval",
-            "60000",
-            "--transaction-size",
-            "1",
-        ];
+        world.query(&format!("{WIPE}; UNWIND range(0, {}, 20) AS k {AWKWARD}", self.key_sets * 10));
+        let size = self.batch_size.to_string();
+        let options = ["--max-level", level, "--batch-size", &size, "--transaction-size", "1"];
         let mut outcome = Outcome::default();
         while outcome.stops.len() < MOST_STOPS {
-            let run = world.run(&file, &wasm("statements"), &options);
-            let summary: Json =
-                serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("{run:?}"));
+            let run = run(world, "statements", &self.messages, &options);
+            let summary = summary(&run);
             outcome.messages += summary["messages"].as_u64().unwrap();
             (0..3).for_each(|level| {
                 outcome.levels[level] += summary["levels"][level].as_u64().unwrap()
@@ -121,18 +108,19 @@ impl Round {
     }
 }
 
-fn compare(world: World) {
+/// Returns how many statements got each level.
+pub fn compare(world: &World, batches: u64) -> [u64; 3] {
     let (wanted, first) =
-        (setting("SLUICEBOX_TEST_BATCHES", 400), setting("SLUICEBOX_TEST_SEED", 1));
+        (setting("SLUICEBOX_TEST_BATCHES", batches), setting("SLUICEBOX_TEST_SEED", 1));
     let _holder = world.hold();
     let (mut batches, mut stops, mut levels, mut seeds) = (0, 0, [0; 3], first..);
     while batches < wanted {
         let seed = seeds.next().unwrap();
         let round =
-            Round::new(&mut StdRng::seed_from_u64(seed), if wanted > 1000 { 90 } else { 24 });
-        world.query("MATCH (n) DETACH DELETE n");
+            Round::new(&mut StdRng::seed_from_u64(seed), if wanted > 1000 { 150 } else { 24 });
+        world.query(WIPE);
         round.schema.iter().for_each(|rule| _ = world.query(&format!("CREATE {rule}")));
-        let [singly, planned] = ["0", "2"].map(|level| round.play(&world, level));
+        let [singly, planned] = ["0", "2"].map(|level| round.play(world, level));
         let only = |a: &Outcome, b: &Outcome| {
             let extra = a.graph.iter().filter(|row| b.graph.binary_search(row).is_err());
             extra.take(6).cloned().collect::<Vec<_>>().join("\n")
@@ -159,15 +147,25 @@ fn compare(world: World) {
         "{batches} batches up to seed {}, {stops} stops, statements by level {levels:?}",
         seeds.start - 1
     );
+    levels
+}
+
+fn compare_all_levels(world: World, batches: u64) {
+    let levels = compare(&world, batches);
     assert!(levels[2] > levels[1] && levels[1] > 0, "too little was tested: {levels:?}");
 }
 
 #[test]
 fn plans_equal_single_statements_on_neo4j() {
-    compare(World::neo4j());
+    compare_all_levels(World::neo4j(), 400);
+}
+
+#[test]
+fn plans_equal_single_statements_on_neo4j_4() {
+    compare_all_levels(World::neo4j_4(), 200);
 }
 
 #[test]
 fn plans_equal_single_statements_on_the_embedded_graph() {
-    compare(World::embedded());
+    compare_all_levels(World::embedded(), 400);
 }

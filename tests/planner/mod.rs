@@ -1,7 +1,10 @@
-//! Statements that share a write leave the graph that they would have left one at a time.
+//! Planned statements leave the graph that they would have left one at a time.
 
-mod differential;
+mod advice;
+pub mod differential;
 mod random;
+mod traps;
+mod writers;
 
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
@@ -33,8 +36,27 @@ const STATEMENTS: [&str; 21] = [
     "MATCH (n) WITH count(n) AS nodes MERGE (c:Census {id: $a}) SET c.nodes = nodes",
 ];
 
+/// Messages for the `statements` example, each with this query.
+fn each(query: &str, parameters: impl IntoIterator<Item = Json>) -> Vec<Json> {
+    parameters
+        .into_iter()
+        .map(|parameters| json!({"query": query, "parameters": parameters}))
+        .collect()
+}
+
+/// Runs messages for the `statements` example, as the stream of this name.
+fn run(world: &World, name: &str, messages: &[Json], more: &[&str]) -> Finished {
+    let options = [&["--json", "--batch-interval", "60000"], more].concat();
+    world.run(&world.lines(name, messages), &wasm("statements"), &options)
+}
+
+/// What `run --json` prints, also when it stops at a message.
+fn summary(run: &Finished) -> Json {
+    serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("{run:?}"))
+}
+
 #[test]
-fn shared_writes_equal_single_ones_on_both_graphs() {
+fn shared_writes_equal_single_ones_on_all_graphs() {
     let mut random = StdRng::seed_from_u64(3);
     let mut messages = Vec::new();
     for _ in 0..300 {
@@ -42,24 +64,19 @@ fn shared_writes_equal_single_ones_on_both_graphs() {
         for _ in 0..random.random_range(1..4) {
             let [a, b, c] = [(); 3].map(|()| random.random_range(0..4));
             let map = json!({"p": a, "q": (b > 1).then_some(c)});
-            messages.push((
-                query,
-                json!({"a": a, "b": b, "0": c, "odd name": b, "list": [c, a], "map": map}),
-            ));
+            let parameters =
+                json!({"a": a, "b": b, "0": c, "odd name": b, "list": [c, a], "map": map});
+            messages.extend(each(query, [parameters]));
         }
     }
     let mut graphs = Vec::new();
-    for world in World::both() {
+    for world in World::both().chain(std::iter::once_with(World::neo4j_4)) {
         for level in ["0", "1", "2"] {
-            let line = |(query, parameters): &_| json!({"query": query, "parameters": parameters});
-            let file = world.lines("statements", messages.iter().map(line));
-            let run =
-                world.run(&file, &wasm("statements"), &["--max-level", level, "--json"]).succeeds();
-            let summary: Json = serde_json::from_str(&run.stdout).unwrap();
-            assert_eq!(summary["levels"][1].as_u64() > Some(300), level != "0", "{summary}");
+            let run = run(&world, "statements", &messages, &["--max-level", level]).succeeds();
+            assert_eq!(summary(&run)["levels"][1].as_u64() > Some(300), level != "0", "{run:?}");
             assert!(!run.stderr.contains("smaller steps"), "a shared write failed: {}", run.stderr);
             graphs.push(contents(&world));
-            world.query("MATCH (n) DETACH DELETE n");
+            world.query(WIPE);
         }
     }
     assert!(graphs[0].len() > 50);

@@ -15,6 +15,7 @@ pub use process::{Finished, Running};
 pub use serde_json::{Value as Json, json};
 
 pub const NEO4J: &str = "127.0.0.1:17687";
+pub const WIPE: &str = "MATCH (n) DETACH DELETE n";
 pub const PASSWORD: &str = "sluice-secret";
 
 pub struct World {
@@ -37,13 +38,22 @@ impl World {
     /// An empty Neo4j. It has one database, so tests take turns.
     pub fn neo4j() -> Self {
         static TURN: Mutex<()> = Mutex::new(());
-        let turn = TURN.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        Self::server(NEO4J, &TURN, "MATCH (n) CALL (n) { DETACH DELETE n } IN TRANSACTIONS")
+    }
+
+    pub fn neo4j_4() -> Self {
+        static TURN: Mutex<()> = Mutex::new(());
+        Self::server("127.0.0.1:17684", &TURN, WIPE)
+    }
+
+    fn server(address: &str, turn: &'static Mutex<()>, wipe: &str) -> Self {
+        let turn = turn.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         let world = Self {
-            to: Some(format!("neo4j://neo4j@{NEO4J}/neo4j")),
+            to: Some(format!("neo4j://neo4j@{address}/neo4j")),
             _neo4j: Some(turn),
             ..Self::embedded()
         };
-        world.query("MATCH (n) CALL (n) { DETACH DELETE n } IN TRANSACTIONS");
+        world.query(wipe);
         for kind in [("CONSTRAINTS", "CONSTRAINT"), ("INDEXES", "INDEX")] {
             for row in world
                 .query(&format!("SHOW {}", kind.0))
@@ -74,7 +84,7 @@ impl World {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_sluicebox"));
+        let mut command = Command::new(std::env::var("SLUICEBOX_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_sluicebox").into()));
         command
             .args(arguments)
             .env("SLUICEBOX_DATA", self.path("data"))

@@ -150,10 +150,7 @@ pub(super) fn render<'a>(
 
 /// A name as it can stand in a statement. It must hold no backslash.
 pub(super) fn quote(name: &str) -> String {
-    match first_tokens(name, 1)[..] {
-        [Token { kind: Kind::Word, text, .. }] if text == name && name.is_ascii() => name.into(),
-        _ => format!("`{}`", name.replace('`', "``")),
-    }
+    format!("`{}`", name.replace('`', "``"))
 }
 
 /// The value of a number token, with `sign` before it.

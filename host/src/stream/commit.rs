@@ -217,9 +217,7 @@ impl<'a> Committer<'a> {
             Fold::new(statements, schema, self.stream.ends.ledger.dialect(), before.as_ref());
         let mut results = Vec::new();
         loop {
-            if self.committing.as_ref().is_some_and(JoinHandle::is_finished) {
-                self.settle().await?;
-            }
+            
             match block_in_place(|| {
                 fold.advance(&std::mem::take(&mut results), self.committing.is_some())
             }) {
