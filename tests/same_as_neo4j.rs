@@ -37,9 +37,9 @@ fn comparable(rows: Vec<Json>) -> Vec<String> {
 
 pub fn contents(world: &World) -> Vec<String> {
     let mut rows = comparable(world.query(CONTENTS));
-// Memgraph shows checkpoints.
-rows.retain(|row| !row.contains("_Sluicebox"));
-rows
+    // Memgraph shows checkpoints.
+    rows.retain(|row| !row.contains("_Sluicebox"));
+    rows
 }
 
 struct Pair {

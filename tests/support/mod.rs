@@ -84,7 +84,10 @@ impl World {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(std::env::var("SLUICEBOX_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_sluicebox").into()));
+        let mut command = Command::new(
+            std::env::var("SLUICEBOX_TEST_BINARY")
+                .unwrap_or(env!("CARGO_BIN_EXE_sluicebox").into()),
+        );
         command
             .args(arguments)
             .env("SLUICEBOX_DATA", self.path("data"))

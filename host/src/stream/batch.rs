@@ -20,6 +20,8 @@ pub struct Batch {
     /// Where its partitions stand after it.
     pub positions: Positions,
     pub weight: usize,
+    /// Whether the source is known to hold another whole batch.
+    pub is_behind: bool,
 }
 
 pub enum Ending {

@@ -217,7 +217,6 @@ impl<'a> Committer<'a> {
             Fold::new(statements, schema, self.stream.ends.ledger.dialect(), before.as_ref());
         let mut results = Vec::new();
         loop {
-            
             match block_in_place(|| {
                 fold.advance(&std::mem::take(&mut results), self.committing.is_some())
             }) {

@@ -99,8 +99,12 @@ fn fetch(
     over: &CancellationToken,
 ) -> source::Result<Ending> {
     while batches_left > 0 {
-        let (batch, ending) = batching.gather(&mut *reader, || !over.is_cancelled());
-        progress.saw_ends(reader.ends());
+        let (mut batch, ending) = batching.gather(&mut *reader, || !over.is_cancelled());
+        let ends = reader.ends();
+        batch.is_behind = batch.positions.iter().any(|(partition, position)| {
+            ends.get(partition).is_some_and(|end| end - position.next >= batching.size as i64)
+        });
+        progress.saw_ends(ends);
         batches_left -= u64::from(!batch.messages.is_empty());
         // The writer keeps the rate too. This keeps the queues from holding hours of work.
         Handle::current().block_on(throttle.admit(batch.messages.len() as u64, over));

@@ -14,12 +14,17 @@ use crate::{graph, limits};
 /// How often a stream with nothing to write looks for a seek, a wipe or an outage.
 const IDLE_CHECK: Duration = Duration::from_secs(3);
 
+/// While the batches of a backlog come this close together, a transaction waits for them, for up to `LINGER`.
+const BACKLOG_GAP: Duration = Duration::from_millis(20);
+const LINGER: Duration = Duration::from_millis(250);
+
 /// One batch, or several that commit together.
 pub struct Prepared {
     work: Work,
     positions: Positions,
     counts: Counts,
     pub weight: usize,
+    is_behind: bool,
 }
 
 enum Work {
@@ -55,7 +60,7 @@ impl Prepared {
             Ok(statements) if !is_suspect => (Work::Statements(statements), weight),
             other => (Work::Suspect(batch.messages, other), weight + batch.weight),
         };
-        Self { work, positions: batch.positions, counts, weight }
+        Self { work, positions: batch.positions, counts, weight, is_behind: batch.is_behind }
     }
 }
 
@@ -96,7 +101,7 @@ impl Writer<'_> {
         // This is done by the time that the first batch is there.
         let _ = self.committer.indexes.schema(self.committer.stream).await?;
         while let Some(first) = self.await_batch().await? {
-            let Prepared { work, positions, counts, .. } = self.gather(first);
+            let Prepared { work, positions, counts, .. } = self.gather(first).await;
             if !throttle.admit(counts.messages, &stop).await {
                 break;
             }
@@ -133,17 +138,31 @@ impl Writer<'_> {
         Ok(true)
     }
 
-    /// Only batches that are already waiting join in, so a trickle is never held back.
-    fn gather(&mut self, mut all: Prepared) -> Prepared {
+    /// It waits for more only under a backlog, so a trickle is never held back.
+    async fn gather(&mut self, mut all: Prepared) -> Prepared {
+        let began = Instant::now();
         while let Work::Statements(statements) = &mut all.work
             && (all.counts.messages as usize) < self.pace.messages
             && all.weight < limits::TRANSACTION_BYTES
         {
-            match self.input.next_if_ready() {
-                Some(Prepared { work: Work::Statements(more), positions, counts, weight }) => {
+            let next = match self.input.next_if_ready() {
+                None if all.is_behind && began.elapsed() < LINGER => {
+                    tokio::time::timeout(BACKLOG_GAP, self.input.next()).await.ok().flatten()
+                }
+                ready => ready,
+            };
+            match next {
+                Some(Prepared {
+                    work: Work::Statements(more),
+                    positions,
+                    counts,
+                    weight,
+                    is_behind,
+                }) => {
                     statements.extend(more);
                     all.positions.extend(positions);
                     all.counts += counts;
+                    all.is_behind = is_behind;
                     all.weight += weight;
                 }
                 other => {

@@ -11,11 +11,11 @@ pub struct Map(Arc<[(Text, Value)]>);
 impl Map {
     pub fn get(&self, key: &str) -> Option<&Value> {
         // Most keys of a small map already differ in length.
-let index = match self.len() {
-..=16 => self.iter().position(|(known, _)| known == key),
-_ => self.binary_search_by(|(known, _)| known.as_str().cmp(key)).ok(),
-};
-Some(&self.0[index?].1)
+        let index = match self.len() {
+            ..=16 => self.iter().position(|(known, _)| known == key),
+            _ => self.binary_search_by(|(known, _)| known.as_str().cmp(key)).ok(),
+        };
+        Some(&self.0[index?].1)
     }
 
     /// Null where there is no such key, as in Cypher.

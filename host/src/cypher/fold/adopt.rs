@@ -48,13 +48,14 @@ impl Draft<'_> {
         entity.written.drain(..keys);
         entity.names = names.clone();
         self.places[id as usize] = Some(place);
+        self.has_new_ends |= entity.ends.is_none();
         self.phantoms.remove(&id);
         true
     }
 
     /// Notes the pairs of the graph's nodes between which a statement has looked.
     pub fn note_pairs(&mut self) {
-        if self.facts.stored.is_empty() {
+        if !std::mem::take(&mut self.has_new_ends) {
             return;
         }
         for ((kind, ends), members) in &self.links {

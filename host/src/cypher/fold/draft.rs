@@ -29,6 +29,8 @@ pub struct Draft<'a> {
     /// For each entity, its place among those that the graph has, and the reverse.
     pub places: Vec<Option<Id>>,
     pub holders: Vec<Option<Id>>,
+    /// Whether nodes have got a place since their pairs were last noted.
+    pub has_new_ends: bool,
     /// The nodes that a MATCH was taken to find, so that the steps behind it ask their questions.
     pub phantoms: HashSet<Id>,
     pub is_first_run: bool,
@@ -79,21 +81,26 @@ impl Entity {
 }
 
 impl<'a> Draft<'a> {
-    pub fn new(facts: Facts, schema: &'a Schema) -> Self {
+    pub fn new(facts: Facts, schema: &'a Schema, statements: usize) -> Self {
         let guard = Guard::new(schema, facts.dialect);
         let keys = facts.tables.iter().flat_map(|table| &table.shape.keys).chain(guard.keys());
         Self {
             keys: keys.cloned().collect(),
+            links: HashMap::with_capacity_and_hasher(
+                statements * facts.kinds.len().min(1),
+                Default::default(),
+            ),
             facts,
-            entities: Vec::new(),
+            entities: Vec::with_capacity(2 * statements),
             known: 0,
             places: Vec::new(),
             holders: Vec::new(),
+            has_new_ends: false,
             phantoms: HashSet::default(),
             is_first_run: true,
             has_deletions: false,
             has_unfiled: false,
-            links: HashMap::default(),
+
             guard,
             moment: Moment::default(),
             began: None,
@@ -115,7 +122,7 @@ impl<'a> Draft<'a> {
         }));
         self.known = self.entities.len();
         self.places = (0..self.known as Id).map(Some).collect();
-        self.holders = self.places.clone();
+        (self.holders, self.has_new_ends) = (self.places.clone(), self.known > 0);
         for slot in self.facts.tables.iter_mut().flat_map(|table| table.slots.values_mut()) {
             slot.members = Members { ids: slot.stored.clone(), ..Members::default() };
             if slot.knowledge == Knowledge::Presumed {

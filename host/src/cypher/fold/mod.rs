@@ -91,7 +91,8 @@ impl<'a> Fold<'a> {
         dialect: Dialect,
         before: Option<&'a Footprint>,
     ) -> Self {
-        let draft = Draft::new(Facts::new(statements, schema, dialect, before), schema);
+        let draft =
+            Draft::new(Facts::new(statements, schema, dialect, before), schema, statements.len());
         let (asked, effect) = Default::default();
         Self { statements, before, draft, runs: 0, outcome: None, asked, effect }
     }

@@ -61,6 +61,9 @@ impl Term {
         {
             return Ok(value.clone());
         }
+        if let (Expr::Variable(register), []) = (&self.expr, &self.entities[..]) {
+            return Ok(row[*register].clone().into());
+        }
         // To an expression, a relationship is a node whose label is its type.
         for register in &self.entities {
             row[*register] = bound[*register].map(|id| Value::node(id.into()));

@@ -10,11 +10,11 @@ pub mod point;
 mod structure;
 pub mod text;
 
-use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 pub use aggregate::Aggregate;
+use foldhash::HashMap;
 
 use super::Context;
 use super::error::{Result, invalid, unsupported, wrong_types};
@@ -37,7 +37,7 @@ static FUNCTIONS: LazyLock<HashMap<&str, (RangeInclusive<usize>, Family)>> = Laz
         (duration::SIGNATURES, duration::call),
         (point::SIGNATURES, point::call),
     ];
-    let mut functions = HashMap::new();
+    let mut functions = HashMap::default();
     for (signatures, family) in families {
         for (names, counts) in signatures {
             functions.extend(names.split_whitespace().map(|name| (name, (counts.clone(), family))));
