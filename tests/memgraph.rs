@@ -159,9 +159,25 @@ fn a_stream_writes_once_in_memgraphs_dialect() {
 fn plans_equal_single_statements_in_memgraphs_dialect() {
     let (world, script) = stand_in(Script { version: "3.2.1", ..Script::default() });
     let levels = crate::planner::differential::compare(&world, 120);
-    assert!(levels[2] > 0 && levels[1] == 0, "{levels:?}");
+    assert!(levels[2] > 0, "{levels:?}");
     let queries = &script.lock().unwrap().queries;
     assert!(queries.iter().all(|query| !query.contains("CYPHER") && !query.contains("$c0[")));
+}
+
+#[test]
+fn texts_share_a_write_only_where_no_search_goes_by_what_one_sets() {
+    let tag = "MERGE (t:Tag {name: toLower($name)}) SET t.uses = coalesce(t.uses, 0) + 1";
+    for (other, shared) in [
+        ("CREATE (:Use {name: toUpper($name)})", 12),
+        ("MERGE (u:Use {id: 1}) SET u.name = toUpper($name)", 0),
+    ] {
+        let (world, _) = stand_in(Script { version: "3.2.1", ..Script::default() });
+        let line = |n: usize| json!({"query": if n.is_multiple_of(2) { tag } else { other }, "parameters": {"name": "Ab"}});
+        let run =
+            world.run(&world.lines("tags", (0..12).map(line)), &wasm("statements"), &["--json"]);
+        assert_eq!(run.rows()[0]["levels"], json!([12 - shared, shared, 0]));
+        assert_eq!(world.value("MATCH (t:Tag {name: 'ab'}) RETURN t.uses"), json!(6));
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Reads Cypher: what a stream may send, and the fewest requests that send it. No I/O.
 
 pub mod ast;
+mod blind;
 mod bookkeeping;
 pub mod evaluate;
 mod fold;

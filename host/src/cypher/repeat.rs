@@ -1,13 +1,14 @@
 //! Level 1: statements become the body of a subquery, which reads their parameters from a row.
 //!
 //! A flat UNWIND would finish each clause for all rows before the next clause began. A subquery
-//! runs row by row, and each row sees what the earlier ones wrote.
+//! runs row by row, and each row sees what the earlier ones wrote. Memgraph gets a FOREACH.
 
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
 use super::ast::Clause;
+use super::blind::Names;
 use super::parser::Parsed;
 use super::statement::{Parameters, runs};
 use super::{Dialect, Kind, Level, Query, Statement, Token, Write, bookkeeping, lexer};
@@ -29,8 +30,8 @@ pub(super) struct Bodies {
     scoped: Arc<str>,
     /// For `CALL { WITH row ... }`, where each later WITH has to pass the row on.
     importing: Option<Arc<str>>,
-    /// An aggregation makes a row out of none, so no filter could keep other texts' rows from it.
-    can_branch: bool,
+    /// If it is fit for Memgraph.
+    blind: Option<Names>,
 }
 
 impl Bodies {
@@ -77,7 +78,8 @@ impl Bodies {
         let keeps_row = after_merging.iter().all(|token| token.kind != Kind::Parameter);
         Ok(Self {
             scoped: render(&[]).into(),
-            can_branch: notes.first_merging_with.is_none(),
+
+            blind: Names::of(&clauses[..clauses.len() - usize::from(length < tokens.len())]),
             importing: keeps_row.then(|| render(&notes.listing_withs).into()),
         })
     }
@@ -91,9 +93,9 @@ impl Query {
             Dialect::EarlierNeo4j => bodies.importing.as_ref().ok_or(
                 "a parameter follows a WITH that merges rows, which needs Neo4j 5.23 or later",
             ),
-            Dialect::Memgraph => {
-                Err("Memgraph does not promise that a row sees what earlier rows wrote")
-            }
+            Dialect::Memgraph => bodies.blind.as_ref().map(|_| &bodies.scoped).ok_or(
+                "on Memgraph that takes only CREATE, MERGE, FOREACH, and a SET of named properties that no MERGE goes by",
+            ),
         }
     }
 }
@@ -103,11 +105,13 @@ pub struct Repeater {
     dialect: Dialect,
     /// The bodies that share a write where they alternate.
     branches: IndexSet<Arc<str>, foldhash::fast::RandomState>,
+    /// Theirs, on Memgraph.
+    names: Names,
 }
 
 impl Repeater {
     pub fn new(dialect: Dialect) -> Self {
-        Self { dialect, branches: IndexSet::default() }
+        Self { dialect, branches: IndexSet::default(), names: Names::default() }
     }
 
     /// At level 0 there is a write for each statement. Also gives how many got level 1.
@@ -116,11 +120,10 @@ impl Repeater {
         let bodies = runs(statements)
             .map(|run| (run, run[0].query().body(dialect).ok().filter(|_| level > Level::Singly)));
         let bodies: Vec<_> = bodies.collect();
-        let can_branch = |run: &[Statement]| {
-            run.len() < LONG_RUN
-                && run[0].query().bodies.as_ref().is_ok_and(|bodies| bodies.can_branch)
-        };
-        self.admit(bodies.iter().filter_map(|(run, body)| body.filter(|_| can_branch(run))));
+        let can_branch = |run: &[Statement]| run.len() < LONG_RUN;
+        self.admit(bodies.iter().filter_map(|(run, body)| {
+            Some((body.filter(|_| can_branch(run))?, &**run[0].query()))
+        }));
         let branch = |run, body: Option<&Arc<str>>| {
             self.branches.get_index_of(body?).filter(|_| can_branch(run))
         };
@@ -145,39 +148,61 @@ impl Repeater {
                 }
             };
             shared += rows.len();
-            // Only ORDER BY promises the order in which a subquery takes its rows.
-            let query = format!(
-                "UNWIND range(0, size($rows) - 1) AS _sluicebox_i WITH _sluicebox_i ORDER BY _sluicebox_i \
-                 WITH $rows[_sluicebox_i] AS {ROW} CALL {} {{ {}{body} }}",
-                if dialect == Dialect::EarlierNeo4j { String::new() } else { format!("({ROW})") },
-                self.import()
-            );
             let parameters = [("rows", rows.into())].into();
-            writes.push(Write { query: query.into(), parameters, returns: false });
+            writes.push(Write { query: self.over_rows(&body).into(), parameters, returns: false });
         }
         (writes, shared)
     }
 
-    fn admit<'a>(&mut self, bodies: impl Iterator<Item = &'a Arc<str>>) {
-        let mut returns = IndexMap::<_, usize, foldhash::fast::RandomState>::default();
-        bodies.for_each(|body| *returns.entry(body).or_default() += 1);
-        for (body, count) in returns {
-            if count >= RETURNS_TO_JOIN && self.branches.len() < MOST_BRANCHES {
+    fn admit<'a>(&mut self, runs: impl Iterator<Item = (&'a Arc<str>, &'a Query)>) {
+        let mut returns = IndexMap::<_, _, foldhash::fast::RandomState>::default();
+        runs.for_each(|(body, query)| returns.entry(body).or_insert((0, query)).0 += 1);
+        for (body, (count, query)) in returns {
+            let names = query.bodies.iter().find_map(|bodies| bodies.blind.as_ref());
+            if count >= RETURNS_TO_JOIN
+                && self.branches.len() < MOST_BRANCHES
+                && (self.dialect != Dialect::Memgraph
+                    || names.is_some_and(|names| self.names.join(names)))
+            {
                 self.branches.insert(body.clone());
             }
         }
     }
 
-    fn import(&self) -> String {
-        if self.dialect == Dialect::EarlierNeo4j { format!("WITH {ROW} ") } else { String::new() }
+    fn over_rows(&self, body: &str) -> String {
+        if self.dialect == Dialect::Memgraph {
+            return format!("FOREACH ({ROW} IN $rows | {body})");
+        }
+        // Only ORDER BY promises the order in which a subquery takes its rows.
+        format!(
+            "UNWIND range(0, size($rows) - 1) AS _sluicebox_i WITH _sluicebox_i ORDER BY _sluicebox_i \
+             WITH $rows[_sluicebox_i] AS {ROW} {}",
+            self.subquery(body)
+        )
+    }
+
+    fn subquery(&self, body: &str) -> String {
+        match self.dialect {
+            Dialect::EarlierNeo4j => format!("CALL {{ WITH {ROW} {body} }}"),
+            _ => format!("CALL ({ROW}) {{ {body} }}"),
+        }
     }
 
     /// A row's last item says which branch it is for.
     fn union(&self) -> String {
-        let branches = self.branches.iter().enumerate();
-        let branches =
-            branches.map(|(number, body)| format!("WITH {ROW} WHERE {ROW}[-1] = {number} {body}"));
-        branches.collect::<Vec<_>>().join(&format!(" UNION ALL {}", self.import()))
+        let branch = |(number, body): (usize, &Arc<str>)| match self.dialect {
+            Dialect::Memgraph => format!(
+                "FOREACH (_sluicebox_{number} IN CASE WHEN {ROW}[-1] = {number} THEN [1] ELSE [] END | {body})"
+            ),
+            // Outside a subquery of its own, an aggregation would make a row where the filter left none.
+            _ => format!("WITH {ROW} WHERE {ROW}[-1] = {number} {}", self.subquery(body)),
+        };
+        let joiner = match self.dialect {
+            Dialect::Memgraph => " ".into(),
+            Dialect::EarlierNeo4j => format!(" UNION ALL WITH {ROW} "),
+            Dialect::Neo4j | Dialect::Embedded => " UNION ALL ".into(),
+        };
+        self.branches.iter().enumerate().map(branch).collect::<Vec<_>>().join(&joiner)
     }
 }
 

@@ -12,9 +12,8 @@ use super::{Id, Ids};
 use crate::cypher::Schema;
 use crate::cypher::evaluate::compare::{Key, equal};
 use crate::cypher::evaluate::error::{Result, unsupported};
-use crate::cypher::schema::sorted;
 use crate::limits;
-use crate::value::{Map, Text, Value};
+use crate::value::{Text, Value};
 
 /// Each new node is tried against every table.
 const MOST_TABLES: usize = u8::MAX as usize;
@@ -36,16 +35,15 @@ pub struct Draft<'a> {
     pub is_first_run: bool,
     pub has_deletions: bool,
     /// Whether a node has left a key.
-    has_unfiled: bool,
+    pub has_unfiled: bool,
     /// The new relationships of a kind from one node to another.
     pub links: HashMap<(u32, [Id; 2]), Members>,
-    guard: Guard<'a>,
+    pub guard: Guard<'a>,
     /// The properties that a table or a constraint goes by.
-    keys: HashSet<Text>,
+    pub keys: HashSet<Text>,
     pub moment: Moment,
     /// When the current statement began, once it has asked.
     began: Option<Timestamp>,
-
     spent: usize,
 }
 
@@ -100,11 +98,9 @@ impl<'a> Draft<'a> {
             is_first_run: true,
             has_deletions: false,
             has_unfiled: false,
-
             guard,
             moment: Moment::default(),
             began: None,
-
             spent: 0,
         }
     }
@@ -157,11 +153,11 @@ impl<'a> Draft<'a> {
         !self.has_deletions && !self.has_unfiled && !self.guard.has_given_up()
     }
 
-    fn is_new(&self, id: Id) -> bool {
+    pub fn is_new(&self, id: Id) -> bool {
         id as usize >= self.known
     }
 
-    fn stored(&self, id: Id) -> Option<&Stored> {
+    pub fn stored(&self, id: Id) -> Option<&Stored> {
         (!self.is_new(id)).then(|| &self.facts.stored[id as usize])
     }
 
@@ -277,106 +273,17 @@ impl<'a> Draft<'a> {
         Ok(labels.iter().all(|label| names.contains(label)))
     }
 
-    pub fn set<'k>(
-        &mut self,
-        id: Id,
-        properties: impl ExactSizeIterator<Item = (&'k Text, Value)>,
-    ) -> Result<()> {
-        self.touch(id, true)?;
-        let count = properties.len();
-        for (key, value) in properties {
-            self.admit(key, &value)?;
-            let is_key = self.keys.contains(key) && self.goes_by(id, key);
-            if is_key && !self.unfile_for(id, key, &value)? {
-                continue;
-            }
-            let written = &mut self.entities[id as usize].written;
-            match written.iter().position(|(known, _)| known == key) {
-                Some(place) => written[place].1 = value,
-                None => {
-                    if written.len() == written.capacity() {
-                        written.reserve_exact(count.max(written.len() / 2));
-                    }
-                    written.push((key.clone(), value));
-                }
-            }
-            // Finding a property takes longer the more there are.
-            let searched = written.len();
-            self.spend(searched)?;
-            if is_key {
-                self.file(id, true)?;
-            }
-        }
-        Ok(())
-    }
-
-    pub fn set_map(&mut self, id: Id, map: &Map, replace: bool) -> Result<()> {
-        map.iter().try_for_each(|(key, _)| guard::check_name(key))?;
-        if replace {
-            let mut lost: Vec<_> =
-                self.keys.iter().filter(|key| map.get(key).is_none()).cloned().collect();
-            lost.retain(|key| self.goes_by(id, key));
-            self.set(id, lost.iter().map(|key| (key, Value::Null)))?;
-        }
-        self.set(id, map.iter().map(|(key, value)| (key, value.clone())))?;
-        if replace {
-            let entity = &mut self.entities[id as usize];
-            (entity.written, entity.is_erased, entity.stands_in) = (map.to_vec(), true, None);
-        }
-        Ok(())
-    }
-
-    pub fn set_labels(&mut self, id: Id, labels: &[Text], add: bool) -> Result<()> {
-        self.touch(id, true)?;
-        let old = self.names(id);
-        let changed: Vec<_> =
-            labels.iter().filter(|label| old.contains(label) != add).cloned().collect();
-        if changed.is_empty() {
-            return Ok(());
-        }
-        let stored = self.stored(id).map(|stored| &stored.names);
-        let is_passing = |label: &Text| stored.is_some_and(|stored| !stored.contains(label));
-        if !add && changed.iter().any(|label| is_passing(label) && self.guard.is_indexed(label)) {
-            return unsupported("an indexed label that is added and removed again");
-        }
-        self.guard.note(&changed, if add { Use::Taken } else { Use::GivenUp }, |_, _| true)?;
-        let is_filed =
-            |table: &Table| changed.iter().any(|label| table.shape.labels.contains(label));
-        let is_filed = self.facts.tables.iter().any(is_filed);
-        if is_filed {
-            self.moment.require_single_row()?;
-            self.file(id, false)?;
-        }
-        let new = old.iter().chain(&changed).filter(|label| add || !changed.contains(label));
-        let entity = &mut self.entities[id as usize];
-        (entity.names, entity.stands_in) = (sorted(new.cloned()).into(), None);
-        if is_filed { self.file(id, true) } else { Ok(()) }
-    }
-
-    pub fn delete(&mut self, id: Id, detach: bool) -> Result<()> {
-        self.moment.require_single_row()?;
-        self.check_lives(id)?;
-        if self.guard.has_constraints() {
-            let names = self.names(id);
-            self.guard.note(&names, Use::GivenUp, |_, _| true)?;
-            detach.then(|| self.guard.note_detaching()).transpose()?;
-        }
-        let entity = &mut self.entities[id as usize];
-        (entity.deletion, entity.stands_in, self.has_deletions) = (Some(detach), None, true);
-        Ok(())
-    }
-
-    fn admit(&mut self, key: &str, value: &Value) -> Result<()> {
+    pub fn admit(&mut self, key: &str, value: &Value) -> Result<()> {
         self.spend(size_of::<Text>() + value.weight())?;
         self.guard.check_value(key, value)
     }
 
-    fn touch(&mut self, id: Id, writes: bool) -> Result<()> {
+    pub fn touch(&mut self, id: Id, writes: bool) -> Result<()> {
         self.check_lives(id)?;
         self.entities[id as usize].stamp.touch(self.moment, writes)
     }
 
-    fn check_lives(&self, id: Id) -> Result<()> {
+    pub fn check_lives(&self, id: Id) -> Result<()> {
         if !self.has_deletions {
             return Ok(());
         }
@@ -388,71 +295,8 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    /// Whether a table or a constraint goes by this property of this node or relationship.
-    fn goes_by(&mut self, id: Id, key: &Text) -> bool {
-        let (names, is_node) = (self.names(id), self.entities[id as usize].ends.is_none());
-        let files = |table: &Table| {
-            table.shape.keys.contains(key)
-                && table.shape.labels.iter().all(|label| names.contains(label))
-        };
-        is_node && self.facts.tables.iter().any(files) || self.guard.covers(&names, key)
-    }
-
-    /// Readies a node for a new value of such a property. False if that is no change.
-    fn unfile_for(&mut self, id: Id, key: &Text, new: &Value) -> Result<bool> {
-        let (old, names) = (self.watched(id, key)?, self.names(id));
-        // `==` takes -0.0 for 0.0.
-        if old == *new && !matches!(new, Value::Float(0.0) | Value::List(_) | Value::Point(_)) {
-            return Ok(false);
-        }
-        for (value, what) in [(&old, Use::GivenUp), (new, Use::Taken)] {
-            self.guard
-                .note(&names, what, |shape, _| !value.is_null() && shape.keys.contains(key))?;
-        }
-        if self.facts.tables.iter().any(|table| table.shape.keys.contains(key)) {
-            self.moment.require_single_row()?;
-        }
-        self.file(id, false).map(|()| true)
-    }
-
-    /// Enters a node under its key in each table that it fits, or takes it out.
-    fn file(&mut self, id: Id, present: bool) -> Result<()> {
-        let entity = &self.entities[id as usize];
-        let (names, tables) =
-            (entity.names.clone(), if entity.ends.is_none() { self.facts.tables.len() } else { 0 });
-        for table in 0..tables {
-            let shape = &self.facts.tables[table].shape;
-            if !shape.labels.iter().all(|label| names.contains(label)) {
-                continue;
-            }
-            let mut key = Key(Default::default());
-            for place in 0..shape.keys.len() {
-                let name = self.facts.tables[table].shape.keys[place].clone();
-                // A node made here has all its properties at hand, and is no reason to watch any.
-                key.0.push(if self.is_new(id) {
-                    self.entities[id as usize].written(&name).cloned().into()
-                } else {
-                    self.watched(id, &name)?
-                });
-            }
-            if key.0.iter().any(Value::is_null) {
-                continue;
-            }
-            key.0.iter().try_for_each(|value| self.guard.check_key(value))?;
-            let Members { ids: members, stamp, .. } =
-                &mut self.facts.tables[table].slots.entry(key).or_default().members;
-            stamp.touch(self.moment, true)?;
-            self.has_unfiled |= !present;
-            members.retain(|member| *member != id);
-            members.extend(present.then_some(id));
-            let searched = members.len();
-            self.spend(searched)?;
-        }
-        Ok(())
-    }
-
     /// The next run may find in the graph what this one has made, so it is watched either way.
-    fn watched(&mut self, id: Id, key: &Text) -> Result<Value> {
+    pub fn watched(&mut self, id: Id, key: &Text) -> Result<Value> {
         self.entities[id as usize].stands_in = None;
         let entity = &self.entities[id as usize];
         let watched = &mut self.facts.watch.properties[usize::from(entity.ends.is_some())];
@@ -475,7 +319,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Labels, or a type.
-    fn names(&mut self, id: Id) -> Arc<[Text]> {
+    pub fn names(&mut self, id: Id) -> Arc<[Text]> {
         let entity = &self.entities[id as usize];
         if entity.ends.is_none() && !self.facts.watch.labels {
             self.facts.watch.labels = true;

@@ -10,11 +10,13 @@
 //! does not depend on them is read and written meanwhile.
 
 mod adopt;
+mod change;
 mod draft;
 mod effect;
 mod facts;
 mod guard;
 mod order;
+mod pattern;
 mod program;
 mod question;
 mod rows;
