@@ -31,7 +31,6 @@ const AWKWARD: &str = "CREATE (both:A:B {id: k, code: k + 1, c: 5, x: 1}), (floa
     (:B {id: k + 2, x: 1}), (:B {id: k + 2, x: 2})";
 
 struct Round {
-    schema: &'static [&'static str],
     texts: Vec<String>,
     messages: Vec<Json>,
     batch_size: usize,
@@ -72,8 +71,8 @@ impl Round {
             }
         };
         let messages: Vec<_> = (0..batches * batch_size).map(message).collect();
-        let schema = SCHEMAS.choose(random).unwrap();
-        Self { schema, texts, key_sets: messages.len().div_ceil(on_keys), messages, batch_size }
+
+        Self { texts, key_sets: messages.len().div_ceil(on_keys), messages, batch_size }
     }
 
     fn play(&self, world: &World, level: &str) -> Outcome {
@@ -112,14 +111,22 @@ impl Round {
 pub fn compare(world: &World, batches: u64) -> [u64; 3] {
     let (wanted, first) =
         (setting("SLUICEBOX_TEST_BATCHES", batches), setting("SLUICEBOX_TEST_SEED", 1));
-    let _holder = world.hold();
+    let (_holder, mut schema) = (world.hold(), SCHEMAS[0]);
     let (mut batches, mut stops, mut levels, mut seeds) = (0, 0, [0; 3], first..);
     while batches < wanted {
         let seed = seeds.next().unwrap();
         let round =
             Round::new(&mut StdRng::seed_from_u64(seed), if wanted > 1000 { 150 } else { 24 });
-        world.query(WIPE);
-        round.schema.iter().for_each(|rule| _ = world.query(&format!("CREATE {rule}")));
+        // A change makes Neo4j plan everything again, so a few rounds share one.
+        let next = SCHEMAS[seed as usize / 4 % SCHEMAS.len()];
+        if next != schema {
+            let drops =
+                schema.iter().map(|rule| format!("DROP {};", rule.split(" FOR").next().unwrap()));
+            let changes: String =
+                drops.chain(next.iter().map(|rule| format!("CREATE {rule};"))).collect();
+            world.query(&format!("{WIPE}; {changes}"));
+            schema = next;
+        }
         let [singly, planned] = ["0", "2"].map(|level| round.play(world, level));
         let only = |a: &Outcome, b: &Outcome| {
             let extra = a.graph.iter().filter(|row| b.graph.binary_search(row).is_err());
@@ -129,16 +136,13 @@ pub fn compare(world: &World, batches: u64) -> [u64; 3] {
             (&singly.stops, &singly.graph) == (&planned.stops, &planned.graph),
             "seed {seed}: {:#?} {:?}\nstops: {:?} and {:?}\none at a time:\n{}\nplanned, at {:?}:\n{}",
             round.texts,
-            round.schema,
+            schema,
             singly.stops,
             planned.stops,
             only(&singly, &planned),
             planned.levels,
             only(&planned, &singly)
         );
-        for rule in round.schema {
-            world.query(&format!("DROP {}", rule.split(" FOR").next().unwrap()));
-        }
         batches += planned.messages / round.batch_size as u64;
         stops += planned.stops.len();
         (0..3).for_each(|level| levels[level] += planned.levels[level]);

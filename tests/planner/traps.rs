@@ -86,6 +86,19 @@ fn two_keys_can_be_one_node_and_one_key_two() {
 }
 
 #[test]
+fn a_key_that_is_found_by_a_float_reads_as_it_would_alone() {
+    let world = World::neo4j();
+    world.query("CREATE CONSTRAINT FOR (u:U) REQUIRE u.id IS UNIQUE");
+    let graphs = ["0", "2"].map(|level| {
+        world.query(&format!("{WIPE}; CREATE (:U {{id: 1}})"));
+        let copy = "MERGE (u:U {id: toFloat($n)}) CREATE (:Copy {id: u.id})";
+        run(&world, "copies", &numbered(copy), &["--max-level", level]).succeeds();
+        contents(&world)
+    });
+    assert_eq!(graphs[0], graphs[1]);
+}
+
+#[test]
 fn names_from_a_message_stay_names() {
     for world in World::both() {
         let names = ["a`}) DETACH DELETE n //", "r[0]", "$rows", "end"];

@@ -44,6 +44,8 @@ pub struct Draft<'a> {
     pub moment: Moment,
     /// When the current statement began, once it has asked.
     began: Option<Timestamp>,
+    /// Whether it has searched by an integer, and by a float.
+    searched_by: (bool, bool),
     spent: usize,
 }
 
@@ -101,6 +103,7 @@ impl<'a> Draft<'a> {
             guard,
             moment: Moment::default(),
             began: None,
+            searched_by: (false, false),
             spent: 0,
         }
     }
@@ -135,7 +138,7 @@ impl<'a> Draft<'a> {
 
     pub fn begin_statement(&mut self) {
         self.moment = Moment { statement: self.moment.statement + 1, ..Moment::default() };
-        self.began = None;
+        (self.began, self.searched_by) = Default::default();
     }
 
     pub fn spend(&mut self, bytes: usize) -> Result<()> {
@@ -169,6 +172,10 @@ impl<'a> Draft<'a> {
     pub fn find_nodes(&mut self, table: usize, key: &[Value]) -> Result<(Ids, bool)> {
         let Table { slots, wanted, constraint, relies_on_constraint, .. } =
             &mut self.facts.tables[table];
+        for value in key {
+            self.searched_by.0 |= matches!(value, Value::Int(_));
+            self.searched_by.1 |= matches!(value, Value::Float(_));
+        }
         let entry = slots.entry(Key(key.into()));
         let (place, slot) = (entry.index(), entry.or_default());
         let found =
@@ -249,7 +256,15 @@ impl<'a> Draft<'a> {
 
     pub fn read(&mut self, id: Id, key: &Text) -> Result<Value> {
         self.touch(id, false)?;
-        self.watched(id, key)
+        match (self.watched(id, key)?, self.searched_by) {
+            // From its index, Neo4j may give the number that was searched for, and not the one stored.
+            (Value::Float(_), (true, _)) | (Value::Int(_), (_, true))
+                if self.facts.dialect.is_neo4j() && self.keys.contains(key) =>
+            {
+                unsupported("reading a key that is an integer in one place and a float in another")
+            }
+            (value, _) => Ok(value),
+        }
     }
 
     pub fn has_properties<'k>(
