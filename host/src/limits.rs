@@ -47,6 +47,8 @@ pub const VALUE_COUNT: usize = 2_000_000;
 pub const VALUE_DEPTH: usize = 64;
 
 pub const QUERY_BYTES: usize = MIB;
+/// The planner's closer looks take quadratic time, so a longer text gets at most level 1.
+pub const ANALYSED_QUERY_BYTES: usize = 32 * 1024;
 /// Nesting in a statement that is parsed; each operator in a chain is a level.
 pub const QUERY_DEPTH: usize = 200;
 /// The texts of the statements whose analysis is kept.

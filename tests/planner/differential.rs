@@ -51,12 +51,14 @@ impl Round {
         // Only in a long batch do folds and other writes share a transaction.
         let (batch_size, batches) =
             if random.random_ratio(1, 10) { (600, 2) } else { (12, batches) };
-        let mut texts: Vec<_> =
-            (0..random.random_range(1..5)).map(|_| Writer::statement(random, false)).collect();
+        let is_blind = random.random_ratio(2, 5);
+        let mut texts: Vec<_> = (0..random.random_range(1..5))
+            .map(|_| Writer::statement(random, false, is_blind))
+            .collect();
         let (plain, poisoned, formatted) =
             (texts.len(), random.random_ratio(1, 5), random.random_ratio(1, 10));
         if batch_size > 12 || random.random_ratio(1, 6) {
-            texts.push(Writer::statement(random, true));
+            texts.push(Writer::statement(random, true, is_blind));
         }
         let on_keys = BATCHES_ON_KEYS * 12;
         let message = |number: usize| {

@@ -46,7 +46,17 @@ fn a_statement_that_the_graph_would_refuse_is_not_folded_past_it() {
     for world in World::both() {
         run(&world, "twice", &numbered("MERGE (a:A {id: $n}) CREATE (a:B)-[:R]->(:C)"), &[])
             .fails(&["line 1: ", "already declared"]);
+        for level in ["1", "2"] {
+            run(
+                &world,
+                "typo",
+                &numbered("CREATE (a:A {id: $n}) RETURN b"),
+                &["--max-level", level],
+            )
+            .fails(&["line 1: ", "`b`"]);
+        }
         assert_eq!(world.count(), 0);
+        fold(&world, "result", &numbered("MERGE (a:A {id: $n}) RETURN a.id, id(a), 1 AS one"));
     }
 }
 
@@ -66,6 +76,21 @@ fn a_match_finds_earlier_nodes_and_misses_later_ones() {
             world.value("MATCH (p:Post) WITH p ORDER BY p.id RETURN collect(p.id)"),
             json!([0, 1, 4, 5, 6, 7, 8, 9])
         );
+    }
+}
+
+#[test]
+fn a_search_that_finds_a_new_node_also_finds_the_old_one() {
+    for world in World::both() {
+        world.query("CREATE (:Pending {id: 1, old: true})");
+        let steps = [
+            "CREATE (:Pending {id: $n})",
+            "MATCH (a:Pending {id: $n}) REMOVE a:Pending SET a:Done",
+            "MERGE (:Pending {id: $n})",
+        ];
+        fold(&world, "steps", &steps.map(numbered).concat());
+        assert_eq!(world.value("MATCH (n {old: true}) RETURN labels(n)"), json!(["Done"]));
+        assert_eq!(world.value("MATCH (n:Pending) RETURN count(n)"), json!(COUNT));
     }
 }
 
@@ -164,6 +189,8 @@ fn what_would_exhaust_the_host_is_left_to_the_graph() {
         doubled("WITH [a, a] AS a "),
         doubled("WITH a + a AS a "),
         "UNWIND range(0, 9000000000 + $n) AS i CREATE (:Big)".into(),
+        "CREATE (a:A), (b:B) FOREACH (i IN range($n, 300000) | MERGE (a)-[:R {i: i}]->(b))".into(),
+        format!("UNWIND range($n, 2000000) AS i MERGE (:Big {{key: '{}'}})", "x".repeat(500_000)),
         "WITH range(0, 9000 + $n) AS a UNWIND a AS i UNWIND a AS j UNWIND a AS k CREATE (:Big)"
             .into(),
     ];

@@ -272,19 +272,53 @@ impl Clause {
     }
 }
 
-impl Projection {
-    /// If so, a final RETURN can be left out, as no one reads a stream's results.
-    pub fn cannot_fail(&self) -> bool {
-        let is_variable = |item: &Expr| matches!(item, Expr::Variable(_));
-        let is_safe = |item: &Expr| match item {
-            Expr::Function { name, arguments, .. } if name == "count" => {
-                arguments.iter().all(is_variable)
+/// No one reads a stream's results, so a final RETURN can be left out if no row could fail it.
+/// The graph must still get to check its names.
+pub fn without_result(clauses: &[Clause]) -> &[Clause] {
+    let [rest @ .., Clause::Return(Projection { items, order, skip: None, limit: None, .. })] =
+        clauses
+    else {
+        return clauses;
+    };
+    // The variables that surely hold a node or a relationship which is still there.
+    let mut alive = Vec::new();
+    for clause in rest {
+        let patterns = match clause {
+            Clause::Match { patterns, .. } | Clause::Create(patterns) => &patterns[..],
+            Clause::Merge { pattern, .. } => std::slice::from_ref(pattern),
+            Clause::Set(_) => &[],
+            Clause::With(Projection { items, .. }) => {
+                alive.retain(|old| {
+                    items.iter().all(|(value, name)| name != old || *value == Expr::Variable(*old))
+                });
+                &[]
             }
-            _ => is_variable(item),
+            Clause::Unwind { variable, .. } => {
+                alive.retain(|old| old != variable);
+                &[]
+            }
+            _ => {
+                alive.clear();
+                break;
+            }
         };
-        self.items.iter().all(|(item, _)| is_safe(item))
-            && (self.order.is_empty() && self.skip.is_none() && self.limit.is_none())
+        let plain =
+            patterns.iter().filter(|pattern| pattern.links.iter().all(|link| link.steps.is_none()));
+        alive.extend(plain.flat_map(Pattern::elements).filter_map(|element| element.variable));
     }
+    let is_alive =
+        |value: &Expr| matches!(value, Expr::Variable(variable) if alive.contains(variable));
+    let is_plain =
+        |value: &Expr| matches!(value, Expr::Variable(_) | Expr::Literal(_) | Expr::Parameter(_));
+    let is_safe = |item: &Expr| match item {
+        Expr::Function { name, arguments, .. } if name == "count" => arguments.iter().all(is_plain),
+        Expr::Function { name, arguments, .. } if name == "id" || name == "elementid" => {
+            arguments.iter().all(is_alive)
+        }
+        Expr::Property(subject, _) => is_alive(subject),
+        _ => is_plain(item),
+    };
+    if order.is_empty() && items.iter().all(|(item, _)| is_safe(item)) { rest } else { clauses }
 }
 
 impl Pattern {

@@ -71,6 +71,12 @@ impl Query {
 }
 
 impl Statement {
+    /// Lets the graph refuse a text that it will not get as it is.
+    pub(super) fn explain(&self, dialect: Dialect) -> Write {
+        let write = self.write(dialect);
+        Write { query: dialect.planned_once(&format!("EXPLAIN {}", write.query)), ..write }
+    }
+
     /// At level 0.
     pub fn write(&self, dialect: Dialect) -> Write {
         let query = self.query();

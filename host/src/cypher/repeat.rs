@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::ast::Clause;
+use super::ast::without_result;
 use super::blind::Names;
 use super::parser::Parsed;
 use super::statement::{Parameters, runs};
 use super::{Dialect, Kind, Level, Query, Statement, Token, Write, bookkeeping, lexer};
+use crate::limits;
 use crate::value::Value;
 
 /// The policy reserves the name, so no statement uses it.
@@ -32,6 +33,8 @@ pub(super) struct Bodies {
     importing: Option<Arc<str>>,
     /// If it is fit for Memgraph.
     blind: Option<Names>,
+    /// Whether a RETURN is left out.
+    has_result: bool,
 }
 
 impl Bodies {
@@ -45,20 +48,20 @@ impl Bodies {
         let ([clauses], notes) = (&parsed.query.parts[..], &parsed.notes) else {
             return Err("it has a UNION; return each part as a statement of its own");
         };
-        let length = match (&clauses[..], notes.last_return) {
+        let is_small = source.len() <= limits::ANALYSED_QUERY_BYTES;
+        let writing = if is_small { without_result(clauses) } else { clauses };
+        let has_result = writing.len() < clauses.len();
+        let length = match (writing, notes.last_return) {
             _ if notes.fixed_parameter => {
                 return Err(
-                    "a parameter stands in SKIP, LIMIT, CALL, a WITH that merges rows, or for all of a pattern's properties; move it elsewhere",
+                    "a parameter stands in SKIP, LIMIT, CALL, a WITH with DISTINCT or an aggregate, or for all of a pattern's properties; move it elsewhere",
                 );
             }
             _ if notes.reads_clock => {
                 return Err("it reads the clock; pass the time as a parameter");
             }
-            ([.., last], _) if last.is_update() => tokens.len(),
-            ([.., last, Clause::Return(result)], Some(at))
-                if last.is_update() && result.cannot_fail() =>
-            {
-                at
+            ([.., last], at) if last.is_update() => {
+                at.filter(|_| has_result).unwrap_or(tokens.len())
             }
             _ => return Err("it does not end by writing; leave out what follows the last write"),
         };
@@ -67,7 +70,7 @@ impl Bodies {
                 if token.kind == Kind::Parameter {
                     let column = parameters.get_index_of(&*token.name()).unwrap_or_default();
                     format!(" {ROW}[{column}]").into()
-                } else if withs.contains(&index) {
+                } else if withs.binary_search(&index).is_ok() {
                     format!("WITH {ROW},").into()
                 } else {
                     bookkeeping::filtered(Some(parsed), tokens, index)
@@ -79,7 +82,8 @@ impl Bodies {
         Ok(Self {
             scoped: render(&[]).into(),
 
-            blind: Names::of(&clauses[..clauses.len() - usize::from(length < tokens.len())]),
+            blind: is_small.then(|| Names::of(writing)).flatten(),
+            has_result,
             importing: keeps_row.then(|| render(&notes.listing_withs).into()),
         })
     }
@@ -91,7 +95,7 @@ impl Query {
         match dialect {
             Dialect::Neo4j | Dialect::Embedded => Ok(&bodies.scoped),
             Dialect::EarlierNeo4j => bodies.importing.as_ref().ok_or(
-                "a parameter follows a WITH that merges rows, which needs Neo4j 5.23 or later",
+                "a parameter follows a WITH with DISTINCT or an aggregate, which needs Neo4j 5.23 or later",
             ),
             Dialect::Memgraph => bodies.blind.as_ref().map(|_| &bodies.scoped).ok_or(
                 "on Memgraph that takes only CREATE, MERGE, FOREACH, and a SET of named properties that no MERGE goes by",
@@ -148,6 +152,12 @@ impl Repeater {
                 }
             };
             shared += rows.len();
+            let mut checked = foldhash::HashSet::default();
+            let unchecked = stretch.iter().map(|(run, ..)| &run[0]).filter(|first| {
+                first.query().bodies.as_ref().is_ok_and(|bodies| bodies.has_result)
+                    && checked.insert(first.query().identity())
+            });
+            writes.extend(unchecked.map(|first| first.explain(dialect)));
             let parameters = [("rows", rows.into())].into();
             writes.push(Write { query: self.over_rows(&body).into(), parameters, returns: false });
         }

@@ -68,6 +68,7 @@ impl Query {
         let parameters = tokens.iter().filter(|token| token.kind == Kind::Parameter);
         let parameters: Parameters = parameters.map(|token| token.name().into()).collect();
         let literal = |name: &Text| lift::number(name).filter(|_| text != source);
+        let is_small = text.len() <= limits::ANALYSED_QUERY_BYTES;
         let filtered = parsed.is_some_and(|parsed| !parsed.notes.bare_nodes.is_empty());
         Ok(Self {
             source: source.into(),
@@ -81,11 +82,18 @@ impl Query {
             bodies: parsed
                 .map_or(Err(UNKNOWN), |parsed| Bodies::new(text, &tokens, parsed, &parameters)),
             program: match &outcome {
+                Ok(_) if !is_small => Err(format!(
+                    "it is longer than {} bytes; split it up",
+                    limits::ANALYSED_QUERY_BYTES
+                )),
                 Ok(parsed) => Program::new(parsed, &parameters),
                 Err(error) => Err(format!("the planner cannot read it: {error}")),
             },
             accepted: false.into(),
-            lookups: parsed.map(|parsed| schema::lookups(&parsed.query)).unwrap_or_default(),
+            lookups: parsed
+                .filter(|_| is_small)
+                .map(|parsed| schema::lookups(&parsed.query))
+                .unwrap_or_default(),
             parameters,
         })
     }

@@ -22,7 +22,7 @@ pub struct Committer<'a> {
     footprint: Option<Footprint>,
     /// Whether that was all of its transaction, so the next can tell what it must wait for.
     can_overlap: bool,
-    /// Until the graph has refused a fold.
+    /// Until a key that was presumed to be new was not.
     may_presume: bool,
 }
 
@@ -39,8 +39,8 @@ enum Setback {
     Graph(Error),
     /// A fold was given up after it had begun to write.
     Fold,
-    /// A fold that did not wait for the transaction before it was wrong not to.
-    Overlap,
+    /// A fold went by the one before it, and was wrong. The next try has none to go by.
+    Guess,
 }
 
 impl From<Error> for Setback {
@@ -97,14 +97,8 @@ impl<'a> Committer<'a> {
                 .iter()
                 .any(|(_, level)| *level == Level::Folded);
             match setback {
-                Setback::Overlap => continue,
+                Setback::Guess => continue,
                 Setback::Fold => {}
-                // It may have presumed a key to be new.
-                Setback::Graph(Error::Statement { .. })
-                    if folded && std::mem::take(&mut self.may_presume) =>
-                {
-                    continue;
-                }
                 // Another writer may have made a node that the fold took for missing.
                 Setback::Graph(error @ (Error::Statement { .. } | Error::Fatal(_))) if folded => {
                     self.note(
@@ -220,9 +214,15 @@ impl<'a> Committer<'a> {
             match block_in_place(|| {
                 fold.advance(&std::mem::take(&mut results), self.committing.is_some())
             }) {
-                Ok(Next::Send(writes)) => results = transaction.send(writes).await?,
+                Ok(Next::Send(writes)) => match transaction.send(writes).await {
+                    Err(Error::Statement { .. }) if fold.has_presumed() => {
+                        self.may_presume = false;
+                        return Err(Setback::Guess);
+                    }
+                    answers => results = answers?,
+                },
                 Ok(Next::Wait) => self.settle().await?,
-                Ok(Next::StartOver) => return Err(Setback::Overlap),
+                Ok(Next::StartOver) => return Err(Setback::Guess),
                 Ok(Next::Done) => {
                     self.footprint.insert(fold.into_footprint()).may_presume = self.may_presume;
                     return Ok(true);
@@ -236,7 +236,11 @@ impl<'a> Committer<'a> {
     }
 
     fn note(&self, statements: &[Statement], unfolded: Unfolded) {
-        tracing::debug!("{} statements go down a level, as {}", statements.len(), unfolded.reason);
+        tracing::debug!(
+            "{} statements go down a level, because {}",
+            statements.len(),
+            unfolded.reason
+        );
         self.stream.progress.with_plans(|plans| plans.note_unfolded(statements, &unfolded));
     }
 }

@@ -45,7 +45,7 @@ impl Plans {
             all.filter(|other| query.as_ref().is_none_or(|query| Arc::ptr_eq(query, other)))
         {
             if let Some((_, noted)) = self.0.get_mut(&query.source) {
-                *noted = Some(format!("a transaction went down a level, as {reason:.500}"));
+                *noted = Some(format!("some went down a level, because {reason:.500}"));
             }
         }
     }

@@ -102,7 +102,7 @@ impl Draft<'_> {
     /// its place.
     fn stand_in(&self, members: &Members, table: usize) -> Option<Id> {
         match members.ids[..] {
-            [id] if members.misses == 1
+            [id] if members.missed_first
                 && self.entities[id as usize].stands_in == Some(table as u8) =>
             {
                 Some(id)

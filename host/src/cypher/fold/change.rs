@@ -46,6 +46,7 @@ impl Draft<'_> {
     pub fn set_map(&mut self, id: Id, map: &Map, replace: bool) -> Result<()> {
         map.iter().try_for_each(|(key, _)| guard::check_name(key))?;
         if replace {
+            self.spend(self.keys.len())?;
             let mut lost: Vec<_> =
                 self.keys.iter().filter(|key| map.get(key).is_none()).cloned().collect();
             lost.retain(|key| self.goes_by(id, key));
@@ -62,6 +63,7 @@ impl Draft<'_> {
     pub fn set_labels(&mut self, id: Id, labels: &[Text], add: bool) -> Result<()> {
         self.touch(id, true)?;
         let old = self.names(id);
+        self.spend((labels.len() + old.len()).pow(2))?;
         let changed: Vec<_> =
             labels.iter().filter(|label| old.contains(label) != add).cloned().collect();
         if changed.is_empty() {
@@ -88,14 +90,17 @@ impl Draft<'_> {
 
     pub fn delete(&mut self, id: Id, detach: bool) -> Result<()> {
         self.moment.require_single_row()?;
-        self.check_lives(id)?;
         if self.guard.has_constraints() {
             let names = self.names(id);
             self.guard.note(&names, Use::GivenUp, |_, _| true)?;
             detach.then(|| self.guard.note_detaching()).transpose()?;
         }
         let entity = &mut self.entities[id as usize];
-        (entity.deletion, entity.stands_in, self.has_deletions) = (Some(detach), None, true);
+        if entity.deletion == Some(false) && detach {
+            return unsupported("deleting a node with DETACH after deleting it without");
+        }
+        entity.deletion.get_or_insert(detach);
+        (entity.stands_in, self.has_deletions) = (None, true);
         Ok(())
     }
 
@@ -112,6 +117,7 @@ impl Draft<'_> {
     /// Readies a node for a new value of such a property. False if that is no change.
     fn unfile_for(&mut self, id: Id, key: &Text, new: &Value) -> Result<bool> {
         let (old, names) = (self.watched(id, key)?, self.names(id));
+        self.spend(self.facts.tables.len())?;
         // `==` takes -0.0 for 0.0.
         if old == *new && !matches!(new, Value::Float(0.0) | Value::List(_) | Value::Point(_)) {
             return Ok(false);
@@ -131,6 +137,7 @@ impl Draft<'_> {
         let entity = &self.entities[id as usize];
         let (names, tables) =
             (entity.names.clone(), if entity.ends.is_none() { self.facts.tables.len() } else { 0 });
+        self.spend(tables * names.len())?;
         for table in 0..tables {
             let shape = &self.facts.tables[table].shape;
             if !shape.labels.iter().all(|label| names.contains(label)) {
@@ -150,6 +157,7 @@ impl Draft<'_> {
                 continue;
             }
             key.0.iter().try_for_each(|value| self.guard.check_key(value))?;
+            self.spend(key.0.iter().map(Value::weight).sum())?;
             let Members { ids: members, stamp, .. } =
                 &mut self.facts.tables[table].slots.entry(key).or_default().members;
             stamp.touch(self.moment, true)?;

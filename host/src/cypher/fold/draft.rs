@@ -178,6 +178,7 @@ impl<'a> Draft<'a> {
         }
         let entry = slots.entry(Key(key.into()));
         let (place, slot) = (entry.index(), entry.or_default());
+        self.spent += slot.members.ids.len();
         let found =
             search(&mut slot.members, self.moment, self.has_deletions.then_some(&self.entities))?;
         match slot.knowledge {
@@ -203,7 +204,9 @@ impl<'a> Draft<'a> {
         let deleted = self.has_deletions.then_some(&self.entities[..]);
         let has_old_ends = ends.iter().all(|end| !self.is_new(*end));
         let stored = has_old_ends.then(|| self.facts.pairs.get(&(kind, ends))).flatten();
-        let mut found = search(self.links.entry((kind, ends)).or_default(), self.moment, deleted)?;
+        let made = self.links.entry((kind, ends)).or_default();
+        self.spent += made.ids.len() + stored.map_or(0, Ids::len);
+        let mut found = search(made, self.moment, deleted)?;
         found.extend(stored.into_iter().flat_map(|stored| living(stored, deleted)));
         Ok(found)
     }
@@ -220,7 +223,7 @@ impl<'a> Draft<'a> {
             self.admit(&key, &value)?;
             written.push((key, value));
         }
-        self.spend(size_of::<Entity>())?;
+        self.spend(size_of::<Entity>() + names.len())?;
         let (checked, stands_in) = match (origin, ends) {
             (Origin::Merge(_, false), Some(_)) if written.is_empty() => (None, Some(0)),
             (Origin::Create, _) | (_, Some(_)) => (None, None),
@@ -285,6 +288,7 @@ impl<'a> Draft<'a> {
         }
         self.touch(id, false)?;
         let names = self.names(id);
+        self.spend(labels.len() * names.len())?;
         Ok(labels.iter().all(|label| names.contains(label)))
     }
 
@@ -348,8 +352,10 @@ impl<'a> Draft<'a> {
 fn search(members: &mut Members, now: Moment, entities: Option<&[Entity]>) -> Result<Ids> {
     members.stamp.touch(now, false)?;
     let found = living(&members.ids, entities);
+    if found.is_empty() {
+        members.missed_first = !members.was_searched;
+    }
     members.was_searched = true;
-    members.misses = members.misses.saturating_add(found.is_empty().into());
     Ok(found)
 }
 

@@ -38,6 +38,7 @@ pub struct Facts {
     /// The graph's time at a moment of ours, which is never ahead of its clock.
     pub clock: Option<(Timestamp, Instant)>,
     pub wants_clock: bool,
+    pub has_presumed: bool,
     /// Texts that the graph has not seen. It must get the chance to refuse them.
     pub unseen: Vec<(Arc<Query>, Write)>,
 }
@@ -78,8 +79,8 @@ pub struct Members {
     pub ids: Ids,
     pub stamp: Stamp,
     pub was_searched: bool,
-    /// How many searches found nothing.
-    pub misses: u8,
+    /// Whether the first search found nothing, and every later one something.
+    pub missed_first: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -155,7 +156,7 @@ impl Facts {
             plans.insert(query.identity(), plan);
             wants_clock |= program.uses_calendar && dialect != Dialect::Memgraph;
             if !query.accepted.load(Relaxed) {
-                unseen.push((query.clone(), statement.write(dialect)));
+                unseen.push((query.clone(), statement.explain(dialect)));
             }
         }
         let table = |shape: &Shape| Table {
@@ -181,6 +182,7 @@ impl Facts {
             watch: before.map(|before| before.watch.clone()).unwrap_or_default(),
             is_stale: false,
             clock: None,
+            has_presumed: false,
             wants_clock,
             unseen,
         }
@@ -216,7 +218,7 @@ impl Facts {
                 let is_made = |place: &mut usize| !table.slots[*place].members.ids.is_empty();
                 for place in Vec::from_iter(table.wanted.extract_if(.., is_made)) {
                     table.slots[place].knowledge = Knowledge::Presumed;
-                    table.relies_on_constraint = true;
+                    (table.relies_on_constraint, self.has_presumed) = (true, true);
                 }
             }
         }

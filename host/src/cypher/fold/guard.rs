@@ -117,9 +117,9 @@ impl<'a> Guard<'a> {
             other => is_plain(other),
         };
         if !is_storable {
-            unsupported(format_args!("`{key}` is given a map, a mixed list or the like"))
+            unsupported(format_args!("a map, a mixed list or the like as the property `{key}`"))
         } else if value.weight() > INDEXABLE_BYTES && self.is_indexed(key) {
-            unsupported(format_args!("`{key}` is given a value that may be too long for its index"))
+            unsupported(format_args!("a value of `{key}` that may be too long for its index"))
         } else {
             Ok(())
         }
@@ -162,7 +162,5 @@ fn record(uses: &mut (bool, bool), shape: &Shape, what: Use) -> Result<()> {
     if *uses != (true, true) {
         return Ok(());
     }
-    unsupported(format_args!(
-        "values under the constraint on {shape} change hands, so each step must be checked"
-    ))
+    unsupported(format_args!("values that change hands under the constraint on {shape}"))
 }

@@ -78,7 +78,7 @@ impl From<Error> for Unfolded {
     fn from(error: Error) -> Self {
         let reason = match error {
             Error::Failed(_, message) => format!("a statement may fail: {message}"),
-            Error::Unsupported(what) => format!("the planner leaves this to the graph: {what}"),
+            Error::Unsupported(what) => format!("level 2 does not take {what}"),
             Error::Enough => unreachable!("a fold has no LIMIT"),
         };
         Self { query: None, reason }
@@ -105,7 +105,12 @@ impl<'a> Fold<'a> {
         catch_unwind(AssertUnwindSafe(|| {
             self.learn(results).and_then(|()| self.next(is_committing))
         }))
-        .unwrap_or_else(|_| Ok(unsupported("a fault in Sluicebox; please report it")?))
+        .unwrap_or_else(|_| {
+            Err(Unfolded {
+                query: None,
+                reason: "of a fault in Sluicebox; please report it".into(),
+            })
+        })
     }
 
     /// Blocks. Does all that it would for a graph that is empty.
@@ -120,6 +125,11 @@ impl<'a> Fold<'a> {
     /// If so, giving up takes a rollback.
     pub fn has_written(&self) -> bool {
         self.effect.has_begun()
+    }
+
+    /// If so, a refusal may only mean that a key is not new.
+    pub fn has_presumed(&self) -> bool {
+        self.draft.facts.has_presumed
     }
 
     pub fn into_footprint(self) -> Footprint {

@@ -33,7 +33,9 @@ impl Stamp {
             *self = Self { statement: now.statement, read: 0, written: 0 };
         }
         if self.written > now.step || writes && self.read > now.step {
-            return depends_on_order();
+            return unsupported(
+                "a statement whose rows, as after UNWIND, change what its other rows use. Return a statement for each item",
+            );
         }
         let latest = if writes { &mut self.written } else { &mut self.read };
         *latest = now.step.max(*latest);
@@ -44,12 +46,11 @@ impl Stamp {
 impl Moment {
     /// For a change to which nodes a key finds.
     pub fn require_single_row(self) -> Result<()> {
-        if self.forked { depends_on_order() } else { Ok(()) }
+        if self.forked {
+            return unsupported(
+                "a statement that has several rows, as after UNWIND, and deletes or changes a key. Return a statement for each item",
+            );
+        }
+        Ok(())
     }
-}
-
-fn depends_on_order() -> Result<()> {
-    unsupported(
-        "a statement whose rows, as from an UNWIND, change what its other rows use. Use FOREACH, or a statement for each item",
-    )
 }

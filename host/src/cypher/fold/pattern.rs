@@ -30,7 +30,7 @@ impl Compiler<'_> {
                 });
                 if node.properties.is_empty() {
                     return Err(format!(
-                        "it searches for {} without a key; find each node as in MATCH (n:Label {{id: $id}})",
+                        "it searches for {} without a key. If the message has that key, give it, as in (n:Label {{id: $id}})",
                         self.scope.describe(&node)
                     ));
                 }

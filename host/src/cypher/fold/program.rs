@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::scope::{Compiled, Register, Scope};
 use super::term::Term;
-use crate::cypher::ast::{Assignment, Clause, Expr, Projection};
+use crate::cypher::ast::{Assignment, Clause, Expr, Projection, without_result};
 use crate::cypher::parser::Parsed;
 use crate::cypher::schema::Shape;
 use crate::cypher::statement::Parameters;
@@ -91,7 +91,7 @@ impl Program {
         }
         let scope = Scope::new(&parsed.notes.variables, parameters);
         let mut compiler = Compiler { scope, shapes: Vec::new(), kinds: Vec::new(), steps: 0 };
-        let steps = compiler.clauses(clauses)?;
+        let steps = compiler.clauses(without_result(clauses))?;
         let Compiler { scope, shapes, kinds, .. } = compiler;
         let (registers, uses_calendar) = (scope.registers, scope.uses_calendar);
         Ok(Self { steps, registers, shapes, kinds, uses_calendar })
@@ -149,7 +149,7 @@ impl Compiler<'_> {
                 self.scope.bindings = outer;
                 vec![step]
             }
-            Clause::Return(result) if result.cannot_fail() => Vec::new(),
+
             Clause::Return(_) => {
                 return Err("it returns values that no one reads; leave out the RETURN".into());
             }

@@ -50,14 +50,8 @@ fn most_found(asked: usize) -> usize {
 impl Facts {
     /// All that can be asked now.
     pub fn questions(&mut self) -> Vec<(Question, Write)> {
-        let mut questions = Vec::new();
-        for (query, write) in self.unseen.drain(..) {
-            let explain = Write {
-                query: self.dialect.planned_once(&format!("EXPLAIN {}", write.query)),
-                ..write
-            };
-            questions.push((Question::Text(query), explain));
-        }
+        let unseen = self.unseen.drain(..).map(|(query, explain)| (Question::Text(query), explain));
+        let mut questions = Vec::from_iter(unseen);
         if std::mem::take(&mut self.wants_clock) {
             questions.push((
                 Question::Clock,
@@ -173,7 +167,7 @@ impl Facts {
                     Ok(Vec::new())
                 }
                 _ => unsupported(
-                    "dates and times, as its time zone is not Z. Pass them as parameters",
+                    "dates and times where the graph's zone is not Z. Pass them as parameters",
                 ),
             },
             Question::Nodes { table, mut slots } => {

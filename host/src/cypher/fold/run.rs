@@ -169,6 +169,8 @@ impl Run<'_, '_> {
     /// Also says whether the graph is likely to have a node that it has not yet told of.
     fn find(&mut self, subject: &Subject, key: &Values) -> Result<(Ids, bool)> {
         key.iter().try_for_each(|value| self.draft.check_key(value))?;
+        let search_bytes = STEP_BYTES + key.iter().map(Value::weight).sum::<usize>();
+        self.draft.spend(search_bytes)?;
         let Some(ends) = subject.ends else {
             return self.draft.find_nodes(self.table(subject), key);
         };
@@ -180,6 +182,7 @@ impl Run<'_, '_> {
         if subject.either_way && start != end {
             between.extend(self.draft.find_links(kind, [end, start])?);
         }
+        self.draft.spend(between.len() * search_bytes)?;
         let mut found = Ids::new();
         for id in between {
             if self.draft.has_properties(id, names(&subject.properties).zip(key))? {
@@ -240,6 +243,7 @@ impl Run<'_, '_> {
     }
 
     fn value(&mut self, term: &Term) -> Result<Value> {
+        self.draft.spend(term.size)?;
         term.value(self.statement, self.row, self.bound, self.draft)
     }
 }

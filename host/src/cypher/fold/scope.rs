@@ -15,9 +15,10 @@ use crate::value::Text;
 pub type Compiled<T> = Result<T, String>;
 pub type Register = usize;
 
-/// They need the graph's ids or all of a node, or Java and Rust could differ in the last digit.
-const LEFT_TO_THE_GRAPH: &str = "id elementid labels type startnode endnode nodes relationships \
-    length exp log log10 sin cos tan point.distance distance tostringlist";
+/// They need the graph's ids, or more of it than a fold reads.
+const OF_THE_GRAPH: &str = "id elementid labels type startnode endnode nodes relationships length";
+/// Java and Rust could differ in the last digit.
+const INEXACT: &str = "exp log log10 sin cos tan tostringlist";
 
 #[derive(Clone)]
 pub enum Binding {
@@ -93,6 +94,10 @@ impl<'a> Scope<'a> {
     pub fn term(&mut self, expr: &Expr) -> Compiled<Term> {
         let (mut expr, mut term) = (expr.clone(), Term::default());
         self.rewrite(&mut expr, &mut term)?;
+        if term.has_loop && !term.entities.is_empty() {
+            // Its variable may hold one of those.
+            term.reads.push(None);
+        }
         Ok(Term { path: self.path(&expr), expr, ..term })
     }
 
@@ -109,7 +114,7 @@ impl<'a> Scope<'a> {
 
     fn binding(&self, variable: Variable) -> Compiled<&Binding> {
         self.bindings.get(&variable).ok_or_else(|| {
-            format!("it uses `{}` where that is not yet defined", self.names[variable])
+            format!("it uses `{}` before that is defined, or in the CREATE that defines it; define it in an earlier clause", self.names[variable])
         })
     }
 
@@ -117,6 +122,7 @@ impl<'a> Scope<'a> {
     fn rewrite(&mut self, expr: &mut Expr, term: &mut Term) -> Compiled<()> {
         let in_transform =
             |what: &str| Err(format!("it uses {what}; work that out in the transform"));
+        term.size += 1;
         match expr {
             Expr::Variable(variable) => {
                 *expr = match self.binding(*variable)? {
@@ -135,14 +141,17 @@ impl<'a> Scope<'a> {
             }
             Expr::Operation(Operator::Matches, _) => return in_transform("`=~`"),
             Expr::Operation(Operator::Power, _) => return in_transform("`^`"),
-            Expr::Operation(Operator::Index, _) => term.reads.push(None),
-            Expr::Property(_, key) => term.reads.push(Some(key.clone())),
+            Expr::Function { name, .. } if OF_THE_GRAPH.split(' ').any(|known| known == name) => {
+                return Err(format!(
+                    "it uses {name}(), which only the graph can work out; keep that in a property"
+                ));
+            }
             Expr::Function { name, .. } if Aggregate::new(name).is_some() => {
                 return Err(format!("it aggregates with {name}(); do that in the transform"));
             }
             Expr::Function { name, distinct, arguments } => {
                 if functions::check(name, *distinct, arguments.len()).is_err()
-                    || LEFT_TO_THE_GRAPH.split(' ').any(|known| known == name)
+                    || INEXACT.split(' ').any(|known| known == name)
                 {
                     return in_transform(&format!("{name}()"));
                 }
@@ -155,6 +164,7 @@ impl<'a> Scope<'a> {
                 return in_transform("reduce()");
             }
             Expr::Loop(repeat) => {
+                term.has_loop = true;
                 let outer = self.bindings.clone();
                 repeat.variable = self.bind_value(repeat.variable);
                 let mut inner = repeat.filter.iter_mut().chain(&mut repeat.result);
@@ -164,6 +174,23 @@ impl<'a> Scope<'a> {
             }
             _ => {}
         }
-        expr.operands_mut().into_iter().try_for_each(|operand| self.rewrite(operand, term))
+        let mentioned = term.entities.len();
+        expr.operands_mut().into_iter().try_for_each(|operand| self.rewrite(operand, term))?;
+        let reads_all =
+            Err("it reads a whole node or relationship; name each property, as in n.key".into());
+        let is_entity = |operand: &Expr| matches!(operand, Expr::Variable(register) if term.entities.contains(register));
+        match expr {
+            _ if term.entities.len() == mentioned => {}
+            Expr::MapProjection { subject, .. } if is_entity(subject) => return reads_all,
+            Expr::Function { name, arguments, .. }
+                if ["keys", "properties"].contains(&&**name) && is_entity(&arguments[0]) =>
+            {
+                return reads_all;
+            }
+            Expr::Operation(Operator::Index, _) => term.reads.push(None),
+            Expr::Property(_, key) => term.reads.push(Some(key.clone())),
+            _ => {}
+        }
+        Ok(())
     }
 }

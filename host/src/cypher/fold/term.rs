@@ -22,7 +22,10 @@ pub struct Term {
     pub path: Option<(usize, Vec<Text>)>,
     /// The nodes and relationships that it mentions.
     pub entities: Vec<Register>,
-    /// The properties and fields that it reads. `None` may be any.
+    /// How many parts it has.
+    pub size: usize,
+    pub has_loop: bool,
+    /// The properties that it reads. `None` may be any.
     pub reads: Vec<Option<Text>>,
     /// Whether working it out twice is sure to give one value.
     pub is_steady: bool,
@@ -30,20 +33,28 @@ pub struct Term {
 
 struct Surroundings<'a, 'd> {
     statement: &'a Statement,
+    term: &'a Term,
     draft: RefCell<&'a mut Draft<'d>>,
 }
 
 impl Default for Term {
     fn default() -> Self {
         let expr = Expr::Literal(Value::Null);
-        Self { expr, path: None, entities: Vec::new(), reads: Vec::new(), is_steady: true }
+        Self {
+            expr,
+            path: None,
+            entities: Vec::new(),
+            size: 0,
+            has_loop: false,
+            reads: Vec::new(),
+            is_steady: true,
+        }
     }
 }
 
 impl Term {
     pub fn may_read(&self, key: &Text) -> bool {
-        !self.entities.is_empty()
-            && self.reads.iter().any(|read| read.as_ref().is_none_or(|read| read == key))
+        self.reads.iter().any(|read| read.as_ref().is_none_or(|read| read == key))
     }
 
     pub fn value(
@@ -68,9 +79,14 @@ impl Term {
         for register in &self.entities {
             row[*register] = bound[*register].map(|id| Value::node(id.into()));
         }
-        let surroundings = Surroundings { statement, draft: draft.into() };
+        let surroundings = Surroundings { statement, term: self, draft: draft.into() };
         let value = (&surroundings as &dyn Context).evaluate(&self.expr, row)?;
-        surroundings.weigh(&value, 0).map(|()| value)
+        // In a register, no one would know that a later expression reads the graph.
+        if surroundings.weigh(&value, 0)? {
+            unsupported("a node or a relationship as a value")
+        } else {
+            Ok(value)
+        }
     }
 }
 
@@ -80,18 +96,21 @@ impl Surroundings<'_, '_> {
     }
 
     /// Values share their parts, so one that took little to make can be endless to go through.
-    fn weigh(&self, value: &Value, depth: usize) -> Result<()> {
+    /// Says whether there is a node in it.
+    fn weigh(&self, value: &Value, depth: usize) -> Result<bool> {
+        let weigh = |any: bool, item: &Value| Ok(any | self.weigh(item, depth + 1)?);
+        self.spend(size_of::<Value>())?;
         match value {
-            _ if depth > limits::VALUE_DEPTH => return unsupported("a value that nests deeply"),
-            Value::List(items) => items.iter().try_for_each(|item| self.weigh(item, depth + 1))?,
-            Value::Map(map) => map.iter().try_for_each(|(_, item)| self.weigh(item, depth + 1))?,
-            Value::Temporal(temporal) if matches!(&**temporal, Temporal::DateTime(_, zone) if zone.name().is_some()) =>
-            {
-                return unsupported("a named time zone, whose rules may differ there");
+            _ if depth > limits::VALUE_DEPTH => unsupported("a value that nests deeply"),
+            Value::List(items) => items.iter().try_fold(false, weigh),
+            Value::Map(map) => map.iter().map(|(_, item)| item).try_fold(false, weigh),
+            Value::Temporal(temporal) if matches!(&**temporal, Temporal::DateTime(_, zone) if zone.name().is_some()) => {
+                unsupported("a named time zone, whose rules may differ there")
             }
-            plain => return self.spend(plain.weight()),
+            plain => self
+                .spend(plain.weight() - size_of::<Value>())
+                .map(|()| matches!(plain, Value::Node(_))),
         }
-        self.spend(size_of::<Value>())
     }
 }
 
@@ -106,12 +125,12 @@ impl Context for Surroundings<'_, '_> {
     }
 
     fn step(&self) -> Result<()> {
-        self.spend(size_of::<Value>())
+        self.spend(size_of::<Value>() + self.term.size)
     }
 
     fn vet(&self, operation: Operation, operands: &[Value]) -> Result<()> {
         use Value::{Float, Int, Text};
-        operands.iter().try_for_each(|operand| self.weigh(operand, 0))?;
+        operands.iter().try_for_each(|operand| self.weigh(operand, 0).map(drop))?;
         if self.draft.borrow().facts.dialect == Dialect::Memgraph
             && !is_alike_in_memgraph(operation, operands)
         {
