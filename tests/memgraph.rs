@@ -173,8 +173,11 @@ fn texts_share_a_write_only_where_no_search_goes_by_what_one_sets() {
     ] {
         let (world, _) = stand_in(Script { version: "3.2.1", ..Script::default() });
         let line = |n: usize| json!({"query": if n.is_multiple_of(2) { tag } else { other }, "parameters": {"name": "Ab"}});
-        let run =
-            world.run(&world.lines("tags", (0..12).map(line)), &wasm("statements"), &["--json"]);
+        let run = world.run(
+            &world.lines("tags", (0..12).map(line)),
+            &wasm("statements"),
+            &["--json", "--level", "2"],
+        );
         assert_eq!(run.rows()[0]["levels"], json!([12 - shared, shared, 0]));
         assert_eq!(world.value("MATCH (t:Tag {name: 'ab'}) RETURN t.uses"), json!(6));
     }

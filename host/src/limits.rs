@@ -11,9 +11,9 @@ pub const BATCH_BYTES: usize = 4 * MIB;
 /// Batches that wait for the transform.
 pub const FETCHED_QUEUE_BYTES: usize = 4 * MIB;
 /// Transformed batches that wait for the graph.
-pub const PREPARED_QUEUE_BYTES: usize = 16 * MIB;
+pub const PREPARED_QUEUE_BYTES: usize = 8 * MIB;
 /// Under a backlog, a transaction takes no further batch once it has either of these.
-pub const TRANSACTION_BYTES: usize = 32 * MIB;
+pub const TRANSACTION_BYTES: usize = 26 * MIB;
 pub const TRANSACTION_MESSAGES: usize = 200_000;
 /// The same for one that is not all at level 2.
 pub const UNFOLDED_MESSAGES: usize = 50_000;

@@ -48,9 +48,8 @@ struct Outcome {
 
 impl Round {
     fn new(random: &mut StdRng, batches: usize) -> Self {
-        // Only in a long batch do folds and other writes share a transaction.
         let (batch_size, batches) =
-            if random.random_ratio(1, 10) { (600, 2) } else { (12, batches) };
+            if random.random_ratio(1, 10) { (300, 4) } else { (12, batches) };
         let is_blind = random.random_ratio(2, 5);
         let mut texts: Vec<_> = (0..random.random_range(1..5))
             .map(|_| Writer::statement(random, false, is_blind))
@@ -62,7 +61,7 @@ impl Round {
         }
         let on_keys = BATCHES_ON_KEYS * 12;
         let message = |number: usize| {
-            let rare = texts.len() > plain && (batch_size == 12 || number % 290 < 3);
+            let rare = texts.len() > plain && (batch_size == 12 || number % 100 < 3);
             let text = texts[..if rare { texts.len() } else { plain }].choose(random).unwrap();
             let is_bad = poisoned && random.random_ratio(2, (batches * batch_size) as u32);
             let parameters = random::parameters(random, (number / on_keys * 10) as i64, is_bad);
@@ -81,7 +80,7 @@ impl Round {
         // Every other set of keys starts with nothing, as a backfill does.
         world.query(&format!("{WIPE}; UNWIND range(0, {}, 20) AS k {AWKWARD}", self.key_sets * 10));
         let size = self.batch_size.to_string();
-        let options = ["--max-level", level, "--batch-size", &size, "--transaction-size", "1"];
+        let options = ["--level", level, "--batch-size", &size, "--transaction-size", "1"];
         let mut outcome = Outcome::default();
         while outcome.stops.len() < MOST_STOPS {
             let run = run(world, "statements", &self.messages, &options);
@@ -129,7 +128,8 @@ pub fn compare(world: &World, batches: u64) -> [u64; 3] {
             world.query(&format!("{WIPE}; {changes}"));
             schema = next;
         }
-        let [singly, planned] = ["0", "2"].map(|level| round.play(world, level));
+        let level = if seed % 5 == 0 { "1" } else { "2" };
+        let [singly, planned] = ["0", level].map(|level| round.play(world, level));
         let only = |a: &Outcome, b: &Outcome| {
             let extra = a.graph.iter().filter(|row| b.graph.binary_search(row).is_err());
             extra.take(6).cloned().collect::<Vec<_>>().join("\n")

@@ -44,9 +44,10 @@ fn each(query: &str, parameters: impl IntoIterator<Item = Json>) -> Vec<Json> {
         .collect()
 }
 
-/// Runs messages for the `statements` example, as the stream of this name.
+/// Runs messages for the `statements` example, as the stream of this name, at level 2 unless told.
 fn run(world: &World, name: &str, messages: &[Json], more: &[&str]) -> Finished {
-    let options = [&["--json", "--batch-interval", "60000"], more].concat();
+    let level = if more.contains(&"--level") { &[][..] } else { &["--level", "2"] };
+    let options = [&["--json", "--batch-interval", "60000"], level, more].concat();
     world.run(&world.lines(name, messages), &wasm("statements"), &options)
 }
 
@@ -72,8 +73,8 @@ fn shared_writes_equal_single_ones_on_all_graphs() {
     let mut graphs = Vec::new();
     for world in World::both().chain(std::iter::once_with(World::neo4j_4)) {
         for level in ["0", "1", "2"] {
-            let run = run(&world, "statements", &messages, &["--max-level", level]).succeeds();
-            assert_eq!(summary(&run)["levels"][1].as_u64() > Some(300), level != "0", "{run:?}");
+            let run = run(&world, "statements", &messages, &["--level", level]).succeeds();
+            assert_eq!(summary(&run)["levels"][1].as_u64() > Some(100), level != "0", "{run:?}");
             assert!(!run.stderr.contains("smaller steps"), "a shared write failed: {}", run.stderr);
             graphs.push(contents(&world));
             world.query(WIPE);

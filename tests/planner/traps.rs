@@ -4,7 +4,6 @@ use super::{each, run, summary};
 use crate::same_as_neo4j::contents;
 use crate::support::*;
 
-/// Enough for a fold.
 const COUNT: i64 = 12;
 
 fn numbered(query: &str) -> Vec<Json> {
@@ -47,13 +46,8 @@ fn a_statement_that_the_graph_would_refuse_is_not_folded_past_it() {
         run(&world, "twice", &numbered("MERGE (a:A {id: $n}) CREATE (a:B)-[:R]->(:C)"), &[])
             .fails(&["line 1: ", "already declared"]);
         for level in ["1", "2"] {
-            run(
-                &world,
-                "typo",
-                &numbered("CREATE (a:A {id: $n}) RETURN b"),
-                &["--max-level", level],
-            )
-            .fails(&["line 1: ", "`b`"]);
+            run(&world, "typo", &numbered("CREATE (a:A {id: $n}) RETURN b"), &["--level", level])
+                .fails(&["line 1: ", "`b`"]);
         }
         assert_eq!(world.count(), 0);
         fold(&world, "result", &numbered("MERGE (a:A {id: $n}) RETURN a.id, id(a), 1 AS one"));
@@ -88,7 +82,7 @@ fn a_search_that_finds_a_new_node_also_finds_the_old_one() {
             "MATCH (a:Pending {id: $n}) REMOVE a:Pending SET a:Done",
             "MERGE (:Pending {id: $n})",
         ];
-        fold(&world, "steps", &steps.map(numbered).concat());
+        run(&world, "steps", &steps.map(numbered).concat(), &[]).succeeds();
         assert_eq!(world.value("MATCH (n {old: true}) RETURN labels(n)"), json!(["Done"]));
         assert_eq!(world.value("MATCH (n:Pending) RETURN count(n)"), json!(COUNT));
     }
@@ -117,7 +111,7 @@ fn a_key_that_is_found_by_a_float_reads_as_it_would_alone() {
     let graphs = ["0", "2"].map(|level| {
         world.query(&format!("{WIPE}; CREATE (:U {{id: 1}})"));
         let copy = "MERGE (u:U {id: toFloat($n)}) CREATE (:Copy {id: u.id})";
-        run(&world, "copies", &numbered(copy), &["--max-level", level]).succeeds();
+        run(&world, "copies", &numbered(copy), &["--level", level]).succeeds();
         contents(&world)
     });
     assert_eq!(graphs[0], graphs[1]);
@@ -162,7 +156,7 @@ fn lifted_literals_keep_their_values() {
         |(n, literal)| json!({"query": format!("CREATE (:V {{n: {n}, v: {literal}}}) // {n}")});
     let messages: Vec<_> = literals.iter().enumerate().map(statement).collect();
     for world in World::both() {
-        run(&world, "singly", &messages, &["--max-level", "0"]).succeeds();
+        run(&world, "singly", &messages, &["--level", "0"]).succeeds();
         let expected = contents(&world);
         world.query(WIPE);
         fold(&world, "lifted", &messages);

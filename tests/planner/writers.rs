@@ -12,7 +12,8 @@ fn two_streams_lose_no_count_and_merge_nothing_twice() {
     let visit = "MERGE (a:Page {id: $a}) SET a.hits = coalesce(a.hits, 0) + 1 MERGE (b:Page {id: $b}) \
         MERGE (a)-[r:TO]->(b) ON CREATE SET r.hits = 1 ON MATCH SET r.hits = r.hits + 1";
     let messages = each(visit, (0..6000).map(|n| json!({"a": n % 10, "b": n / 10 % 40})));
-    let options = ["--until-end", "--json", "--batch-size", "50", "--transaction-size", "1"];
+    let options =
+        ["--until-end", "--json", "--level", "2", "--batch-size", "50", "--transaction-size", "1"];
     let streams = ["one", "two"]
         .map(|name| world.start(&world.lines(name, &messages), &wasm("statements"), &options));
     for stream in streams {

@@ -51,7 +51,7 @@ impl Explanation {
         let missing = cypher::distinct(&statements).flat_map(|first| schema.missing(first.query()));
         self.indexes.extend(missing.map(|shape| shape.index_command(DIALECT)));
         self.indexes.truncate(limits::NOTICED_INDEXES);
-        for (statements, level) in cypher::segments(&statements, Level::Folded) {
+        for (statements, level) in cypher::segments(&statements, DIALECT, Some(Level::Folded)) {
             if level == Level::Folded
                 && let Err(unfolded) = Fold::new(statements, &schema, DIALECT, None).rehearse()
             {

@@ -49,9 +49,9 @@ pub struct Arguments {
     /// A transaction takes no further batch once it has this many messages [default: found while running]
     #[arg(long, value_name = "N")]
     transaction_size: Option<NonZeroU32>,
-    /// The highest level at which statements are written
-    #[arg(long, value_name = "LEVEL", default_value = "2")]
-    max_level: Level,
+    /// Write at this level all statements that allow it, however few [default: the quickest]
+    #[arg(long)]
+    level: Option<Level>,
     /// The consumer group or subscription, which owns the position [default: sluicebox.default.NAME]
     #[arg(long, value_name = "G", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     group: Option<String>,
@@ -107,7 +107,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         transform,
         batching,
         writing: Writing {
-            most_level: arguments.max_level,
+            level: arguments.level,
             most_rate: arguments.max_rate,
             most_messages: arguments.transaction_size,
             creates_indexes: arguments.create_indexes,

@@ -6,10 +6,8 @@ use std::sync::Arc;
 use super::{Query, Statement};
 use crate::value::{Map, Value};
 
-/// A fold takes several round trips, which fewer statements than this do not pay for.
-const FOLD_ALONE: usize = 8;
-/// The same, where a fold would also cut its neighbours' write in two.
-const FOLD_AMONG_OTHERS: usize = 200;
+/// A fold takes several round trips. They pay from so many statements at level 1, or at level 0.
+const WORTH_A_FOLD: [usize; 2] = [200, 20];
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, clap::ValueEnum)]
 pub enum Level {
@@ -89,14 +87,25 @@ impl Statement {
     }
 }
 
-/// Cuts a transaction's statements into stretches, each with the level to try, up to `most`.
-pub fn segments(statements: &[Statement], most: Level) -> Vec<(&[Statement], Level)> {
+/// Cuts a transaction's statements into stretches, each with the level to try. With no `level`
+/// given, that is the quickest.
+pub fn segments(
+    statements: &[Statement],
+    dialect: Dialect,
+    level: Option<Level>,
+) -> Vec<(&[Statement], Level)> {
+    let most = level.unwrap_or(Level::Folded);
     let folds = |statement: &Statement| most == Level::Folded && statement.query().program.is_ok();
     let unfolded = if most == Level::Singly { most } else { Level::Repeated };
+    let pays = |run: &[Statement]| {
+        let [all, single] = WORTH_A_FOLD;
+        run.len() >= all
+            || run.iter().filter(|statement| statement.query().body(dialect).is_err()).count()
+                >= single
+    };
     let (mut segments, mut start, mut end) = (Vec::new(), 0, 0);
     for run in statements.chunk_by(|a, b| folds(a) == folds(b)) {
-        let least = if run.len() == statements.len() { FOLD_ALONE } else { FOLD_AMONG_OTHERS };
-        if folds(&run[0]) && run.len() >= least {
+        if folds(&run[0]) && (level.is_some() || pays(run)) {
             segments.extend([(&statements[start..end], unfolded), (run, Level::Folded)]);
             start = end + run.len();
         }

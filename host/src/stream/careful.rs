@@ -19,7 +19,7 @@ pub async fn write(
     counts: Counts,
 ) -> Result<bool, Failure> {
     committer.settle().await?;
-    let level = committer.stream.writing.most_level;
+    let level = committer.stream.writing.level;
     let failure = match statements {
         Ok(statements) => match committer.commit_now(&statements, positions, counts, level).await {
             Ok(()) => return Ok(true),
@@ -46,7 +46,7 @@ pub async fn write(
         let (failure, suspect) =
             match tokio::task::block_in_place(|| preparer.prepare(piece)).map_err(Failure::from) {
                 Ok(statements) => match committer
-                    .commit_now(&statements, positions_after(piece), counts, Level::Singly)
+                    .commit_now(&statements, positions_after(piece), counts, Some(Level::Singly))
                     .await
                 {
                     Ok(()) => {

@@ -75,7 +75,7 @@ impl<'a> Committer<'a> {
         statements: &[Statement],
         positions: Positions,
         counts: Counts,
-        mut level: Level,
+        mut level: Option<Level>,
     ) -> graph::Result<Written> {
         tracing::trace!("a transaction of {} statements begins", statements.len());
         let dialect = self.stream.ends.ledger.dialect();
@@ -93,7 +93,7 @@ impl<'a> Committer<'a> {
             };
             self.stream.ends.ledger.roll_back(transaction).await?;
             self.settle().await?;
-            let folded = cypher::segments(statements, level)
+            let folded = cypher::segments(statements, dialect, level)
                 .iter()
                 .any(|(_, level)| *level == Level::Folded);
             match setback {
@@ -113,7 +113,7 @@ impl<'a> Committer<'a> {
                     return Err(self.stream.ends.ledger.attribute(error).await);
                 }
             }
-            level = Level::Repeated;
+            level = Some(Level::Repeated);
         };
 
         let committing = self.stream.ends.ledger.commit(transaction, positions);
@@ -141,7 +141,7 @@ impl<'a> Committer<'a> {
         statements: &[Statement],
         positions: Positions,
         counts: Counts,
-        level: Level,
+        level: Option<Level>,
     ) -> graph::Result<()> {
         self.commit(statements, positions, counts, level).await?;
         self.settle().await.inspect_err(|_| self.failure = None)
@@ -164,10 +164,13 @@ impl<'a> Committer<'a> {
         transaction: &mut Transaction,
         statements: &[Statement],
         positions: &Positions,
-        level: Level,
+        level: Option<Level>,
         schema: Result<&Schema, &String>,
     ) -> Result<Written, Setback> {
-        let (segments, mut written) = (cypher::segments(statements, level), Written::default());
+        let (segments, mut written) = (
+            cypher::segments(statements, self.stream.ends.ledger.dialect(), level),
+            Written::default(),
+        );
         if !std::mem::take(&mut self.can_overlap) || segments.len() > 1 {
             self.settle().await?;
         }

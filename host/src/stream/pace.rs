@@ -18,12 +18,13 @@ const REPETITION: f64 = 0.08;
 /// the next one can be written while it commits.
 const FEW_ENTITIES: usize = 20_000;
 /// This bounds the memory of a draft.
-const MOST_ENTITIES: usize = 200_000;
+const MOST_ENTITIES: usize = 150_000;
 
 /// What the user has said about writing.
 #[derive(Clone, Copy)]
 pub struct Writing {
-    pub most_level: Level,
+    /// For all statements that allow it, in place of the quickest.
+    pub level: Option<Level>,
     /// Messages a second.
     pub most_rate: Option<NonZeroU32>,
     /// Messages in a transaction.
@@ -41,12 +42,8 @@ pub struct Pace {
 }
 
 impl Writing {
-    pub const DEFAULT: Self = Self {
-        most_level: Level::Folded,
-        most_rate: None,
-        most_messages: None,
-        creates_indexes: false,
-    };
+    pub const DEFAULT: Self =
+        Self { level: None, most_rate: None, most_messages: None, creates_indexes: false };
 }
 
 impl Pace {
@@ -64,7 +61,9 @@ impl Pace {
             _ if time > QUICK => self.messages,
             Some((entities, repetition)) => {
                 let wanted = if repetition > REPETITION { MOST_ENTITIES } else { FEW_ENTITIES };
-                messages * wanted / entities.max(1)
+                // What repeats takes no more room in a larger one.
+                let fresh = entities as f64 * (1.0 - repetition.min(0.5));
+                messages * wanted / (fresh as usize).max(1)
             }
             _ => self.messages.max(messages * 4).min(limits::UNFOLDED_MESSAGES),
         };

@@ -11,6 +11,7 @@ use super::pace::Throttle;
 use super::prepare::Preparer;
 use super::writer::{Experience, Prepared};
 use super::{Failure, POLL, Progress, Stream, joined, queue, spawn_blocking};
+use crate::cypher::Level;
 use crate::limits;
 use crate::source::{self, Reader, Start};
 
@@ -36,7 +37,8 @@ impl Stream {
         let left = self
             .batch_limit
             .map_or(u64::MAX, |limit| limit.saturating_sub(progress.counts().batches));
-        let preparer = Preparer::new(self.transform.clone(), self.writing.most_level);
+        let preparer =
+            Preparer::new(self.transform.clone(), self.writing.level.unwrap_or(Level::Folded));
         let fetching = spawn_blocking({
             let over = over.clone();
             move || fetch(reader, batching, left, Throttle::new(rate), &fetched, &progress, &over)

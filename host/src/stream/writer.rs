@@ -111,7 +111,7 @@ impl Writer<'_> {
                     let began = Instant::now();
                     let written = self
                         .committer
-                        .commit(&statements, positions, counts, writing.most_level)
+                        .commit(&statements, positions, counts, writing.level)
                         .await?;
                     drop(statements);
                     if !self.committer.can_overlap() {

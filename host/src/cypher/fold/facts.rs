@@ -1,5 +1,6 @@
 //! What the graph has told a fold, and what the fold still wants to know. It outlasts runs.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
@@ -123,7 +124,7 @@ pub struct Watch {
 
 /// What a fold touched, for the one after it.
 pub struct Footprint {
-    tables: Vec<Table>,
+    tables: Vec<Touched>,
     watch: Watch,
     /// Whether the next fold may presume that keys are new, where this one's all were.
     pub may_presume: bool,
@@ -131,6 +132,15 @@ pub struct Footprint {
     pub entities: usize,
     /// About how many lookups, for each entity, it would have saved by joining the fold before.
     pub repetition: f64,
+}
+
+/// The keys of a table. Two that hash alike only cost a wait.
+struct Touched {
+    shape: Shape,
+    hasher: RandomState,
+    /// Whether each found a node in the end.
+    keys: HashMap<u64, bool>,
+    is_all_new: bool,
 }
 
 impl Facts {
@@ -196,12 +206,13 @@ impl Facts {
                 .and_then(|before| before.tables.iter().find(|other| other.shape == table.shape));
             for place in &table.wanted {
                 let (key, slot) = table.slots.get_index_mut(*place).expect("it was noted");
-                let touched = earlier.map(|earlier| earlier.slots.get(key));
+                let touched =
+                    earlier.map(|earlier| earlier.keys.get(&earlier.hasher.hash_one(key)));
                 table.repeats +=
                     usize::from(touched.flatten().is_some() && slot.knowledge == Knowledge::Wanted);
                 slot.knowledge = match touched {
-                    Some(Some(before)) if is_committing => {
-                        Knowledge::Deferred { is_expected: !before.members.ids.is_empty() }
+                    Some(Some(&is_expected)) if is_committing => {
+                        Knowledge::Deferred { is_expected }
                     }
                     // A fold notes its nodes only under the shapes that it looks up itself.
                     None if is_committing => Knowledge::Deferred { is_expected: true },
@@ -211,7 +222,7 @@ impl Facts {
             if may_presume
                 && before.is_some_and(|before| before.may_presume)
                 && earlier.is_some_and(|earlier| {
-                    earlier.is_all_new() && earlier.slots.len() >= NEW_KEYS_TO_PRESUME
+                    earlier.is_all_new && earlier.keys.len() >= NEW_KEYS_TO_PRESUME
                 })
                 && (table.constraint.is_some() && table.is_all_new())
             {
@@ -251,7 +262,7 @@ impl Facts {
         let pairs = self.pairs.len() as f64 * (repeats / found.max(1.0)).min(1.0);
         let repetition = (repeats + pairs) / entities.max(1) as f64;
         Footprint {
-            tables: self.tables,
+            tables: self.tables.into_iter().map(Table::into_touched).collect(),
             watch: self.watch,
             may_presume: true,
             entities,
@@ -261,6 +272,15 @@ impl Facts {
 }
 
 impl Table {
+    fn into_touched(self) -> Touched {
+        let hasher = RandomState::default();
+        let keys = self
+            .slots
+            .iter()
+            .map(|(key, slot)| (hasher.hash_one(key), !slot.members.ids.is_empty()));
+        Touched { keys: keys.collect(), is_all_new: self.is_all_new(), hasher, shape: self.shape }
+    }
+
     fn is_all_new(&self) -> bool {
         !self.has_found && self.repeats == 0
     }
