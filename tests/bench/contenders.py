@@ -119,7 +119,11 @@ TEMPLATE, SERVE = "`builtin.cypher` into Neo4j", "`serve` into Neo4j"
 
 
 def contenders(job: Job) -> dict[str, Callable[[Job], Result]]:
-    chosen: dict[str, Callable[[Job], Result]] = {**BASELINES, RUN: into_neo4j, EMBEDDED: into_embedded}
+    chosen: dict[str, Callable[[Job], Result]] = {
+        **BASELINES,
+        RUN: into_neo4j,
+        EMBEDDED: into_embedded,
+    }
     if job.name in ("orders", "ratings", "sensors"):
         chosen[TEMPLATE] = by_template
     if job.name == "orders":

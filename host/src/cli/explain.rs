@@ -25,7 +25,9 @@ impl Explanation {
     pub fn add(&mut self, statements: Vec<Statement>) {
         self.weight += cypher::weight(&statements);
         self.transaction.extend(statements);
-        if self.weight >= limits::TRANSACTION_BYTES {
+        if self.weight >= limits::TRANSACTION_BYTES
+            || self.transaction.len() >= limits::UNFOLDED_MESSAGES
+        {
             self.plan();
         }
     }

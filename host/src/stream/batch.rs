@@ -20,8 +20,8 @@ pub struct Batch {
     /// Where its partitions stand after it.
     pub positions: Positions,
     pub weight: usize,
-    /// Whether the source is known to hold another whole batch.
-    pub is_behind: bool,
+    /// About how many messages are known to follow it in its partitions.
+    pub lag: usize,
 }
 
 pub enum Ending {
@@ -57,8 +57,9 @@ impl Batching {
         wanted: impl Fn() -> bool,
     ) -> (Batch, Option<source::Result<Ending>>) {
         let (mut batch, began) = (Batch::default(), Instant::now());
+        let mut left = self.interval;
         let ending = loop {
-            match reader.next(self.interval.saturating_sub(began.elapsed()).min(POLL)) {
+            match reader.next(left.min(POLL)) {
                 Ok(Event::Message(message)) => {
                     batch.weight += message.weight();
                     batch.messages.push(message);
@@ -72,7 +73,8 @@ impl Batching {
                 Ok(Event::End) => break Some(Ok(Ending::SourceEnd)),
                 Err(error) => break Some(Err(error)),
             }
-            if began.elapsed() >= self.interval {
+            left = self.interval.saturating_sub(began.elapsed());
+            if left.is_zero() {
                 break None;
             }
         };

@@ -18,7 +18,7 @@ const REPETITION: f64 = 0.08;
 /// the next one can be written while it commits.
 const FEW_ENTITIES: usize = 20_000;
 /// This bounds the memory of a draft.
-const MOST_ENTITIES: usize = 150_000;
+const MOST_ENTITIES: usize = 90_000;
 
 /// What the user has said about writing.
 #[derive(Clone, Copy)]
@@ -34,8 +34,7 @@ pub struct Writing {
 
 /// Finds the size of transactions while the stream runs.
 pub struct Pace {
-    /// A transaction takes no further batch once it has this many messages.
-    pub messages: usize,
+    messages: usize,
     ceiling: usize,
     /// Below a size that the graph could not take. It rises again slowly, as the cause may pass.
     bearable: usize,
@@ -53,6 +52,13 @@ impl Pace {
         let given = by_rate.into_iter().chain(writing.most_messages.map(u32::from)).min();
         let ceiling = given.map_or(limits::TRANSACTION_MESSAGES, |most| most as usize);
         Self { messages: 1, ceiling, bearable: ceiling }
+    }
+
+    /// Whether a transaction with so many messages takes another batch. It goes up to twice its
+    /// size where that ends a backlog, as a small last one would look most of its keys up again.
+    pub fn takes_more(&self, messages: usize, lag: usize) -> bool {
+        messages < self.messages
+            || lag > 0 && messages + lag <= self.bearable.min(2 * self.messages)
     }
 
     pub fn note(&mut self, messages: usize, time: Duration, written: &Written) {

@@ -13,6 +13,7 @@ use super::writer::{Experience, Prepared};
 use super::{Failure, POLL, Progress, Stream, joined, queue, spawn_blocking};
 use crate::cypher::Level;
 use crate::limits;
+use crate::message::Position;
 use crate::source::{self, Reader, Start};
 
 pub enum End {
@@ -103,9 +104,9 @@ fn fetch(
     while batches_left > 0 {
         let (mut batch, ending) = batching.gather(&mut *reader, || !over.is_cancelled());
         let ends = reader.ends();
-        batch.is_behind = batch.positions.iter().any(|(partition, position)| {
-            ends.get(partition).is_some_and(|end| end - position.next >= batching.size as i64)
-        });
+        let lag =
+            |(partition, at): (_, &Position)| usize::try_from(ends.get(partition)? - at.next).ok();
+        batch.lag = batch.positions.iter().filter_map(lag).sum();
         progress.saw_ends(ends);
         batches_left -= u64::from(!batch.messages.is_empty());
         // The writer keeps the rate too. This keeps the queues from holding hours of work.

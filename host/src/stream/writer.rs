@@ -24,7 +24,7 @@ pub struct Prepared {
     positions: Positions,
     counts: Counts,
     pub weight: usize,
-    is_behind: bool,
+    lag: usize,
 }
 
 enum Work {
@@ -60,7 +60,7 @@ impl Prepared {
             Ok(statements) if !is_suspect => (Work::Statements(statements), weight),
             other => (Work::Suspect(batch.messages, other), weight + batch.weight),
         };
-        Self { work, positions: batch.positions, counts, weight, is_behind: batch.is_behind }
+        Self { work, positions: batch.positions, counts, weight, lag: batch.lag }
     }
 }
 
@@ -142,27 +142,23 @@ impl Writer<'_> {
     async fn gather(&mut self, mut all: Prepared) -> Prepared {
         let began = Instant::now();
         while let Work::Statements(statements) = &mut all.work
-            && (all.counts.messages as usize) < self.pace.messages
+            && self.pace.takes_more(all.counts.messages as usize, all.lag)
             && all.weight < limits::TRANSACTION_BYTES
         {
             let next = match self.input.next_if_ready() {
-                None if all.is_behind && began.elapsed() < LINGER => {
+                None if all.lag >= self.committer.stream.batching.size
+                    && began.elapsed() < LINGER =>
+                {
                     tokio::time::timeout(BACKLOG_GAP, self.input.next()).await.ok().flatten()
                 }
                 ready => ready,
             };
             match next {
-                Some(Prepared {
-                    work: Work::Statements(more),
-                    positions,
-                    counts,
-                    weight,
-                    is_behind,
-                }) => {
+                Some(Prepared { work: Work::Statements(more), positions, counts, weight, lag }) => {
                     statements.extend(more);
                     all.positions.extend(positions);
                     all.counts += counts;
-                    all.is_behind = is_behind;
+                    all.lag = lag;
                     all.weight += weight;
                 }
                 other => {
