@@ -55,6 +55,19 @@ fn a_statement_that_the_graph_would_refuse_is_not_folded_past_it() {
 }
 
 #[test]
+fn a_parameter_of_the_wrong_type_stops_the_stream_although_no_row_gets_to_it() {
+    let world = World::neo4j();
+    let mut messages = each(
+        "MERGE (a:A {id: 1}) ON CREATE SET a.name = toUpper($name)",
+        vec![json!({"name": "a"}); 5],
+    );
+    messages[3]["parameters"]["name"] = json!(7);
+    for level in ["0", "1", "2"] {
+        run(&world, level, &messages, &["--level", level]).fails(&["line 4: ", "Type mismatch"]);
+    }
+}
+
+#[test]
 fn a_match_finds_earlier_nodes_and_misses_later_ones() {
     for world in World::both() {
         let mut messages = each("CREATE (:Post {id: 0})", [json!({})]);

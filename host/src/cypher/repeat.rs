@@ -10,7 +10,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::ast::without_result;
 use super::blind::Names;
 use super::parser::Parsed;
-use super::statement::{Parameters, runs};
+use super::statement::{Parameters, runs, samples};
 use super::{Dialect, Kind, Level, Query, Statement, Token, Write, bookkeeping, lexer};
 use crate::limits;
 use crate::value::Value;
@@ -33,8 +33,6 @@ pub(super) struct Bodies {
     importing: Option<Arc<str>>,
     /// If it is fit for Memgraph.
     blind: Option<Names>,
-    /// Whether a RETURN is left out.
-    has_result: bool,
 }
 
 impl Bodies {
@@ -83,7 +81,6 @@ impl Bodies {
             scoped: render(&[]).into(),
 
             blind: is_small.then(|| Names::of(writing)).flatten(),
-            has_result,
             importing: keeps_row.then(|| render(&notes.listing_withs).into()),
         })
     }
@@ -152,12 +149,8 @@ impl Repeater {
                 }
             };
             shared += rows.len();
-            let mut checked = foldhash::HashSet::default();
-            let unchecked = stretch.iter().map(|(run, ..)| &run[0]).filter(|first| {
-                first.query().bodies.as_ref().is_ok_and(|bodies| bodies.has_result)
-                    && checked.insert(first.query().identity())
-            });
-            writes.extend(unchecked.map(|first| first.explain(dialect)));
+            let samples = samples(stretch.iter().map(|(run, ..)| *run));
+            writes.extend(samples.into_iter().map(|sample| sample.explain(dialect)));
             let parameters = [("rows", rows.into())].into();
             writes.push(Write { query: self.over_rows(&body).into(), parameters, returns: false });
         }

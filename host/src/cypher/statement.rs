@@ -1,7 +1,7 @@
 //! Statements that have passed the policy, and what we know of each text.
 
+use std::mem::discriminant;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use foldhash::HashMap;
 use indexmap::IndexSet;
@@ -31,8 +31,6 @@ pub struct Query {
     pub(super) bodies: Result<Bodies, &'static str>,
     /// For level 2, or what is in its way.
     pub(super) program: Result<Program, String>,
-    /// Whether the graph has said that it would run this text.
-    pub(super) accepted: AtomicBool,
     /// For each pattern that starts from a key, the nodes at which it can start.
     pub(super) lookups: Vec<Vec<Shape>>,
 }
@@ -89,7 +87,7 @@ impl Query {
                 Ok(parsed) => Program::new(parsed, &parameters),
                 Err(error) => Err(format!("the planner cannot read it: {error}")),
             },
-            accepted: false.into(),
+
             lookups: parsed
                 .filter(|_| is_small)
                 .map(|parsed| schema::lookups(&parsed.query))
@@ -179,6 +177,29 @@ pub(super) fn runs(statements: &[Statement]) -> impl Iterator<Item = &[Statement
 pub fn distinct(statements: &[Statement]) -> impl Iterator<Item = &Statement> {
     let mut seen = foldhash::HashSet::default();
     runs(statements).map(|run| &run[0]).filter(move |first| seen.insert(first.query.identity()))
+}
+
+/// The first of each query, and each that gives a parameter a new type. Neo4j may refuse a statement
+/// for its text or its types, even where no row would get to the mistake.
+pub(super) fn samples<'a>(runs: impl Iterator<Item = &'a [Statement]>) -> Vec<&'a Statement> {
+    let (mut seen, mut samples) = (HashMap::default(), Vec::new());
+    for run in runs {
+        let mut is_new = false;
+        let types = seen.entry(run[0].query.identity()).or_insert_with(|| {
+            is_new = true;
+            vec![vec![discriminant(&Value::Null)]; run[0].values.len()]
+        });
+        for statement in run {
+            for (value, types) in statement.values.iter().zip(&mut *types) {
+                if !types.contains(&discriminant(value)) {
+                    types.push(discriminant(value));
+                    is_new = true;
+                }
+            }
+            samples.extend(std::mem::take(&mut is_new).then_some(statement));
+        }
+    }
+    samples
 }
 
 /// Roughly the bytes that statements take in memory.

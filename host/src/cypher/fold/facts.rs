@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+
 use std::time::Instant;
 
 use foldhash::HashMap;
@@ -13,7 +13,8 @@ use jiff::Timestamp;
 use super::order::Stamp;
 use super::{Id, Ids};
 use crate::cypher::evaluate::compare::Key;
-use crate::cypher::{Dialect, Query, Schema, Shape, Statement, Write, distinct};
+use crate::cypher::statement::{runs, samples};
+use crate::cypher::{Dialect, Schema, Shape, Statement, Write, distinct};
 use crate::value::{Text, Value};
 
 /// A wrong presumption costs a transaction, so it takes this many new keys in a row.
@@ -40,8 +41,8 @@ pub struct Facts {
     pub clock: Option<(Timestamp, Instant)>,
     pub wants_clock: bool,
     pub has_presumed: bool,
-    /// Texts that the graph has not seen. It must get the chance to refuse them.
-    pub unseen: Vec<(Arc<Query>, Write)>,
+    /// The graph must get the chance to refuse the statements.
+    pub explains: Vec<Write>,
 }
 
 /// A program's shapes and kinds, as places in [`Facts`].
@@ -151,7 +152,7 @@ impl Facts {
         before: Option<&Footprint>,
     ) -> Self {
         let (mut shapes, mut kinds) = (IndexSet::new(), IndexSet::default());
-        let (mut plans, mut unseen, mut wants_clock) = (HashMap::default(), Vec::new(), false);
+        let (mut plans, mut wants_clock) = (HashMap::default(), false);
         for statement in distinct(statements) {
             let query = statement.query();
             let Ok(program) = &query.program else { continue };
@@ -165,9 +166,6 @@ impl Facts {
             };
             plans.insert(query.identity(), plan);
             wants_clock |= program.uses_calendar && dialect != Dialect::Memgraph;
-            if !query.accepted.load(Relaxed) {
-                unseen.push((query.clone(), statement.explain(dialect)));
-            }
         }
         let table = |shape: &Shape| Table {
             shape: shape.clone(),
@@ -194,7 +192,10 @@ impl Facts {
             clock: None,
             has_presumed: false,
             wants_clock,
-            unseen,
+            explains: samples(runs(statements))
+                .iter()
+                .map(|sample| sample.explain(dialect))
+                .collect(),
         }
     }
 

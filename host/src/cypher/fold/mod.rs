@@ -149,6 +149,10 @@ impl<'a> Fold<'a> {
     }
 
     fn next(&mut self, is_committing: bool) -> Folded<Next> {
+        // Only the clock must be known before the first run.
+        if self.runs == 0 && !self.draft.facts.wants_clock {
+            self.run()?;
+        }
         loop {
             if self.outcome.is_some() {
                 self.draft.note_pairs();

@@ -1,7 +1,7 @@
 //! Asks the graph what a fold wants to know, and takes in the answers.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+
 use std::time::Instant;
 
 use super::Id;
@@ -11,7 +11,7 @@ use crate::cypher::evaluate::compare::Key;
 use crate::cypher::evaluate::error::{Result, unsupported};
 use crate::cypher::lexer::quote;
 use crate::cypher::schema::sorted;
-use crate::cypher::{Query, Records, Write};
+use crate::cypher::{Records, Write};
 use crate::value::{Map, Temporal, Text, Value, Zone};
 
 /// Removing a property locks its owner, even where it has none. Locks keep what a fold has read
@@ -20,7 +20,7 @@ const LOCK: &str = "SET n._sluicebox_owner = null";
 
 pub enum Question {
     /// Whether the graph would run a text.
-    Text(Arc<Query>),
+    Text,
     Clock,
     /// Whether so many are still there.
     Constraints(usize),
@@ -50,8 +50,8 @@ fn most_found(asked: usize) -> usize {
 impl Facts {
     /// All that can be asked now.
     pub fn questions(&mut self) -> Vec<(Question, Write)> {
-        let unseen = self.unseen.drain(..).map(|(query, explain)| (Question::Text(query), explain));
-        let mut questions = Vec::from_iter(unseen);
+        let mut questions =
+            Vec::from_iter(self.explains.drain(..).map(|explain| (Question::Text, explain)));
         if std::mem::take(&mut self.wants_clock) {
             questions.push((
                 Question::Clock,
@@ -154,10 +154,7 @@ impl Facts {
         match question {
             Question::Constraints(count) if records.len() == count => Ok(Vec::new()),
             Question::Constraints(_) => unsupported("nodes whose constraint was just dropped"),
-            Question::Text(query) => {
-                query.accepted.store(true, Relaxed);
-                Ok(Vec::new())
-            }
+            Question::Text => Ok(Vec::new()),
             Question::Clock => match only(records)? {
                 [Value::Temporal(now)]
                     if let Temporal::DateTime(now, zone) = &**now
