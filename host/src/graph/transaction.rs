@@ -32,6 +32,14 @@ impl Transaction {
         self.queued.extend(writes);
         let begin = Request::Begin(self.graph.transaction_options(TRANSACTION_TIME));
         let mut requests = Vec::from_iter((!self.is_open).then_some(begin));
+        // Some versions make a transaction read-only if it starts with an EXPLAIN.
+        if !self.is_open && self.graph.dialect.is_neo4j() {
+            let (parameters, extra) = Default::default();
+            requests.extend([
+                Request::Run { query: "RETURN 1".into(), parameters, extra },
+                Request::Discard(Portion::ALL),
+            ]);
+        }
         let head = requests.len();
         for (index, Write { query, parameters, returns }) in self.queued.drain(..).enumerate() {
             self.graph.check_values(&parameters, Some(index))?;
