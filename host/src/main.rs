@@ -18,6 +18,7 @@ mod sandbox;
 mod service;
 mod source;
 mod stream;
+mod toolchain;
 mod transform;
 mod value;
 

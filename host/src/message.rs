@@ -190,6 +190,17 @@ impl Message {
         }
     }
 
+    /// The same, within its partition.
+    pub fn spot(&self) -> String {
+        self.partition.spot(Position { next: self.offset, identity: self.identity })
+    }
+
+    /// The start of its payload, for people.
+    pub fn excerpt(&self) -> String {
+        let payload = self.payload.as_deref().unwrap_or(b"(a tombstone)");
+        crate::printable::line(&String::from_utf8_lossy(payload), 1000)
+    }
+
     /// Roughly the bytes that it takes in memory.
     pub fn weight(&self) -> usize {
         let length = |bytes: &Option<Vec<u8>>| bytes.as_ref().map_or(0, Vec::len);

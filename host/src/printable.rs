@@ -17,6 +17,13 @@ pub fn line(text: &str, limit: usize) -> String {
     line
 }
 
+/// The same, but line breaks stay. Show the result as a [`block`].
+pub fn lines(text: &str, limit: usize) -> String {
+    let kept = &text[..text.floor_char_boundary(limit)];
+    let lines: Vec<_> = kept.lines().map(|text| line(text, usize::MAX)).collect();
+    lines.join("\n") + if kept.len() < text.len() { "…" } else { "" }
+}
+
 /// Keeps line breaks, but indents what follows them, so that it cannot pass for our own lines.
 pub fn block(text: &str) -> String {
     let lines: Vec<_> =

@@ -112,14 +112,26 @@ async fn list_modules(State(service): Shared) -> Reply<Vec<ModuleVersion>> {
     service.modules().map(Json)
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+struct Upload {
+    /// Says that the body is a script, with this file name: NAME.py, NAME.js or NAME.ts.
+    script: Option<String>,
+}
+
 /// Adds a version. Running streams take it between batches.
-#[utoipa::path(put, path = "/v1/modules/{name}", params(("name" = String, Path)), request_body(content_type = "application/wasm"), responses((status = 200, body = ModuleVersion)))]
+#[utoipa::path(put, path = "/v1/modules/{name}", params(("name" = String, Path), Upload), request_body(content_type = "application/wasm"), responses((status = 200, body = ModuleVersion)))]
 async fn upload_module(
     State(service): Shared,
     Path(name): Name,
-    wasm: Bytes,
+    Query(Upload { script }): Query<Upload>,
+    body: Bytes,
 ) -> Reply<ModuleVersion> {
-    service.upload_module(&name, wasm.into()).await.map(Json)
+    match script {
+        Some(file) => service.upload_script(&name, file, body.into()).await.map(Json),
+        None => service.upload_module(&name, body.into()).await.map(Json),
+    }
 }
 
 /// Returns to the version before.

@@ -9,6 +9,7 @@ mod log;
 mod module;
 mod options;
 mod output;
+mod project;
 mod query;
 mod report;
 mod run;
@@ -18,6 +19,7 @@ mod shell;
 mod signals;
 mod stream;
 mod test;
+mod watch;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -37,6 +39,10 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Start a transform's project, with sample messages and the statements expected of them
+    New(project::New),
+    /// Build a project or a script into a .wasm file
+    Build(project::Build),
     /// Read messages, transform them, and write them to a graph
     Run(Box<run::Arguments>),
     /// Print the statements that a transform makes of a file, with no broker and no graph
@@ -63,6 +69,8 @@ pub fn main() -> ExitCode {
     let command = Arguments::parse().command;
     log::start();
     let result = match command {
+        Command::New(arguments) => project::new(arguments),
+        Command::Build(arguments) => project::build(arguments),
         Command::Run(arguments) => block_on(run::run(*arguments)),
         Command::Test(arguments) => test::run(arguments),
         Command::Query(arguments) => block_on(query::run(arguments)),

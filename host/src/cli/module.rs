@@ -7,8 +7,10 @@ use clap::{Args, Subcommand};
 use serde_json::Value as Json;
 
 use super::client::{Client, ServiceOptions, path};
-use super::options::read_wasm;
+
 use super::output::{self, plain};
+use super::project;
+use crate::toolchain;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -22,9 +24,9 @@ pub struct Arguments {
 enum Command {
     /// Add a module, or a new version that running streams take between batches
     Upload {
-        #[arg(value_name = "FILE.wasm")]
+        /// A .wasm file, a .py, .js or .ts script, or a project's folder
         file: PathBuf,
-        /// What streams call it [default: the file's name, without .wasm]
+        /// What streams call it [default: the file's name, without its ending]
         #[arg(long)]
         name: Option<String>,
     },
@@ -40,8 +42,7 @@ pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
     let (client, json) = (service.connect()?, service.json);
     match command {
         Command::Upload { file, name } => {
-            let name = name
-                .unwrap_or_else(|| file.file_stem().unwrap_or_default().to_string_lossy().into());
+            let name = name.unwrap_or_else(|| project::name(&file));
             upload(&client, &name, &file, json)
         }
         Command::List => output::list(
@@ -62,7 +63,7 @@ pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
 }
 
 pub fn upload(client: &Client, name: &str, file: &Path, json: bool) -> Result<()> {
-    show(&client.send("PUT", &path("modules", name), read_wasm(file)?)?, json)
+    show(&client.send("PUT", &path("modules", name), toolchain::load(file)?)?, json)
 }
 
 fn show(module: &Json, json: bool) -> Result<()> {

@@ -1,6 +1,5 @@
 //! Options that several commands share.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,7 +11,7 @@ use crate::data::{Folder, TENANT};
 use crate::graph::{self, Address};
 use crate::sandbox::{Limits, Sandbox};
 use crate::transform::{Settings, Transform};
-use crate::{builtin, limits};
+use crate::{builtin, limits, toolchain};
 
 const KAFKA_PASSWORD_VARIABLE: &str = "SLUICEBOX_KAFKA_SASL_PASSWORD";
 
@@ -52,6 +51,14 @@ pub fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
     Ok((key.into(), value.into()))
 }
 
+/// Of `PATH` or `PATH:function`.
+pub fn path_and_function(transform: &str) -> (&str, Option<&str>) {
+    match transform.rsplit_once(':').filter(|_| !Path::new(transform).exists()) {
+        Some((path, function)) => (path, Some(function)),
+        None => (transform, None),
+    }
+}
+
 pub fn graph_password() -> Option<String> {
     std::env::var(graph::PASSWORD_VARIABLE).ok()
 }
@@ -67,21 +74,14 @@ pub fn kafka_settings(given: &[(String, String)]) -> Settings {
     settings
 }
 
-/// At most one byte more than a module may have.
-pub fn read_wasm(path: &Path) -> Result<Vec<u8>> {
-    let mut wasm = Vec::new();
-    let read = std::fs::File::open(path)
-        .and_then(|file| file.take(limits::MODULE_BYTES as u64 + 1).read_to_end(&mut wasm));
-    read.map_err(|error| {
-        anyhow::anyhow!("cannot read {}: {error}. Give a transform's .wasm file", path.display())
-    })?;
-    Ok(wasm)
-}
-
 impl DataOption {
     pub fn open(&self) -> Result<Folder> {
         let path = self.data.clone().or_else(|| Some(dirs::data_dir()?.join("sluicebox")));
         Ok(Folder::open(&path.context("this user has no home folder; pass --data DIR")?)?)
+    }
+
+    pub fn sandbox(&self) -> Result<Sandbox> {
+        Sandbox::new(&self.open()?.cache()?.path)
     }
 }
 
@@ -99,24 +99,19 @@ impl TransformOptions {
         self.settings.iter().cloned().collect()
     }
 
-    /// `name` is `builtin.NAME`, `FILE.wasm` or `FILE.wasm:function`.
+    /// `name` is `builtin.NAME`, or what [`path_and_function`] reads.
     pub fn load(&self, name: &str, data: &DataOption) -> Result<Arc<dyn Transform>> {
-        let is_file = Path::new(name).exists();
-        if let Some(builtin) = name.strip_prefix("builtin.").filter(|_| !is_file) {
+        if let Some(builtin) = name.strip_prefix("builtin.").filter(|_| !Path::new(name).exists()) {
             return builtin::load(builtin, &self.settings());
         }
-        let (path, function) = match name.rsplit_once(':').filter(|_| !is_file) {
-            Some((path, function)) => (path, Some(function)),
-            None => (name, None),
-        };
-        let wasm = read_wasm(Path::new(path))?;
+        let (path, function) = path_and_function(name);
+        let wasm = toolchain::load(Path::new(path))?;
         let limits = Limits {
             time: Duration::from_millis(self.transform_timeout),
             memory_bytes: self.transform_memory as usize * limits::MIB,
         };
-        let module = Sandbox::new(&data.open()?.cache()?.path)?
-            .load(&wasm, limits)
-            .with_context(|| format!("cannot use {path}"))?;
+        let module =
+            data.sandbox()?.load(&wasm, limits).with_context(|| format!("cannot use {path}"))?;
         let function = match (function, &module.functions[..]) {
             (None, [only]) => only,
             (Some(function), all) if all.iter().any(|known| known == function) => function,

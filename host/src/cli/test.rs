@@ -2,19 +2,22 @@
 
 use std::collections::HashSet;
 use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result, anyhow};
 use clap::Args;
 
 use super::expect::{self, Shown};
 use super::explain::Explanation;
-use super::options::{DataOption, TransformOptions};
+use super::log;
+use super::options::{DataOption, TransformOptions, path_and_function};
 use super::report::counted;
-use crate::source::file::FileReader;
-use crate::stream::{Batching, dry_run};
+use super::watch::Watch;
+use crate::source::{Reader, envelopes::Envelopes, file::FileReader};
+use crate::stream::{Batching, Failure, dry_run};
+use crate::toolchain::Language;
 use crate::transform::Emitted;
 use crate::{embedded, printable};
 
@@ -23,12 +26,18 @@ const JUDGED_TEXTS: usize = 20;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// FILE.wasm, FILE.wasm:function, or builtin.cypher
-    #[arg(value_name = "T")]
+    /// A project's folder, a script or a .wasm file, with :function if it has several; or builtin.cypher
+    #[arg(value_name = "T", default_value = ".")]
     transform: String,
-    /// A file with one message a line
+    /// A file with one message a line [default: the project's sample.jsonl, checked against its expected.jsonl]
     #[arg(long, value_name = "FILE")]
-    input: PathBuf,
+    input: Option<PathBuf>,
+    /// Each line of the input describes a whole Kafka message, as `kcat -J` prints it
+    #[arg(long)]
+    envelopes: bool,
+    /// Test again whenever a file is saved
+    #[arg(long)]
+    watch: bool,
     /// Fail unless the statements are those in this file, as --json prints them
     #[arg(long, value_name = "FILE")]
     expect: Option<PathBuf>,
@@ -44,9 +53,50 @@ pub struct Arguments {
     options: TransformOptions,
 }
 
-pub fn run(arguments: Arguments) -> Result<()> {
+pub fn run(mut arguments: Arguments) -> Result<()> {
+    let path = PathBuf::from(path_and_function(&arguments.transform).0);
+    let folder = if path.is_dir() { path.clone() } else { path.with_file_name(".") };
+    let input = match arguments.input.take() {
+        Some(input) => input,
+        None => arguments.project_files(&folder)?,
+    };
+    if !arguments.watch {
+        return once(&arguments, &input);
+    }
+    let sources = Language::of(&path).map(|_| folder);
+    let paths = [Some(path), sources, Some(input.clone()), arguments.expect.clone()];
+    let mut watch = Watch::new(paths.into_iter().flatten().collect());
+    loop {
+        match once(&arguments, &input) {
+            Err(error) if super::is_closed_pipe(&error) => return Err(error),
+            Err(error) => log::error(&error),
+            Ok(()) => {}
+        }
+        tracing::info!("Watching for changes. Ctrl-C stops.");
+        watch.wait();
+    }
+}
+
+impl Arguments {
+    /// Returns the project's input, and takes its expected file where that has a use.
+    fn project_files(&mut self, folder: &Path) -> Result<PathBuf> {
+        let file = |name| {
+            Some(folder.strip_prefix(".").unwrap_or(folder).join(name)).filter(|file| file.exists())
+        };
+        if self.expect.is_none() && !self.json && !self.explain {
+            self.expect = file("expected.jsonl");
+        }
+        file("sample.jsonl").with_context(|| {
+            format!("there is no sample.jsonl beside the transform. Give a file of messages, as: sluicebox test {} --input FILE", if self.transform == "." { "T" } else { &self.transform })
+        })
+    }
+}
+
+fn once(arguments: &Arguments, input: &Path) -> Result<()> {
     let expected = arguments.expect.as_deref().map(expect::read).transpose()?;
-    let mut reader = FileReader::open(&arguments.input)?;
+    let lines = FileReader::open(input)?;
+    let mut reader: Box<dyn Reader> =
+        if arguments.envelopes { Box::new(Envelopes(lines)) } else { Box::new(lines) };
     let transform = arguments.options.load(&arguments.transform, &arguments.data)?;
     let batching =
         Batching { size: arguments.options.batch_size as usize, interval: Duration::MAX };
@@ -54,7 +104,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let (mut output, mut made, mut count) = (BufWriter::new(io::stdout().lock()), Vec::new(), 0);
     let (mut judged, mut explanation) =
         (HashSet::new(), arguments.explain.then(Explanation::default));
-    dry_run(&mut reader, transform, batching, |messages, returned, statements| -> Result<()> {
+    dry_run(&mut *reader, transform, batching, |messages, returned, statements| -> Result<()> {
         for (statement, number) in statements.iter().zip(count + 1..) {
             let source = &statement.query().source;
             if judged.len() < JUDGED_TEXTS
@@ -75,10 +125,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
             if arguments.json {
                 writeln!(output, "{}", serde_json::to_string(&shown)?)?;
             } else if expected.is_none() {
-                let origin = origin.map_or_else(
-                    || format!("statement {count}"),
-                    |index| format!("line {}", messages[index].offset),
-                );
+                let origin = origin
+                    .map_or_else(|| format!("statement {count}"), |index| messages[index].spot());
                 writeln!(output, "// {origin}\n  {}", printable::block(&shown.query))?;
                 if !shown.parameters.is_empty() {
                     writeln!(output, "  // {}", printable::block(&shown.parameters.to_string()))?;
@@ -87,7 +135,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
             made.extend(expected.is_some().then_some(shown));
         }
         Ok(())
-    })?;
+    })
+    .map_err(with_message)?;
     output.flush()?;
     explanation.map(|explanation| explanation.print(arguments.json)).transpose()?;
     if let Some(expected) = &expected {
@@ -99,4 +148,12 @@ pub fn run(arguments: Arguments) -> Result<()> {
         if expected.is_some() { ", as expected" } else { "" }
     );
     Ok(())
+}
+
+/// Only a test shows the guilty message itself. A stream's log may be read more widely than its topic.
+fn with_message(error: anyhow::Error) -> anyhow::Error {
+    match error.downcast_ref() {
+        Some(Failure::Message { excerpt, .. }) => anyhow!("{error}\nThe message: {excerpt}"),
+        _ => error,
+    }
 }

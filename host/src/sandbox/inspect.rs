@@ -7,7 +7,7 @@ use wasmtime::component::Component;
 use crate::limits;
 
 const INTERFACE: &str = "sluicebox:transform/transform@";
-const BUILD: &str = "Build a cdylib that uses sluicebox-sdk, with `cargo build --release --target wasm32-wasip2`, and pass its .wasm file";
+const BUILD: &str = "Make one with `sluicebox build`; `sluicebox new` starts a project";
 
 pub fn check_file(bytes: &[u8]) -> Result<()> {
     let what = match bytes {
@@ -45,7 +45,7 @@ pub fn check_exports(component: &Component) -> Result<()> {
             bail!("it is a program with a `main`, not a transform. {BUILD}")
         }
         None => bail!(
-            "it is a component, but exports [{:.200}] and no transform. Name your function in `sluicebox_sdk::export!`",
+            "it is a component, but exports [{:.200}] and no transform. In Rust, name your function in `sluicebox_sdk::export!`",
             exports.join(", ")
         ),
     }

@@ -1,13 +1,13 @@
 //! One live instance: calls into it, and says why one failed.
 
-use wasmtime::{Store, Trap, UpdateDeadline};
+use wasmtime::{Store, UpdateDeadline};
 
 use super::bindings::{Guest, wit};
-use super::state::{Breach, State};
-use super::{Function, batch, output};
+use super::state::State;
+use super::{Function, batch, output, trap};
+use crate::limits;
 use crate::message::Message;
 use crate::transform::{Fault, Instance, Output};
-use crate::{limits, printable};
 
 pub struct Running {
     store: Store<State>,
@@ -76,35 +76,6 @@ fn call<T>(
     let result = guest(store);
     store.data_mut().end_call();
     result.map_err(|error| {
-        format!("the transform {}", explain(&error, &store.data().stderr.take_tail()))
+        format!("the transform {}", trap::explain(&error, &store.data().stderr.take_tail()))
     })
-}
-
-fn explain(error: &wasmtime::Error, stderr: &str) -> String {
-    let root = error.root_cause().to_string();
-    let what = if let Some(breach) = error.downcast_ref::<Breach>() {
-        return breach.to_string();
-    } else if root.contains("fuel allocated for hostcalls") {
-        // Wasmtime keeps this error's type private.
-        return format!(
-            "passed its output limit of {} MiB. Return less for each message",
-            limits::GUEST_OUTPUT_BYTES / limits::MIB
-        );
-    } else if let Some(exit) = error.downcast_ref::<wasmtime_wasi::I32Exit>() {
-        format!("exited with status {}", exit.0)
-    } else if error.is::<Trap>() {
-        format!("trapped ({})", root.trim_start_matches("wasm trap: "))
-    } else {
-        format!("broke the contract ({})", printable::line(&root, limits::GUEST_LOG_LINE_BYTES))
-    };
-    // Rust's advice to set a variable is of no use where there is no environment.
-    let said: Vec<_> = stderr
-        .lines()
-        .filter(|line| !line.is_empty() && !line.contains("RUST_BACKTRACE"))
-        .collect();
-    if said.is_empty() {
-        what
-    } else {
-        format!("{what}, after it said: {}", output::reason(&said.join(" ")))
-    }
 }

@@ -1,11 +1,13 @@
 //! Compiles, limits and calls a user's component. It knows no broker, graph or secret.
 
+mod attachments;
 mod batch;
 mod inspect;
 mod instance;
 mod log;
 mod output;
 mod state;
+mod trap;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -13,15 +15,20 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use wasmtime::component::{Component, Linker};
-use wasmtime::{Cache, CacheConfig, Config, Engine};
+use wasmtime::{Cache, CacheConfig, Config, Engine, WasmBacktraceDetails};
 
+pub use self::attachments::Attachments;
 use self::instance::Running;
 use self::state::State;
 use crate::limits;
 use crate::transform::{Fault, Instance, Settings, Transform};
 
 mod bindings {
-    wasmtime::component::bindgen!({ path: "../wit", world: "guest" });
+    wasmtime::component::bindgen!({
+        path: "../wit",
+        world: "guest",
+        imports: { "sluicebox:transform/host.give-up": trappable },
+    });
     pub use exports::sluicebox::transform::transform as wit;
     pub use sluicebox::transform::host;
 }
@@ -50,6 +57,7 @@ pub struct Sandbox {
 #[derive(Clone)]
 pub struct Module {
     component: bindings::GuestPre<State>,
+    attachments: Arc<Attachments>,
     limits: Limits,
     pub functions: Vec<String>,
 }
@@ -70,6 +78,7 @@ impl Sandbox {
         cache_config.with_directory(cache);
         let mut config = Config::new();
         config.cache(Some(Cache::new(cache_config)?)).epoch_interruption(true).wasm_memory64(false);
+        config.wasm_backtrace_details(WasmBacktraceDetails::Enable);
         let engine = Engine::new(&config)?;
 
         let ticking = engine.weak();
@@ -81,9 +90,10 @@ impl Sandbox {
         Ok(Self { linker: state::linker(&engine)? })
     }
 
-    /// Blocks while it compiles.
+    /// Blocks while it compiles. The functions are listed with no settings.
     pub fn load(&self, wasm: &[u8], limits: Limits) -> Result<Module> {
         inspect::check_file(wasm)?;
+        let (wasm, attachments) = Attachments::detach(wasm)?;
         let component = Component::from_binary(self.linker.engine(), wasm).map_err(|error| {
             anyhow!("it is damaged, or uses a Wasm feature that is off ({error:#}). Build it again")
         })?;
@@ -92,10 +102,11 @@ impl Sandbox {
             anyhow!("it needs something that the sandbox does not give ({error:#}). Remove the code that uses it")
         })?;
         let component = bindings::GuestPre::new(linked).map_err(inspect::misfit)?;
-        let mut module = Module { component, limits, functions: Vec::new() };
+        let mut module =
+            Module { component, attachments: attachments.into(), limits, functions: Vec::new() };
         module.functions = Running::start(&module.bind("", Settings::new()))?.functions()?;
         if module.functions.is_empty() {
-            bail!("it lists no function. Name one in `sluicebox_sdk::export!`");
+            bail!("it lists no function. Export one, as the starter from `sluicebox new` does");
         }
         Ok(module)
     }

@@ -55,5 +55,5 @@ pub fn check(output: wit::Output, message_count: usize) -> Result<Output, String
 
 /// A guest's own words, fit to stand in an error.
 pub fn reason(text: &str) -> String {
-    printable::line(text, limits::GUEST_LOG_LINE_BYTES)
+    printable::lines(text, limits::GUEST_LOG_LINE_BYTES)
 }

@@ -1,5 +1,6 @@
 //! All that an instance can reach: the host's side of its imports, and its limits.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use wasmtime::component::{HasSelf, Linker, Resource, ResourceTable};
@@ -10,9 +11,10 @@ use wasmtime_wasi::p2::bindings::clocks::monotonic_clock::Host as _;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use super::bindings::{Guest, host};
-use super::{Function, Limits, log};
+use super::{Attachments, Function, Limits, log};
 use crate::limits;
 use crate::transform::Settings;
+use crate::value::Value;
 
 /// A limit that ended a call.
 #[derive(Debug, thiserror::Error)]
@@ -25,7 +27,13 @@ pub enum Breach {
     Memory(usize),
 }
 
+/// The guest ended the call itself, for this reason.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct GaveUp(pub String);
+
 pub struct State {
+    attachments: Arc<Attachments>,
     wasi: WasiCtx,
     handles: ResourceTable,
     settings: Settings,
@@ -54,6 +62,7 @@ impl State {
         let mut handles = ResourceTable::new();
         handles.set_max_capacity(limits::GUEST_HANDLES);
         Self {
+            attachments: function.module.attachments.clone(),
             wasi,
             handles,
             settings: function.settings.clone(),
@@ -138,6 +147,26 @@ impl host::Host for State {
 
     fn working_on(&mut self, message: u32) {
         self.working_on = Some(message as usize);
+    }
+
+    fn give_up(&mut self, reason: String) -> Result<()> {
+        Err(GaveUp(reason).into())
+    }
+
+    fn read_json(&mut self, json: Vec<u8>) -> std::result::Result<Vec<u8>, String> {
+        Value::from_json(&json, None).map(|value| value.to_postcard())
+    }
+
+    fn attachments(&mut self) -> Vec<String> {
+        self.attachments.0.iter().map(|(name, _)| name.clone()).collect()
+    }
+
+    fn attachment(&mut self, index: u32) -> Vec<u8> {
+        self.attachments
+            .0
+            .get(index as usize)
+            .map(|(_, content)| content.clone())
+            .unwrap_or_default()
     }
 }
 

@@ -8,7 +8,7 @@ use crate::catalog::ModuleVersion;
 use crate::message::Message;
 use crate::sandbox::{Limits, Module};
 use crate::transform::{Fault, Instance, Output, Settings, Transform};
-use crate::{builtin, stream};
+use crate::{builtin, stream, toolchain};
 
 /// A module's latest version.
 type Latest = Arc<Mutex<Arc<Module>>>;
@@ -89,6 +89,20 @@ impl Service {
             install(&mut loaded, name, module);
         }
         self.module(name)
+    }
+
+    /// `file` is the script's name, which says its language.
+    pub async fn upload_script(
+        self: &Arc<Self>,
+        name: &str,
+        file: String,
+        text: Vec<u8>,
+    ) -> Result<ModuleVersion> {
+        let built = stream::blocking(move || toolchain::lone_script(&file, text)).await;
+        let wasm = built.map_err(|cause| {
+            Error::invalid(format_args!("cannot build the module {name}: {cause:#}"))
+        })?;
+        self.upload_module(name, wasm).await
     }
 
     /// Forgets the latest version.

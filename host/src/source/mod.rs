@@ -1,6 +1,7 @@
 //! Where messages come from. Sources know nothing of Wasm or Cypher, and all their calls block.
 
 mod address;
+pub mod envelopes;
 pub mod file;
 pub mod kafka;
 mod lines;

@@ -18,7 +18,7 @@ pub enum Failure {
     Conflicts { tries: u32, cause: String },
     /// Traced to one message. All before it is committed, and nothing after it.
     #[error("{place}: {cause}")]
-    Message { place: String, cause: String, following: String },
+    Message { place: String, cause: String, following: String, excerpt: String },
 }
 
 pub enum Response {
@@ -69,7 +69,12 @@ impl Failure {
         } else {
             self.to_string()
         };
-        Self::Message { place: message.place(), cause, following: message.following() }
+        Self::Message {
+            place: message.place(),
+            cause,
+            following: message.following(),
+            excerpt: message.excerpt(),
+        }
     }
 
     pub(super) fn response(self) -> Response {

@@ -38,7 +38,7 @@ impl Preparer {
         }
         let mut instance = self.instance.take().map_or_else(|| self.transform.instantiate(), Ok)?;
         let output = instance.apply(messages)?;
-        if let Some((index, cause)) = output.rejections.iter().min() {
+        if let Some((index, cause)) = output.rejections.iter().min_by_key(|(index, _)| index) {
             return Err(Fault::Messages { suspect: Some(*index), cause: cause.clone() });
         }
         let read = if self.level == Level::Singly { QueryCache::exact } else { QueryCache::lifted };

@@ -12,8 +12,18 @@ use super::{Budget, Map, Text, Value};
 impl Value {
     /// Reads one JSON value. Of an object, keeps only `fields` if they are given.
     pub fn from_json(json: &[u8], fields: Option<&[Text]>) -> Result<Self, String> {
+        Self::within_json(json, fields, &mut Budget::default(), 0)
+    }
+
+    /// The same, as a part of a larger value.
+    pub(super) fn within_json(
+        json: &[u8],
+        fields: Option<&[Text]>,
+        budget: &mut Budget,
+        depth: usize,
+    ) -> Result<Self, String> {
         let mut input = JiterDeserializer::new(json);
-        let reader = Reader { budget: &mut Budget::default(), depth: 0, fields };
+        let reader = Reader { budget, depth, fields };
         let value = reader.deserialize(&mut input);
         value.and_then(|value| input.finish().map(|()| value)).map_err(|error| match error {
             jiter::serde::Error::Syntax(JsonError {

@@ -1,11 +1,11 @@
-//! Values from the postcard encoding of the transform contract.
+//! Values from and into the postcard encoding of the transform contract.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Budget, Duration, Map, Point, Temporal, Value, Zone};
 
 /// In the order of the contract's tags.
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 enum Token<'a> {
     Null,
     Bool(bool),
@@ -24,6 +24,7 @@ enum Token<'a> {
     Duration(i64, i64, i64, i64),
     Point2d(u32, f64, f64),
     Point3d(u32, f64, f64, f64),
+    Json(&'a [u8]),
 }
 
 impl Value {
@@ -31,6 +32,33 @@ impl Value {
         let mut reader = Reader { input, budget: Budget::default() };
         let value = reader.value(0)?;
         if reader.input.is_empty() { Ok(value) } else { Err("bytes after the value".into()) }
+    }
+
+    /// Of a value that came from JSON. Any other type becomes null.
+    pub fn to_postcard(&self) -> Vec<u8> {
+        self.append_to(Vec::new())
+    }
+
+    fn append_to(&self, bytes: Vec<u8>) -> Vec<u8> {
+        let append =
+            |token: Token, bytes| postcard::to_extend(&token, bytes).expect("a vector can grow");
+        match self {
+            Self::Bool(value) => append(Token::Bool(*value), bytes),
+            Self::Int(value) => append(Token::Int(*value), bytes),
+            Self::Float(value) => append(Token::Float(*value), bytes),
+            Self::Text(text) => append(Token::Text(text), bytes),
+            Self::List(items) => {
+                let bytes = append(Token::List(items.len() as u32), bytes);
+                items.iter().fold(bytes, |bytes, item| item.append_to(bytes))
+            }
+            Self::Map(map) => {
+                let bytes = append(Token::Map(map.len() as u32), bytes);
+                map.iter().fold(bytes, |bytes, (key, item)| {
+                    item.append_to(append(Token::Text(key), bytes))
+                })
+            }
+            _ => append(Token::Null, bytes),
+        }
     }
 }
 
@@ -86,6 +114,7 @@ impl<'a> Reader<'a> {
             }
             Token::Point2d(srid, x, y) => Point::new(srid.into(), x, y, None)?.into(),
             Token::Point3d(srid, x, y, z) => Point::new(srid.into(), x, y, Some(z))?.into(),
+            Token::Json(json) => Value::within_json(json, None, &mut self.budget, depth)?,
         })
     }
 }

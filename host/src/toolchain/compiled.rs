@@ -1,0 +1,98 @@
+//! Projects in Rust, Go, and C or C++.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::Value as Json;
+
+use super::tool::Tool;
+use super::{Language, adapt, read};
+
+const RUST_TARGET: &str = "wasm32-wasip2";
+const RUST: &str = "Rust 1.95 or later, with rustup, and `rustup target add wasm32-wasip2`";
+const CLANG: &str = "these Debian packages: clang lld wasi-libc libclang-rt-dev-wasm32 \
+    libc++-dev-wasm32. On other systems, unpack wasi-sdk and name its folder in WASI_SDK_PATH";
+const CLANG_LACKS: &[&str] = &[
+    "'stdlib.h' file not found",
+    "'stdio.h' file not found",
+    "\"wasm-ld",
+    "cannot open crt1",
+    "libclang_rt.builtins",
+    "unable to find library -lc",
+];
+
+pub fn rust(folder: &Path) -> Result<Vec<u8>> {
+    let rustc = Tool::new("rustc", folder, RUST);
+    let library = rustc.args(["--print", "target-libdir", "--target", RUST_TARGET]).run()?.output;
+    if !Path::new(&library).exists() {
+        tracing::info!("Fetching Rust's {RUST_TARGET} target.");
+        Tool::new("rustup", folder, RUST).args(["target", "add", RUST_TARGET]).run()?;
+    }
+    if !folder.join("target").exists() {
+        tracing::info!("Building with Cargo. The first time takes a minute or two.");
+    }
+    let events = Tool::new("cargo", folder, RUST)
+        .args(["build", "--quiet", "--release", "--target", RUST_TARGET])
+        .args(["--message-format", "json-render-diagnostics"])
+        .compile()?;
+    let events = events.lines().filter_map(|line| serde_json::from_str::<Json>(line).ok());
+    let made = events.filter_map(|event| Some(PathBuf::from(event["filenames"][0].as_str()?)));
+    let wasm = made.filter(|file| file.extension().is_some_and(|kind| kind == "wasm")).next_back();
+    read(&wasm.context(r#"Cargo made no .wasm. Put `crate-type = ["cdylib"]` under [lib]"#)?)
+}
+
+pub fn go(folder: &Path) -> Result<Vec<u8>> {
+    let work = tempfile::tempdir()?;
+    let module = work.path().join("module.wasm");
+    Tool::new("go", folder, "Go 1.24 or later")
+        .env("GOOS", "wasip1")
+        .env("GOARCH", "wasm")
+        .args(["build", "-buildmode=c-shared", "-trimpath", "-o"])
+        .args([&module])
+        .compile()?;
+    adapt(read(&module)?)
+}
+
+pub fn c(folder: &Path, sources: &[&Path], sdk: &Path) -> Result<Vec<u8>> {
+    let (work, sdk) = (tempfile::tempdir()?, sdk.strip_prefix(folder)?);
+    let is_cpp = |file: &Path| file.extension().is_some_and(|kind| kind != "c");
+    let clang = |cpp: bool| {
+        let name = if cpp { "clang++" } else { "clang" };
+        let wasi_sdk = std::env::var_os("WASI_SDK_PATH").map(PathBuf::from);
+        let program = wasi_sdk.map_or(name.into(), |root| root.join("bin").join(name));
+        let tool = Tool::new(program, folder, CLANG).lacking_if(CLANG_LACKS);
+        tool.args(["--target=wasm32-wasi"])
+    };
+
+    let mut files: Vec<PathBuf> = sources
+        .iter()
+        .filter_map(|file| file.file_name())
+        .map(|name| Path::new(".").join(name))
+        .collect();
+    for entry in fs::read_dir(folder.join(sdk))? {
+        files.push(sdk.join(entry?.file_name()));
+    }
+    files.retain(|file| Language::of(file).is_some());
+    let mut objects = Vec::new();
+    for (number, file) in files.iter().enumerate() {
+        let object = work.path().join(format!("{number}.o"));
+        let dialect = if is_cpp(file) { &["-std=gnu++20", "-fno-exceptions"][..] } else { &[] };
+        // With debug information, a trap shows its file and line.
+        clang(is_cpp(file))
+            .args(["-c", "-O2", "-g", "-fdebug-compilation-dir=.", "-Wall", "-I"])
+            .args([sdk, file, "-o".as_ref(), &object])
+            .args(dialect)
+            .compile()?;
+        objects.push(OsString::from(object));
+    }
+    let module = work.path().join("module.wasm");
+    // With the stack first, overrunning it traps rather than overwrites the globals.
+    clang(files.iter().any(|file| is_cpp(file)))
+        .args(["-mexec-model=reactor", "-Wl,--stack-first,-z,stack-size=1048576", "-o"])
+        .args([&module])
+        .args(objects)
+        .compile()?;
+    adapt(read(&module)?)
+}

@@ -1,0 +1,105 @@
+//! A JavaScript or TypeScript script, bundled and attached to the interpreter.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use serde_json::Value as Json;
+
+use super::tool::Tool;
+use super::{Language, Script, assets, cache};
+use crate::sandbox::Attachments;
+
+const NODE: &str = "Node.js 20 or later, with npm";
+const INTERPRETER: &str = "interpreter.wasm";
+const BUNDLER: &str = "esbuild";
+
+pub fn build(Script { name, text, folder }: Script, language: Language) -> Result<Vec<u8>> {
+    let (tools, work) = (tools()?, tempfile::tempdir()?);
+    let file = |name: &str| work.path().join(name);
+    fs::write(file("script"), text)?;
+    // The interpreter relies on the empty first line. Unbundled, esbuild reads no other file.
+    let mut esbuild = Tool::new(tools.join(BUNDLER), folder.unwrap_or(work.path()), NODE)
+        .args(["--format=cjs", "--target=es2024", "--banner:js= ", "--log-level=warning"])
+        .args(["--sourcemap=external", "--sources-content=false"])
+        .args([if language == Language::Ts { "--loader=ts" } else { "--loader=js" }])
+        .args([
+            format!("--sourcefile={name}"),
+            format!("--outfile={}", file("bundle.js").display()),
+        ])
+        .args([format!("--metafile={}", file("inputs.json").display())])
+        .args(folder.map_or(&["--tsconfig-raw={}"][..], |_| &["--bundle", "--external:sluicebox"]));
+    esbuild.command.stdin(fs::File::open(file("script"))?);
+    esbuild.compile().map_err(explain)?;
+
+    let json = |name| -> Result<Json> { Ok(serde_json::from_slice(&fs::read(file(name))?)?) };
+    let mut map = json("bundle.js.map")?;
+    if let Some(folder) = folder {
+        let inputs = json("inputs.json")?;
+        let inputs = inputs["inputs"].as_object().into_iter().flat_map(|inputs| inputs.keys());
+        inputs.filter(|input| *input != name).try_for_each(|input| check_reach(input))?;
+        shorten_sources(&mut map, work.path(), &folder.canonicalize()?);
+    }
+    let files = [
+        (name.into(), fs::read(file("bundle.js"))?),
+        (format!("{name}.map"), serde_json::to_vec(&map)?),
+    ];
+    Attachments(files.into()).attach_to(fs::read(tools.join(INTERPRETER))?)
+}
+
+/// esbuild's own advice is to pass it an option, which our users cannot do.
+fn explain(error: anyhow::Error) -> anyhow::Error {
+    let said = error.to_string();
+    let lines = said.lines().map(|line| match line {
+        _ if line.contains("is built into node") => {
+            "  A transform runs in a sandbox, which has no Node.js modules."
+        }
+        _ if line.contains("as external to exclude it") => {
+            "  Put it beside the script, or install its package there with npm."
+        }
+        _ => line,
+    });
+    anyhow::Error::msg(lines.collect::<Vec<_>>().join("\n"))
+}
+
+/// An import can take in any file as text, so it must not be a way to the user's own files.
+fn check_reach(input: &str) -> Result<()> {
+    let parts: Vec<_> = Path::new(input).components().collect();
+    let is_package = parts.iter().any(|part| part.as_os_str() == "node_modules");
+    let is_plain = |part: &Component| matches!(part, Component::Normal(name) if !name.as_encoded_bytes().starts_with(b"."));
+    if !is_package && !parts.iter().all(is_plain) {
+        bail!(
+            "it imports {input}. A script may import only packages, and files in its own folder or below that are not hidden"
+        );
+    }
+    Ok(())
+}
+
+/// They are relative to the bundle, and users know them relative to their script.
+fn shorten_sources(map: &mut Json, bundle_folder: &Path, folder: &Path) {
+    for source in map["sources"].as_array_mut().into_iter().flatten() {
+        let file = bundle_folder.join(source.as_str().unwrap_or_default());
+        if let Ok(file) = file.canonicalize() {
+            *source = file.strip_prefix(folder).unwrap_or(&file).to_string_lossy().into();
+        }
+    }
+}
+
+fn tools() -> Result<PathBuf> {
+    cache::folder("javascript", &assets::sdk_contents(Language::Js), |made| {
+        tracing::info!(
+            "Fetching and building the JavaScript interpreter. This happens once, and takes a minute."
+        );
+        let work = tempfile::tempdir_in(made)?;
+        let sdk = assets::write_sdk(Language::Js, work.path())?;
+        Tool::new("npm", &sdk, NODE).args(["ci", "--ignore-scripts", "--no-audit"]).run()?;
+        Tool::new("node", &sdk, NODE)
+            .args(["interpreter/build.js", "../../wit/transform.wit"])
+            .args([made.join(INTERPRETER)])
+            .run()?;
+        // npm installed the one for this platform. With it, scripts need no Node.js.
+        let native = fs::read_dir(sdk.join("node_modules/@esbuild"))?.next();
+        let native = native.context("esbuild has no build for this platform")??.path();
+        Ok(fs::rename(native.join("bin").join(BUNDLER), made.join(BUNDLER))?)
+    })
+}
