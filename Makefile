@@ -6,7 +6,8 @@ WASM_DIR := target/wasm32-wasip2/wasm
 VENV := target/venv
 DEMO := SLUICEBOX_DATA=target/demo target/debug/sluicebox
 
-.PHONY: build demo test lint bench transforms test-guests rust-tools server-tools
+.PHONY: build demo test bench transforms test-guests rust-tools server-tools language-tools
+.PHONY: lint lint-rust lint-python lint-js lint-go lint-c
 
 ## target/release/sluicebox
 build: rust-tools
@@ -25,16 +26,40 @@ test: lint transforms test-guests server-tools target/clients/ready
 	cargo test --locked --workspace --no-run
 	scripts/servers with cargo test --locked --workspace
 
-lint: rust-tools $(VENV)/ready
+lint: lint-rust lint-python lint-js lint-go lint-c
+
+lint-rust: rust-tools
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --workspace --exclude sluicebox --target wasm32-wasip2 -- -D warnings
-	$(VENV)/bin/ruff format --no-cache --check tests
-	$(VENV)/bin/ruff check --no-cache tests
-	$(VENV)/bin/mypy --strict --cache-dir target/mypy tests/bench
+
+MYPY := $(VENV)/bin/mypy --strict --cache-dir target/mypy
+lint-python: $(VENV)/ready
+	$(VENV)/bin/ruff format --no-cache --check guest-sdk starters tests
+	$(VENV)/bin/ruff check --no-cache guest-sdk starters tests
+	$(MYPY) tests/bench/*.py
+	rm -rf target/bindings && $(VENV)/bin/componentize-py --wit-path wit bindings target/bindings
+	MYPYPATH=guest-sdk/python:target/bindings $(MYPY) --python-version 3.14 --follow-imports silent \
+	  guest-sdk/python starters/python
+
+lint-js: node_modules/.package-lock.json
+	npx prettier --log-level warn --check '**/*.{js,ts}'
+	npx eslint
+	npx tsc
+
+GO_PROGRAMS := starters/go/transform.go $(wildcard tests/*/*.go tests/bench/*/*.go)
+lint-go: language-tools
+	! gofmt -l guest-sdk $(GO_PROGRAMS) | grep .
+	cd guest-sdk/go && for package in . $(GO_PROGRAMS:%=../../%); do \
+	  GOOS=wasip1 GOARCH=wasm go vet $$package || exit; done
+
+C_FILES := $(wildcard guest-sdk/c/*.c starters/c/*.c tests/*/*.c tests/bench/*/*.c)
+lint-c: language-tools
+	clang-format --dry-run --Werror $(C_FILES) guest-sdk/c/*.h
+	clang --target=wasm32-wasi -fsyntax-only -Wall -Wextra -Werror -I guest-sdk/c $(C_FILES)
 
 ## Beside a hand-tuned Python consumer. Options: make bench BENCH="--rounds 3 --scale 10"
-bench: build transforms server-tools $(VENV)/ready
+bench: build transforms server-tools language-tools $(VENV)/ready
 	$(WASM) -p bench-transforms
 	SERVERS="kafka:19092 neo4j:17687" scripts/servers with $(VENV)/bin/python tests/bench/bench.py $(BENCH)
 
@@ -53,11 +78,17 @@ rust-tools:
 server-tools:
 	@scripts/require servers
 
+language-tools:
+	@scripts/require languages
+
+node_modules/.package-lock.json: package-lock.json | language-tools
+	npm ci --ignore-scripts --no-audit --no-fund
+
 # The clients need an older Neo4j driver than the benchmark's, so each has its own environment.
-$(VENV)/ready: tests/bench/requirements.txt
+$(VENV)/ready: tests/bench/requirements.txt guest-sdk/python/requirements.txt
 target/clients/ready: tests/clients/requirements.txt
 $(VENV)/ready target/clients/ready:
 	@scripts/require python
 	python3 -m venv $(@D)
-	$(@D)/bin/pip install --quiet --disable-pip-version-check -r $^
+	$(@D)/bin/pip install --quiet --disable-pip-version-check $(addprefix -r ,$^)
 	touch $@

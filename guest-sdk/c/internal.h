@@ -5,7 +5,8 @@
 
 #include "sluicebox.h"
 
-#define HOST(name) __attribute__((import_module("sluicebox:transform/host@1.0.0"), import_name(name)))
+#define HOST(name)                                                                                 \
+    __attribute__((import_module("sluicebox:transform/host@1.0.0"), import_name(name)))
 
 /* Bytes that grow. Also a list, as the component model lays it out once `size` is a count. */
 typedef struct {

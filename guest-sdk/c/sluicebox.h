@@ -76,7 +76,16 @@ typedef struct {
     const uint8_t *data;
 } sb_value;
 
-typedef enum { SB_MISSING = -1, SB_NULL, SB_BOOL, SB_INT, SB_FLOAT, SB_TEXT, SB_LIST, SB_MAP } sb_kind;
+typedef enum {
+    SB_MISSING = -1,
+    SB_NULL,
+    SB_BOOL,
+    SB_INT,
+    SB_FLOAT,
+    SB_TEXT,
+    SB_LIST,
+    SB_MAP
+} sb_kind;
 
 /* The payload, read as JSON. If it is not, this rejects the message and is missing. */
 sb_value sb_json(const sb_message *message);

@@ -6,8 +6,8 @@ enum { DURATION = ZONED_DATETIME + 1, POINT_2D, POINT_3D };
 
 /* What follows each tag: a varint, a float, sized bytes, or a count and that many items (L) or
  * pairs (M). */
-static const char *const FIELDS[] = {"",   "v",  "v",   "f",   "b",    "L",   "M",   "b",  "v",
-                                     "v",  "vv", "vv",  "vvv", "vvb",  "vvvv", "vff", "vfff"};
+static const char *const FIELDS[] = {"",  "v",  "v",  "f",   "b",   "L",    "M",   "b",   "v",
+                                     "v", "vv", "vv", "vvv", "vvb", "vvvv", "vff", "vfff"};
 static const sb_value MISSING = {NULL};
 
 static uint64_t read_uint(const uint8_t **at) {
@@ -152,7 +152,9 @@ sb_value sb_text_of(sb_bytes text) { return make(text.data ? SB_TEXT : SB_NULL, 
 sb_value sb_binary(sb_bytes bytes) { return make(bytes.data ? BYTES : SB_NULL, bytes); }
 sb_value sb_date(int64_t days) { return make(DATE, zigzag(days)); }
 sb_value sb_local_time(int64_t nanos) { return make(LOCAL_TIME, zigzag(nanos)); }
-sb_value sb_time(int64_t nanos, int32_t offset) { return make(TIME, zigzag(nanos), zigzag(offset)); }
+sb_value sb_time(int64_t nanos, int32_t offset) {
+    return make(TIME, zigzag(nanos), zigzag(offset));
+}
 
 sb_value sb_local_datetime(int64_t seconds, uint32_t nanos) {
     return make(LOCAL_DATETIME, zigzag(seconds), (uint64_t)nanos);
@@ -170,13 +172,16 @@ sb_value sb_duration(int64_t months, int64_t days, int64_t seconds, int32_t nano
     return make(DURATION, zigzag(months), zigzag(days), zigzag(seconds), zigzag(nanos));
 }
 
-sb_value sb_point(uint32_t srid, double x, double y) { return make(POINT_2D, (uint64_t)srid, x, y); }
+sb_value sb_point(uint32_t srid, double x, double y) {
+    return make(POINT_2D, (uint64_t)srid, x, y);
+}
 
 sb_value sb_point_3d(uint32_t srid, double x, double y, double z) {
     return make(POINT_3D, (uint64_t)srid, x, y, z);
 }
 
-static sb_value collect(uint8_t tag, const char *const *keys, const sb_value *values, size_t count) {
+static sb_value collect(uint8_t tag, const char *const *keys, const sb_value *values,
+                        size_t count) {
     buffer made = {0};
     APPEND(&made, uint8_t, tag);
     sb_append_uint(&made, count);
@@ -187,7 +192,9 @@ static sb_value collect(uint8_t tag, const char *const *keys, const sb_value *va
     return (sb_value){sb_free_later(made.data)};
 }
 
-sb_value sb_list(const sb_value *items, size_t count) { return collect(SB_LIST, NULL, items, count); }
+sb_value sb_list(const sb_value *items, size_t count) {
+    return collect(SB_LIST, NULL, items, count);
+}
 
 sb_value sb_map(const char *const *keys, const sb_value *values, size_t count) {
     return collect(SB_MAP, keys, values, count);

@@ -8,10 +8,12 @@ import os
 import sys
 import tempfile
 import uuid
+from collections.abc import Callable
 from random import Random
 from statistics import geometric_mean, median
 
 import chart
+import languages
 import probes
 from contenders import BASELINES, RUN, TARGET, Job, Result, contenders
 from messages import Message
@@ -30,9 +32,9 @@ def prepare(name: str, seed: int, scale: float) -> tuple[Job, list[Message]]:
     return job, messages
 
 
-def compare(job: Job, rounds: int) -> float:
+def compare(job: Job, chosen: dict[str, Callable[[Job], Result]], rounds: int) -> float:
     """Prints a row for each contender. Returns the ratio of `run` into Neo4j."""
-    turns = list(contenders(job).items())
+    turns = list(chosen.items())
     results: dict[str, list[Result]] = {name: [] for name, _ in turns}
     # The first round only warms the servers. Each round starts with another contender.
     for number in range(rounds + 1):
@@ -76,12 +78,13 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument(
         "--workload",
-        choices=[*WORKLOADS, "probes"],
+        choices=[*WORKLOADS, "languages", "probes"],
         action="append",
-        help="probes are the ceiling with no database, latency, and a stalled database",
+        help="languages is orders with a transform in each; "
+        "probes are the ceiling with no database, latency, and a stalled database",
     )
     options = parser.parse_args()
-    chosen = options.workload or [*WORKLOADS, "probes"]
+    chosen = options.workload or [*WORKLOADS, "languages", "probes"]
 
     with tempfile.TemporaryDirectory(dir=TARGET) as data:
         os.environ.update(
@@ -90,7 +93,9 @@ def main() -> None:
         if names := [name for name in chosen if name in WORKLOADS]:
             print(HEADER)
             jobs = (prepare(name, options.seed, options.scale)[0] for name in names)
-            ratios = {job.name: compare(job, options.rounds) for job in jobs}
+            ratios = {
+                job.name: compare(job, contenders(job), options.rounds) for job in jobs
+            }
             (TARGET / "performance.svg").write_text(chart.draw(ratios))
             print(
                 "\nEvery run of a workload left the same graph. Into Neo4j, the "
@@ -98,6 +103,10 @@ def main() -> None:
                 "baseline. The chart is target/performance.svg.",
                 flush=True,
             )
+        if "languages" in chosen:
+            print(HEADER)
+            job, _ = prepare("orders", options.seed, options.scale)
+            compare(job, languages.contenders(), options.rounds)
         if "probes" in chosen:
             probe(options.seed, options.scale)
 

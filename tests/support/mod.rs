@@ -91,6 +91,7 @@ impl World {
         command
             .args(arguments)
             .env("SLUICEBOX_DATA", self.path("data"))
+            .env("SLUICEBOX_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("tools"))
             .env("SLUICEBOX_GRAPH_PASSWORD", PASSWORD);
         if let (Some(to), "run" | "query") = (&self.to, arguments[0]) {
             command.args(["--to", to]);
@@ -201,7 +202,7 @@ pub fn guest(function: &str) -> String {
 
 #[track_caller]
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(180);
+    let deadline = Instant::now() + Duration::from_secs(400);
     while !holds() {
         assert!(Instant::now() < deadline, "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(5));

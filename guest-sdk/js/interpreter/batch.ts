@@ -23,7 +23,9 @@ export interface Batch {
 const decoder = new TextDecoder();
 
 /** Gives a column's entries, and then absent ones without end. */
-function entries({ bytes, lengths }: Column): () => Uint8Array | null {
+function entries(column: Column): () => Uint8Array | null {
+  // The bindings' arrays belong to another realm, so `instanceof` would not know them.
+  const [bytes, lengths] = [new Uint8Array(column.bytes), new Int32Array(column.lengths)];
   let index = 0;
   let end = 0;
   return () => {

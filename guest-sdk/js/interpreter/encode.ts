@@ -26,7 +26,9 @@ export function encode(value: unknown): Encoded {
     if (Object.prototype.toString.call(value) === "[object Object]") return map(value);
   }
   const kind = Object.prototype.toString.call(value).slice(8, -1);
-  throw new TypeError(`a parameter cannot be of type ${kind}; convert it with String() or the like`);
+  throw new TypeError(
+    `a parameter cannot be of type ${kind}; convert it with String() or the like`,
+  );
 }
 
 export function list(items: Encoded[]): Encoded {

@@ -30,7 +30,11 @@ function original(frame: string): string[] {
   const [, name, file, line, column] = /^(.*)@(.*):(\d+):(\d+)$/.exec(frame) ?? [];
   if (file !== BUNDLE) return [];
   sourceMap ??= new TraceMap(new TextDecoder().decode(attachment(1)));
-  const place = originalPositionFor(sourceMap, { line: +line, column: +column - 1 });
+  // The bundle runs inside a function, whose head takes the first line.
+  const place = originalPositionFor(sourceMap, {
+    line: Math.max(+line - 1, 1),
+    column: +column - 1,
+  });
   if (place.source === null) return [];
   return [`  at ${name || "<anonymous>"} (${place.source}:${place.line}:${place.column + 1})`];
 }

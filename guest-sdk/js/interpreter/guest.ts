@@ -21,15 +21,15 @@ function load(): Map<string, Transform> {
   const module: { exports: object } = { exports: {} };
   const require = (name: string) => (name === "sluicebox" ? sdk : refuse(`load ${name}`));
   try {
-    // The bundle's first line is empty, so this moves nothing in it.
-    const code = `(function (module, exports, require) {${new TextDecoder().decode(attachment(0))}\n})`;
+    const code = `(function (module, exports, require) {\n${new TextDecoder().decode(attachment(0))}\n})`;
     (0, eval)(`${code}\n//# sourceURL=${BUNDLE}`)(module, module.exports, require);
   } catch (error) {
     const advice =
       ". A script also loads with no settings, so read this one inside the function, or give it a default";
     giveUp(describe(error) + (error instanceof sdk.Misconfigured ? advice : ""));
   }
-  const exported = typeof module.exports === "function" ? { default: module.exports } : module.exports;
+  const exported =
+    typeof module.exports === "function" ? { default: module.exports } : module.exports;
   const functions = Object.entries(exported).filter(([, value]) => typeof value === "function");
   if (functions.length === 0) giveUp("the script has no transform. Export a function");
   return new Map(functions);

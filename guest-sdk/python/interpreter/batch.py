@@ -30,7 +30,7 @@ def _entries(column: wit.Column) -> Iterator[bytes | None]:
     content, lengths = column.bytes, column.lengths
     if max(lengths, default=-1) < 0:
         return repeat(None)
-    ends = accumulate([length if length > 0 else 0 for length in lengths])
+    ends = accumulate(map(max, lengths, repeat(0)))
     entries = [
         None if length < 0 else content[end - length : end]
         for length, end in zip(lengths, ends)

@@ -54,7 +54,9 @@ def _typed(value: Any) -> bytes:
         case float():
             return FLOAT + struct.pack("<d", value)
         case str():
-            raise ValueError(f"{value!a:.80} has half of a surrogate pair, so is no text")
+            raise ValueError(
+                f"{value!a:.80} has half of a surrogate pair, so is no text"
+            )
         case bytes() | bytearray() | memoryview():
             return BYTES + _sized(bytes(value))
         case datetime():

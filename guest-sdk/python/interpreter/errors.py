@@ -22,7 +22,9 @@ REFUSED = {
 
 def refuse(event: str, _: tuple[object, ...]) -> None:
     if event in REFUSED:
-        raise PermissionError(f"a transform runs in a sandbox and cannot {REFUSED[event]}")
+        raise PermissionError(
+            f"a transform runs in a sandbox and cannot {REFUSED[event]}"
+        )
 
 
 def describe(error: BaseException, *, traced: bool = True) -> str:

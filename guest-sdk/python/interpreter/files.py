@@ -53,7 +53,7 @@ def take_over() -> None:
     """From here on, imports and `open` see only this tree."""
     sys.path[:] = ["", STANDARD, PACKAGES]
     sys.meta_path[-1] = Finder()
-    builtins.open = io.open = open_file
+    builtins.open = io.open = open_file  # type: ignore[assignment]
 
 
 def open_file(file: Any, mode: str = "r", *args: Any, **options: Any) -> IO[Any]:
@@ -102,6 +102,12 @@ class File(Traversable, TraversableResources):
         if not self.is_file():
             raise FileNotFoundError(self.path)
         return open_file(self, mode, *args, **options)
+
+    def read_bytes(self) -> bytes:
+        return bytes(self.open("rb").read())
+
+    def read_text(self, encoding: str | None = None, errors: str | None = None) -> str:
+        return str(self.open(encoding=encoding, errors=errors).read())
 
 
 class Loader(SourceFileLoader):

@@ -3,6 +3,9 @@
 The top level of this module runs once, when the component is built, and sees no script.
 """
 
+# Whatever a script raises goes to the host.
+# ruff: noqa: BLE001
+
 import gc
 import logging
 import random
@@ -13,7 +16,7 @@ from pathlib import Path
 
 import files
 import mgp  # noqa: F401 (imported here to be in the component)
-import tzdata
+import tzdata  # type: ignore[import-untyped]
 from batch import unpack
 from componentize_py_types import Err
 from errors import describe, refuse
@@ -23,7 +26,6 @@ from sluicebox.function import SHAPE, Shape
 from wit_world import exports
 from wit_world.exports import transform as wit
 from wit_world.imports import host
-
 
 
 class HostLog(logging.Handler):
@@ -51,7 +53,9 @@ def load() -> dict[str, Shape]:
         )
     except BaseException as error:
         host.give_up(describe(error))
-    shapes = ((name, getattr(value, SHAPE, None)) for name, value in vars(script).items())
+    shapes = (
+        (name, getattr(value, SHAPE, None)) for name, value in vars(script).items()
+    )
     functions = {name: shape for name, shape in shapes if isinstance(shape, Shape)}
     if not functions:
         host.give_up(

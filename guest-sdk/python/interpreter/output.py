@@ -43,9 +43,7 @@ class Output:
             for item in outcome:
                 self.add(item, origin)
         elif outcome is not None:
-            raise TypeError(
-                f"return a Statement, several or None, not {outcome!r:.80}"
-            )
+            raise TypeError(f"return a Statement, several or None, not {outcome!r:.80}")
 
     def reject(self, message: int, error: BaseException) -> None:
         reason = describe(error, traced=len(self.rejections) < TRACED)

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value as Json;
 
 use super::tool::Tool;
@@ -13,37 +14,33 @@ use crate::sandbox::Attachments;
 const NODE: &str = "Node.js 20 or later, with npm";
 const INTERPRETER: &str = "interpreter.wasm";
 const BUNDLER: &str = "esbuild";
+const MAP_COMMENT: &str = "//# sourceMappingURL=data:application/json;base64,";
 
 pub fn build(Script { name, text, folder }: Script, language: Language) -> Result<Vec<u8>> {
     let (tools, work) = (tools()?, tempfile::tempdir()?);
     let file = |name: &str| work.path().join(name);
     fs::write(file("script"), text)?;
-    // The interpreter relies on the empty first line. Unbundled, esbuild reads no other file.
-    let mut esbuild = Tool::new(tools.join(BUNDLER), folder.unwrap_or(work.path()), NODE)
-        .args(["--format=cjs", "--target=es2024", "--banner:js= ", "--log-level=warning"])
-        .args(["--sourcemap=external", "--sources-content=false"])
-        .args([if language == Language::Ts { "--loader=ts" } else { "--loader=js" }])
-        .args([
-            format!("--sourcefile={name}"),
-            format!("--outfile={}", file("bundle.js").display()),
-        ])
-        .args([format!("--metafile={}", file("inputs.json").display())])
-        .args(folder.map_or(&["--tsconfig-raw={}"][..], |_| &["--bundle", "--external:sluicebox"]));
-    esbuild.command.stdin(fs::File::open(file("script"))?);
-    esbuild.compile().map_err(explain)?;
-
-    let json = |name| -> Result<Json> { Ok(serde_json::from_slice(&fs::read(file(name))?)?) };
-    let mut map = json("bundle.js.map")?;
-    if let Some(folder) = folder {
-        let inputs = json("inputs.json")?;
-        let inputs = inputs["inputs"].as_object().into_iter().flat_map(|inputs| inputs.keys());
+    // From standard input and unbundled, esbuild reads no file.
+    let esbuild = || -> Result<Tool> {
+        let mut tool = Tool::new(tools.join(BUNDLER), folder.unwrap_or(work.path()), NODE);
+        tool.command.stdin(fs::File::open(file("script"))?);
+        Ok(tool
+            .args(["--format=cjs", "--target=es2024", "--log-level=warning"])
+            .args([if language == Language::Ts { "--loader=ts" } else { "--loader=js" }])
+            .args([format!("--sourcefile={name}")])
+            .args(folder.iter().flat_map(|_| ["--bundle", "--external:sluicebox"])))
+    };
+    if folder.is_some() {
+        let outputs =
+            ["outfile", "metafile"].map(|name| format!("--{name}={}", file(name).display()));
+        esbuild()?.args(outputs).run().map_err(explain)?;
+        let account: Json = serde_json::from_slice(&fs::read(file("metafile"))?)?;
+        let inputs = account["inputs"].as_object().into_iter().flat_map(|inputs| inputs.keys());
         inputs.filter(|input| *input != name).try_for_each(|input| check_reach(input))?;
-        shorten_sources(&mut map, work.path(), &folder.canonicalize()?);
     }
-    let files = [
-        (name.into(), fs::read(file("bundle.js"))?),
-        (format!("{name}.map"), serde_json::to_vec(&map)?),
-    ];
+    let bundle = esbuild()?.args(["--sourcemap=inline", "--sources-content=false"]).compile()?;
+    let (code, map) = bundle.rsplit_once(MAP_COMMENT).context("esbuild made no source map")?;
+    let files = [(name.into(), code.into()), (format!("{name}.map"), BASE64_STANDARD.decode(map)?)];
     Attachments(files.into()).attach_to(fs::read(tools.join(INTERPRETER))?)
 }
 
@@ -73,16 +70,6 @@ fn check_reach(input: &str) -> Result<()> {
         );
     }
     Ok(())
-}
-
-/// They are relative to the bundle, and users know them relative to their script.
-fn shorten_sources(map: &mut Json, bundle_folder: &Path, folder: &Path) {
-    for source in map["sources"].as_array_mut().into_iter().flatten() {
-        let file = bundle_folder.join(source.as_str().unwrap_or_default());
-        if let Ok(file) = file.canonicalize() {
-            *source = file.strip_prefix(folder).unwrap_or(&file).to_string_lossy().into();
-        }
-    }
 }
 
 fn tools() -> Result<PathBuf> {

@@ -132,8 +132,8 @@ fn script_file(path: &Path) -> Result<Vec<u8>> {
 }
 
 fn script(script: Script) -> Result<Vec<u8>> {
-    if script.text.contains(&0) {
-        bail!("it is in UTF-16, or is not text; save it as UTF-8");
+    if script.text.contains(&0) || str::from_utf8(&script.text).is_err() {
+        bail!("it is in UTF-16 or another encoding; save it as UTF-8");
     }
     match Language::of(script.name.as_ref()) {
         Some(Language::Python) => python::build(script),
