@@ -128,6 +128,9 @@ fn conforms(world: &World, place_of_explosion: &str) {
     run("configured", &["a"], &[])
         .fails(&["error: the setting first is missing; pass --set first=VALUE"]);
 
+    // One instance lasts through many batches, and so through its runtime's collections.
+    let counts = values("obey", &vec!["a"; 60_000], &[]);
+    assert_eq!(counts.last().unwrap(), "59999");
     // A full batch, many times over, fits the default limits. Memory that leaked would not.
     let large = format!("{:?}", "x".repeat(400));
     run(

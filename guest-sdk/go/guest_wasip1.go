@@ -5,6 +5,7 @@ package sluicebox
 import (
 	"errors"
 	"log/slog"
+	"runtime/debug"
 	"slices"
 	"time"
 	_ "time/tzdata" // There is no file to load a zone from.
@@ -56,7 +57,9 @@ func hostSettings(result unsafe.Pointer)
 func init() {
 	started = true
 	var list span
+	debug.SetGCPercent(gcOff)
 	hostSettings(unsafe.Pointer(&list))
+	pauseClock(false)
 	for _, entry := range items[[2]span](list) {
 		Settings[text(entry[0])] = text(entry[1])
 	}
@@ -74,6 +77,9 @@ func listFunctions() uint32 {
 
 //go:wasmexport sluicebox:transform/transform@1.0.0#apply
 func apply(pointer unsafe.Pointer) uint32 {
+	pauseClock(false)
+	debug.SetGCPercent(gcPercent)
+	defer debug.SetGCPercent(gcOff)
 	given := (*arguments)(pointer)
 	name := text(given.name)
 	index := slices.IndexFunc(functions, func(f function) bool { return f.name == name })

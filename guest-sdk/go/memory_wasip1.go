@@ -18,11 +18,15 @@ var (
 	started   bool
 )
 
-// Allocating may read the clock, but a component cannot call out from realloc. While paused,
+// A component cannot call out from realloc, but Go reads the clock as it allocates. While paused,
 // the adapter answers with the time that it last read.
 //
 //go:wasmimport wasi_snapshot_preview1 adapter_monotonic_clock_set_paused
 func pauseClock(paused bool)
+
+// A collection reads the wall clock too, so the collector runs only within apply. Go's default
+// of 100 would collect many times in each batch.
+const gcPercent, gcOff = 400, -1
 
 // The host only ever asks for new memory, aligned to at most 8.
 //
@@ -36,7 +40,6 @@ func realloc(_, _, _, size uint32) unsafe.Pointer {
 	pauseClock(true)
 	memory := unsafe.Pointer(unsafe.SliceData(make([]uint64, max(words, 1))))
 	lent = append(lent, memory)
-	pauseClock(false)
 	return memory
 }
 

@@ -2,11 +2,12 @@ package sluicebox
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
-	"io"
 	"time"
 	"unicode/utf8"
+
+	// Several times as quick as encoding/json in Wasm, with the same behaviour and types.
+	json "github.com/goccy/go-json"
 )
 
 // A Message is one message, as a transform sees it.
@@ -59,7 +60,7 @@ func (m *Message) JSON(target any) error {
 	if err := decoder.Decode(target); err != nil {
 		return m.Reject("the payload is not the expected JSON: %w", err)
 	}
-	if _, err := decoder.Token(); err != io.EOF {
+	if len(bytes.TrimSpace(m.Payload[decoder.InputOffset():])) > 0 {
 		return m.Reject("the payload is not the expected JSON: there is more after the value")
 	}
 	return nil

@@ -4,4 +4,6 @@ go 1.24
 
 require sluicebox v0.0.0
 
+require github.com/goccy/go-json v0.12.0 // indirect
+
 replace sluicebox => ./.sluicebox/guest-sdk/go

@@ -46,10 +46,11 @@ pub fn rust(folder: &Path) -> Result<Vec<u8>> {
 pub fn go(folder: &Path) -> Result<Vec<u8>> {
     let work = tempfile::tempdir()?;
     let module = work.path().join("module.wasm");
+    // With -mod=mod, go.mod and go.sum follow what a newer SDK needs.
     Tool::new("go", folder, "Go 1.24 or later")
         .env("GOOS", "wasip1")
         .env("GOARCH", "wasm")
-        .args(["build", "-buildmode=c-shared", "-trimpath", "-o"])
+        .args(["build", "-mod=mod", "-buildmode=c-shared", "-trimpath", "-o"])
         .args([&module])
         .compile()?;
     adapt(read(&module)?)
