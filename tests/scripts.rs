@@ -3,6 +3,8 @@
 use crate::support::service::Service;
 use crate::support::*;
 
+const SDK: &str = "import * as sb from 'sluicebox';";
+
 /// A transform whose one parameter is this expression, on line 4.
 fn python(head: &str, expression: &str) -> String {
     format!(
@@ -141,7 +143,7 @@ fn a_mistake_in_a_script_is_named_with_its_place() {
             ["cannot start a thread", "line 4"],
         ),
         (python("f = lambda: f()", "f()"), ["RecursionError", "line 1"]),
-        (python("", "{1}"), ["line 1: ", "cannot be of type set"]),
+        (python("", "{1}"), ["line 1: ", "v: a parameter cannot be of type set"]),
         (python("", "'\\ud800'"), ["line 1: ", "surrogate"]),
         (python("import sys", "sys.exit(3)"), ["SystemExit: 3", "line 4"]),
         (
@@ -162,7 +164,12 @@ fn a_mistake_in_a_script_is_named_with_its_place() {
             ["cannot reach the network", "(t.js:2:"],
         ),
         (javascript("", "new Date('never')"), ["line 1: ", "the date is not valid"]),
-        (javascript("", "() => 1"), ["line 1: ", "cannot be of type Function"]),
+        (javascript("", "() => 1"), ["line 1: ", "v: a parameter cannot be of type Function"]),
+        (javascript(SDK, "sb.float('')"), ["expected a number", "(t.js:2:"]),
+        (javascript(SDK, "sb.duration({ hrs: 1 })"), ["any of: years", "(t.js:2:"]),
+        (javascript("", "'😀'[0]"), ["line 1: ", "v: a text has half of a character"]),
+        (javascript("", "new Date().toLocaleDateString()"), ["cannot use locales", "(t.js:2:"]),
+        (javascript("", "/\\p{L}/u"), ["SyntaxError", "(t.js:2:"]),
         (javascript("const f = () => f() + 1;", "f()"), ["line 1: ", "the transform "]),
         ("export async function t() {}".into(), ["line 1: ", "cannot be async"]),
         ("export const t = () => 'RETURN 1';".into(), ["line 1: ", "return {query, parameters}"]),
@@ -198,6 +205,8 @@ fn values_that_json_would_change_are_kept() {
         value(&world, "t.js", script),
         json!(["NaN", 2f64.powi(60), {"a": null}, {"k": [1]}, {"x": 1}, [null]])
     );
+    let script = javascript(SDK, "[sb.float(null), sb.duration({ hours: 2, milliseconds: 1500 })]");
+    assert_eq!(value(&world, "t.js", script), json!([null, "PT2H1.5S"]));
     let head = "import dataclasses, datetime; P = dataclasses.make_dataclass('P', ['x'])";
     let script = python(head, "[float('nan'), datetime.timedelta(seconds=-1.5), P(b'')]");
     assert_eq!(value(&world, "t.py", script), json!(["NaN", "PT-1.5S", {"x": ""}]));

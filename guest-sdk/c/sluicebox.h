@@ -103,8 +103,9 @@ sb_value sb_or_null(sb_value value);
 /* Each of these rejects the message, and gives zero, if the value is of another kind. */
 bool sb_as_bool(sb_value value);
 int64_t sb_as_int(sb_value value);
-double sb_as_float(sb_value value); /* Also of an integer. */
-const char *sb_as_text(sb_value value);
+double sb_as_float(sb_value value);     /* Also of an integer. */
+const char *sb_as_text(sb_value value); /* Also rejects a text with a zero byte in it. */
+sb_bytes sb_as_sized_text(sb_value value);
 
 sb_value sb_null(void);
 sb_value sb_bool(bool value);

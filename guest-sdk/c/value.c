@@ -97,10 +97,14 @@ double sb_as_float(sb_value value) {
     return number;
 }
 
-const char *sb_as_text(sb_value value) {
+sb_bytes sb_as_sized_text(sb_value value) {
     const uint8_t *at = expect(value, SB_TEXT);
-    if (!at) return "";
-    sb_bytes text = read_bytes(&at);
+    return at ? read_bytes(&at) : (sb_bytes){"", 0};
+}
+
+const char *sb_as_text(sb_value value) {
+    sb_bytes text = sb_as_sized_text(value);
+    if (memchr(text.data, 0, text.size)) sb_reject("a text has a zero byte; use sb_as_sized_text");
     return sb_free_later(strndup(text.data, text.size));
 }
 

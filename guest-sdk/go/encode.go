@@ -76,11 +76,22 @@ func (e *encoder) value(v reflect.Value, depth int) {
 		e.err = errors.New("a parameter is nested too deeply")
 	case kind == reflect.Invalid:
 		e.tag(tagNull)
+	case kind == reflect.Pointer && !v.IsNil() && marshalsByPointer(v.Type()):
+		e.special(v.Interface())
 	case kind == reflect.Pointer || kind == reflect.Interface:
 		e.value(v.Elem(), depth+1)
 	case isBuiltIn(v.Type()) || !e.special(v.Interface()):
 		e.plain(v, depth)
 	}
+}
+
+// marshalsByPointer is true of such as *big.Int, whose methods its element lacks.
+func marshalsByPointer(t reflect.Type) bool {
+	marshals := func(t reflect.Type) bool {
+		return t.NumMethod() > 0 && (t.Implements(reflect.TypeFor[json.Marshaler]()) ||
+			t.Implements(reflect.TypeFor[encoding.TextMarshaler]()))
+	}
+	return marshals(t) && !marshals(t.Elem())
 }
 
 // isBuiltIn spares the commonest types the slower look at their methods.

@@ -60,7 +60,7 @@ func (o *output) add(statement Statement, origin int32) error {
 		origin = statement.Message.index
 	}
 	parameters := encoder{bytes: o.parameters.bytes}
-	if parameters.value(reflect.ValueOf(statement.Params), 0); parameters.err != nil {
+	if parameters.value(reflect.Indirect(reflect.ValueOf(statement.Params)), 0); parameters.err != nil {
 		return o.fail(origin, parameters.err)
 	}
 	index, known := o.indexes[statement.Query]

@@ -22,7 +22,6 @@ Date = datetime.date
 LocalTime = datetime.time
 LocalDateTime = ZonedDateTime = datetime.datetime
 Duration = datetime.timedelta
-Vertex = Edge = Path = Graph = ProcCtx = FuncCtx = object
 
 
 class InvalidMessageError(Exception):
@@ -142,3 +141,17 @@ def read_proc(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 write_proc = function = read_proc
+
+
+def add_batch_read_proc(*_: object) -> None:
+    """As for `read_proc`."""
+
+
+add_batch_write_proc = add_batch_read_proc
+
+
+def __getattr__(name: str) -> type:
+    """The rest of Memgraph's classes are for procedures, which name them but never run."""
+    if not name[0].isupper():
+        raise AttributeError(f"mgp has no {name} here, where only transformations run")
+    return type(name, (Exception if name.endswith("Error") else object,), {})

@@ -53,6 +53,11 @@ impl Folder {
         Self::open(&self.path.join("graphs").join(tenant))
     }
 
+    /// For the checkpoints and dead letters of streams that keep none in their graph.
+    pub fn books(&self, tenant: &str) -> io::Result<Self> {
+        Self::open(&self.path.join("books").join(tenant))
+    }
+
     /// Takes the first free seat of this name.
     pub fn seat(&self, name: &str) -> io::Result<Seat> {
         let seats = Self::open(&self.path.join("seats"))?;

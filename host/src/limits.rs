@@ -41,6 +41,9 @@ pub const GUEST_HANDLES: usize = 10_000;
 pub const GUEST_LOG_LINE_BYTES: usize = 2048;
 pub const GUEST_LOG_LINES_PER_SECOND: u32 = 100;
 
+/// What is kept of a graph's reason for refusing a message, which may quote all of it.
+pub const CAUSE_BYTES: usize = 4096;
+
 /// Values in one message or one batch's parameters. A byte of input can be 32 in memory, so a
 /// bound on bytes is not enough.
 pub const VALUE_COUNT: usize = 2_000_000;

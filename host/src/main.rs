@@ -11,6 +11,7 @@ mod cypher;
 mod data;
 mod embedded;
 mod graph;
+mod letter;
 mod limits;
 mod message;
 mod printable;

@@ -4,7 +4,10 @@ use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use crate::value::Text;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
 pub enum SourceKind {
     Kafka,
     Pulsar,
@@ -31,7 +34,7 @@ pub struct Position {
 
 pub type Positions = BTreeMap<Arc<Partition>, Position>;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Message {
     pub partition: Arc<Partition>,
     /// For a file, the line number.
@@ -46,7 +49,7 @@ pub struct Message {
     pub headers: Vec<Header>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Header {
     pub name: Vec<u8>,
     pub value: Option<Vec<u8>>,
@@ -63,6 +66,13 @@ impl SourceKind {
 }
 
 impl Partition {
+    pub fn has_reached(&self, position: Position, end: Position) -> bool {
+        match self.kind {
+            SourceKind::Pulsar => PulsarId(position.identity).has_reached(PulsarId(end.identity)),
+            _ => position.next >= end.next,
+        }
+    }
+
     /// Names a position, for people.
     pub fn place(&self, position: Position) -> String {
         format!("{self}, {}", self.spot(position))
@@ -170,16 +180,17 @@ impl Message {
         (self.partition.kind == SourceKind::Pulsar).then(|| PulsarId(self.identity).to_string())
     }
 
-    /// What to give `stream seek --offset` to pass over it.
-    pub fn following(&self) -> String {
-        let (Partition { kind, topic, number }, id) = (&*self.partition, PulsarId(self.identity));
-        match kind {
-            SourceKind::Kafka => format!("{topic}:{number}={}", self.offset + 1),
-            SourceKind::Pulsar => {
-                format!("{topic}:{number}={}:{}:{}", id.ledger(), id.entry(), id.index() + 1)
-            }
-            SourceKind::File => (self.offset + 1).to_string(),
+    /// Its place, as `stream seek --offset` and `dead-letter` take it.
+    pub fn address(&self) -> String {
+        let Partition { kind, topic, number } = &*self.partition;
+        match (kind, self.id()) {
+            (SourceKind::File, _) => self.offset.to_string(),
+            (_, id) => format!("{topic}:{number}={}", id.unwrap_or(self.offset.to_string())),
         }
+    }
+
+    pub fn position_after(&self) -> Position {
+        Position { next: self.offset + 1, identity: self.identity }
     }
 
     /// Names it, for people.
@@ -217,10 +228,7 @@ pub fn positions_after(messages: &[Message]) -> Positions {
     let runs = messages.chunk_by(|a, b| Arc::ptr_eq(&a.partition, &b.partition));
     let mut positions = Positions::new();
     for last in runs.filter_map(<[_]>::last) {
-        positions.insert(
-            last.partition.clone(),
-            Position { next: last.offset + 1, identity: last.identity },
-        );
+        positions.insert(last.partition.clone(), last.position_after());
     }
     positions
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::letter::Verdict;
 use crate::message::Message;
 use crate::value::Map;
 
@@ -23,7 +24,7 @@ pub struct Output {
     pub queries: Vec<String>,
     pub statements: Vec<Emitted>,
     /// The index of a message, and why it cannot be used.
-    pub rejections: Vec<(usize, String)>,
+    pub rejections: Vec<(usize, Verdict)>,
 }
 
 pub struct Emitted {
@@ -40,6 +41,9 @@ pub enum Fault {
     #[error("{0}")]
     Setup(String),
     /// Something in these messages failed. `suspect` is the index of the one to try first.
-    #[error("{cause}")]
-    Messages { suspect: Option<usize>, cause: String },
+    #[error("{}", verdict.cause)]
+    Messages { suspect: Option<usize>, verdict: Verdict },
+    /// These messages, by index and in order, cannot be used. There is at least one.
+    #[error("{}", .0[0].1.cause)]
+    Rejected(Vec<(usize, Verdict)>),
 }

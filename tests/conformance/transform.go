@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"math"
+	"math/big"
 	"slices"
 	"time"
 
@@ -32,13 +33,14 @@ func fields(m *sb.Message) ([]sb.Statement, error) {
 type inner struct {
 	Deep   [][]byte `json:"deep,omitempty"`
 	Hidden int      `json:"-"`
+	Empty  string   `json:"empty,omitempty"`
 }
 
 func values(*sb.Message) ([]sb.Statement, error) {
 	instant := time.UnixMilli(1_700_000_000_123).UTC()
 	zagreb, err := time.LoadLocation("Europe/Zagreb")
 	return slices.Concat(
-		value([]any{math.MinInt64, uint64(math.MaxInt64), 2.0, -0.5, math.Inf(1), "é\"\n😀", true, nil}),
+		value([]any{math.MinInt64, big.NewInt(math.MaxInt64), 2.0, -0.5, math.Inf(1), "é\"\n😀", true, nil}),
 		value([]any{
 			sb.Date(time.Date(1969, 12, 31, 23, 0, 0, 0, time.FixedZone("", -7200))),
 			sb.LocalTime(time.Date(0, 1, 1, 1, 2, 3, 4000, time.UTC)),

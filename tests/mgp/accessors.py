@@ -28,6 +28,10 @@ def accessors(messages):
     return records[0] if len(records) == 1 else records
 
 
+class Stopped(mgp.AbortError):
+    pass
+
+
 @mgp.read_proc
 def unused(context: mgp.ProcCtx, node: mgp.Vertex) -> mgp.Record(n=mgp.Number):
     return mgp.Record(n=1)

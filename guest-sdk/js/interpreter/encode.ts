@@ -12,6 +12,10 @@ export function encode(value: unknown): Encoded {
   if (isJson(value)) return JSON.stringify(value);
   if (value === undefined) return "null";
   if (typeof value === "number") return encode(float(value));
+  if (typeof value === "string")
+    throw new RangeError(
+      "a text has half of a character; cut it between characters, or call toWellFormed()",
+    );
   if (typeof value === "bigint") {
     if (BigInt.asIntN(64, value) === value) return join([INTEGER, ...int(value)]);
     throw new RangeError(`${value} does not fit 64 bits, so pass it as text`);
@@ -37,9 +41,15 @@ export function list(items: Encoded[]): Encoded {
 }
 
 function map(value: object): Encoded {
-  const entries = Object.entries(value).map(([key, item]) =>
-    join([TEXT], field({ text: key }), postcard(encode(item))),
-  );
+  const entries = Object.entries(value).map(([key, item]) => {
+    try {
+      return join([TEXT], field({ text: key }), postcard(encode(item)));
+    } catch (error) {
+      throw error instanceof Error
+        ? Object.assign(error, { message: `${key}: ${error.message}` })
+        : error;
+    }
+  });
   return concat([[MAP, ...uint(BigInt(entries.length))], ...entries]);
 }
 
@@ -52,7 +62,7 @@ function isJson(value: unknown): boolean {
   if (typeof value !== "object") {
     return typeof value === "number"
       ? value <= Number.MAX_SAFE_INTEGER && value >= Number.MIN_SAFE_INTEGER
-      : typeof value === "string" || typeof value === "boolean";
+      : (typeof value === "string" && value.isWellFormed()) || typeof value === "boolean";
   }
   if (value === null) return true;
   if (Array.isArray(value)) return value.every(isJson);

@@ -13,6 +13,15 @@ export function describe(error: unknown, traced = true): string {
   if (error instanceof Rejection) return String(error.reason).toWellFormed();
   if (error instanceof Misconfigured) return error.message.toWellFormed();
   const frames = traced && error instanceof Error ? (error.stack ?? "").split("\n") : [];
+  // One that the engine finds while it reads the script has its place outside its stack.
+  const { lineNumber, columnNumber } = Object(error);
+  if (
+    traced &&
+    error instanceof SyntaxError &&
+    !frames.some((frame) => frame.includes(`@${BUNDLE}:`))
+  ) {
+    frames.push(`@${BUNDLE}:${lineNumber}:${columnNumber}`);
+  }
   return [show(error), ...frames.flatMap(original)].join("\n");
 }
 

@@ -14,6 +14,16 @@ export function setUpGlobals(): void {
     const write = (...values: unknown[]) => log(level, values.map(show).join(" "));
     Object.assign(console, { [method]: write });
   }
+  // With no Intl, these would ignore their locale and time zone in silence.
+  for (const type of [Date, Number, BigInt, Array]) {
+    for (const name of Object.getOwnPropertyNames(type.prototype).filter((name) =>
+      name.startsWith("toLocale"),
+    )) {
+      Object.assign(type.prototype, {
+        [name]: () => refuse(`use locales, so there is no ${name}`),
+      });
+    }
+  }
   const wait = () => refuse("set a timer");
   Object.assign(globalThis, {
     fetch: () => refuse("reach the network. Put the data in the messages, or in a setting"),

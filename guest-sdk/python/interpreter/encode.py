@@ -47,7 +47,7 @@ def encode(value: object) -> bytes:
 def _typed(value: Any) -> bytes:
     match value:
         case Mapping():
-            entries = (_key(key) + encode(item) for key, item in value.items())
+            entries = (_entry(key, item) for key, item in value.items())
             return MAP + uint(len(value)) + b"".join(entries)
         case list() | tuple():
             return LIST + uint(len(value)) + b"".join(map(encode, value))
@@ -104,6 +104,13 @@ def _time(value: time) -> bytes:
     if (offset := value.utcoffset()) is None:
         raise ValueError("a time of day needs a fixed offset, not a named zone")
     return TIME + nanos + _ints(offset // SECOND)
+
+
+def _entry(key: object, item: object) -> bytes:
+    try:
+        return _key(key) + encode(item)
+    except TypeError as error:
+        raise TypeError(f"{key}: {error}") from None
 
 
 def _key(key: object) -> bytes:

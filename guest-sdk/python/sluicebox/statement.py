@@ -1,27 +1,28 @@
 """A Cypher statement and its parameters."""
 
-from collections.abc import Mapping
-from typing import Any, Self
+from dataclasses import asdict, is_dataclass
+from typing import Any
 
 from .message import Message
 
 
 class Statement:
-    """Keep the text fixed and pass values as parameters, in a mapping or by keyword.
+    """Keep the text fixed and pass values as parameters, by keyword or together.
 
+    Together, they are a mapping or a dataclass.
     They can never be read as Cypher, and statements with one text are written together.
     """
 
     __slots__ = ("message", "parameters", "query")
 
-    def __init__(
-        self, query: str, parameters: Mapping[str, Any] | None = None, /, **more: Any
-    ) -> None:
+    def __init__(self, query: str, parameters: Any = None, **more: Any) -> None:
+        if type(parameters) is not dict and is_dataclass(type(parameters)):
+            parameters = asdict(parameters)
         self.query = query
         self.parameters = more if parameters is None else {**parameters, **more}
         self.message: Message | None = None
 
-    def for_message(self, message: Message) -> Self:
+    def for_message(self, message: Message) -> "Statement":
         """In a function over the batch, says which message to blame if this fails."""
         self.message = message
         return self

@@ -19,6 +19,7 @@ use super::statements;
 use crate::bolt::Rows;
 use crate::catalog::ModuleVersion;
 use crate::limits;
+use crate::service::letters::{self, Choice, Letter, Listed, Retried, Retry};
 use crate::service::logs::LogLine;
 use crate::service::{
     Check, Checked, Connection, Error, Limit, PartitionStatus, Saving, Seek, Service, Session,
@@ -48,6 +49,11 @@ pub fn router(service: Arc<Service>) -> Router {
         .routes(routes!(stop_stream))
         .routes(routes!(check_stream))
         .routes(routes!(seek_stream))
+        .routes(routes!(skip_message))
+        .routes(routes!(list_letters))
+        .routes(routes!(show_letter))
+        .routes(routes!(retry_letters))
+        .routes(routes!(drop_letters))
         .routes(routes!(stream_logs))
         .routes(routes!(query))
         .split_for_parts();
@@ -262,6 +268,60 @@ async fn seek_stream(
     Body(seek): Body<Seek>,
 ) -> Reply<Vec<PartitionStatus>> {
     service.seek_stream(&name, &seek, false).await.map(Json)
+}
+
+/// Sets aside the message that has stopped the stream.
+#[utoipa::path(post, path = "/v1/streams/{name}/skip", params(("name" = String, Path)), responses((status = 200, body = Vec<Letter>)))]
+async fn skip_message(State(service): Shared, Path(name): Name) -> Reply<Vec<Letter>> {
+    service.skip_message(&name).await.map(Json)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Most {
+    /// Default: 100.
+    limit: Option<usize>,
+}
+
+/// A stream's dead letters, without their messages.
+#[utoipa::path(get, path = "/v1/streams/{name}/dead-letters", params(("name" = String, Path), Most), responses((status = 200, body = Listed)))]
+async fn list_letters(
+    State(service): Shared,
+    Path(name): Name,
+    Query(Most { limit }): Query<Most>,
+) -> Reply<Listed> {
+    letters::list(&mut service.ledger(&name).await?, limit.unwrap_or(letters::LISTED))
+        .await
+        .map(Json)
+}
+
+/// The dead letters with this id, with their messages.
+#[utoipa::path(get, path = "/v1/streams/{name}/dead-letters/{id}", params(("name" = String, Path), ("id" = String, Path)), responses((status = 200, body = Vec<Letter>)))]
+async fn show_letter(
+    State(service): Shared,
+    Path((name, id)): Path<(String, String)>,
+) -> Reply<Vec<Letter>> {
+    letters::show(&mut service.ledger(&name).await?, id).await.map(Json)
+}
+
+/// Writes dead letters with the stream's transform as it is now, after any newer messages.
+#[utoipa::path(post, path = "/v1/streams/{name}/dead-letters/retry", params(("name" = String, Path)), request_body = Retry, responses((status = 200, body = Retried)))]
+async fn retry_letters(
+    State(service): Shared,
+    Path(name): Name,
+    Body(retry): Body<Retry>,
+) -> Reply<Retried> {
+    service.retry_letters(&name, retry).await.map(Json)
+}
+
+/// Deletes dead letters, and gives their number.
+#[utoipa::path(post, path = "/v1/streams/{name}/dead-letters/drop", params(("name" = String, Path)), request_body = Choice, responses((status = 200, body = usize)))]
+async fn drop_letters(
+    State(service): Shared,
+    Path(name): Name,
+    Body(choice): Body<Choice>,
+) -> Reply<usize> {
+    letters::drop(&mut service.ledger(&name).await?, choice).await.map(Json)
 }
 
 #[derive(Deserialize, IntoParams)]

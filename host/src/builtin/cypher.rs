@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail};
 
 use crate::cypher::{Kind, QueryCache, Token, tokenize};
+use crate::letter::{Stage, Verdict};
 use crate::message::Message;
 use crate::transform::{Emitted, Fault, Instance, Output, Settings, Transform};
 use crate::value::{Map, Text, Value};
@@ -71,7 +72,9 @@ impl Instance for Template {
                 Ok(parameters) => {
                     output.statements.push(Emitted { query: 0, parameters, origin: Some(index) })
                 }
-                Err(cause) => output.rejections.push((index, cause)),
+                Err(cause) => {
+                    output.rejections.push((index, Verdict { stage: Stage::Decode, cause }))
+                }
             }
         }
         Ok(output)

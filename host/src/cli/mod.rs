@@ -3,8 +3,10 @@
 mod apply;
 mod client;
 mod connection;
+mod direct;
 mod expect;
 mod explain;
+mod letters;
 mod log;
 mod module;
 mod options;
@@ -55,6 +57,8 @@ enum Command {
     Module(module::Arguments),
     /// Manage the service's streams
     Stream(Box<stream::Arguments>),
+    /// List, show, retry or drop the messages that a stream has set aside
+    DeadLetter(Box<letters::Arguments>),
     /// Manage the service's named brokers and graphs
     Connection(connection::Arguments),
     /// Give the service the modules, connections and streams that a TOML file declares
@@ -77,6 +81,7 @@ pub fn main() -> ExitCode {
         Command::Serve(arguments) => block_on(serve::run(arguments)),
         Command::Module(arguments) => module::run(arguments),
         Command::Stream(arguments) => stream::run(*arguments),
+        Command::DeadLetter(arguments) => letters::run(*arguments),
         Command::Connection(arguments) => connection::run(arguments),
         Command::Apply(arguments) => apply::run(arguments),
         Command::Completions { shell } => {

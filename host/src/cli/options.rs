@@ -10,6 +10,7 @@ use clap::{Args, value_parser};
 use crate::data::{Folder, TENANT};
 use crate::graph::{self, Address};
 use crate::sandbox::{Limits, Sandbox};
+use crate::stream::Retries;
 use crate::transform::{Settings, Transform};
 use crate::{builtin, limits, toolchain};
 
@@ -44,6 +45,25 @@ pub struct TransformOptions {
     /// How much memory a Wasm transform may use
     #[arg(long, value_name = "MIB", default_value_t = limits::GUEST_MEMORY_MIB, value_parser = value_parser!(u32).range(1..=4096))]
     transform_memory: u32,
+}
+
+#[derive(Args)]
+pub struct RetryOptions {
+    /// How often a transaction that conflicts with another is tried again before its stream stops
+    #[arg(long, value_name = "N", default_value_t = Retries::DEFAULT.count)]
+    stream_transaction_conflict_retries: u32,
+    /// The wait between those tries
+    #[arg(long, value_name = "MS", default_value_t = Retries::DEFAULT.interval.as_millis() as u32)]
+    stream_transaction_retry_interval: u32,
+}
+
+impl RetryOptions {
+    pub fn retries(&self) -> Retries {
+        Retries {
+            count: self.stream_transaction_conflict_retries,
+            interval: Duration::from_millis(self.stream_transaction_retry_interval.into()),
+        }
+    }
 }
 
 pub fn key_and_value(text: &str) -> Result<(String, String), &'static str> {

@@ -42,6 +42,12 @@ pub fn list(items: &Json, pointers: &[&str], json: bool) -> Result<()> {
     table(pointers.iter().filter_map(|pointer| pointer.rsplit('/').next()), items.map(row))
 }
 
+/// Names and values, a line each. An empty value is left out.
+pub fn fields<'a>(all: impl IntoIterator<Item = (&'a str, String)>) -> Result<()> {
+    let mut given = all.into_iter().filter(|(_, text)| !text.is_empty());
+    given.try_for_each(|(key, text)| line(format_args!("{key:<15} {}", printable::block(&text))))
+}
+
 /// The result of a change: the service's answer, or a few words.
 pub fn done(answer: &Json, words: impl Display, json: bool) -> Result<()> {
     if json { line(answer) } else { line(words) }

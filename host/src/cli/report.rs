@@ -31,10 +31,11 @@ impl Report {
 
     pub fn finish(self, json: bool) -> Result<()> {
         self.bar.finish_and_clear();
-        let Counts { messages, statements, transactions, levels, .. } = self.progress.counts();
+        let Counts { messages, statements, transactions, levels, dead_letters, unmatched, .. } =
+            self.progress.counts();
         let seconds = self.began.elapsed().as_secs_f64();
         let summary = if json {
-            serde_json::json!({"messages": messages, "statements": statements, "transactions": transactions, "levels": levels, "seconds": seconds}).to_string()
+            serde_json::json!({"messages": messages, "statements": statements, "transactions": transactions, "levels": levels, "dead_letters": dead_letters, "unmatched": unmatched, "seconds": seconds}).to_string()
         } else {
             format!(
                 "Committed {} as {} in {}, in {seconds:.1} s ({} a second).",
@@ -44,6 +45,18 @@ impl Report {
                 HumanCount((messages as f64 / seconds) as u64)
             )
         };
+        if dead_letters > 0 {
+            tracing::warn!(
+                "that includes {}; `sluicebox dead-letter list` shows them",
+                counted(dead_letters, "dead letter")
+            );
+        }
+        if unmatched > 0 {
+            tracing::warn!(
+                "in {}, a MATCH found nothing, so the writes after it were not made. To keep such messages for a retry, pass --on-unmatched dead-letter",
+                counted(unmatched, "statement")
+            );
+        }
         output::line(summary)
     }
 }

@@ -8,22 +8,24 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use clap::{Args, value_parser};
 
-use super::options::{DataOption, GraphOption, TransformOptions, kafka_settings, key_and_value};
+use super::direct::Graphs;
+use super::options::{
+    DataOption, GraphOption, RetryOptions, TransformOptions, kafka_settings, key_and_value,
+};
 use super::report::Report;
 use super::signals;
 use crate::cypher::Level;
-use crate::data::TENANT;
-use crate::graph::{Graph, Ledger};
+
 use crate::message::Positions;
 use crate::source::{self, Address, Start, kafka};
-use crate::stream::{self, Batching, Ends, Retries, Stream, Writing};
+use crate::stream::{self, AsideOptions, Batching, Ends, Stream, Writing};
 
 #[derive(Args)]
 pub struct Arguments {
     /// kafka://host:9092/topic[,topic], pulsar://host:6650/topic[,topic], or a file with one message a line
     #[arg(long, value_name = "SOURCE")]
     from: String,
-    /// FILE.wasm, FILE.wasm:function, or builtin.cypher
+    /// A .wasm file, a script or a project's folder, with :function if it has several; or builtin.cypher
     #[arg(long, value_name = "T")]
     transform: String,
     #[command(flatten)]
@@ -59,6 +61,10 @@ pub struct Arguments {
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     kafka: Vec<(String, String)>,
     #[command(flatten)]
+    aside: AsideOptions,
+    #[command(flatten)]
+    retries: RetryOptions,
+    #[command(flatten)]
     data: DataOption,
     /// Print the summary as JSON
     #[arg(long)]
@@ -80,9 +86,11 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         arguments.options.load(&arguments.transform, &arguments.data)
     })?;
 
-    let (graph, data) = (arguments.graph.address(&arguments.data)?, arguments.data.open()?);
-    let mut ledger =
-        Ledger::new(Graph::open(graph.clone()).await?, TENANT, &group, address.to_string());
+    let (aside, at_least_once) = (arguments.aside.of(&name), arguments.aside.is_at_least_once());
+    aside.topic.iter().try_for_each(|topic| address.check_letter_topic(topic))?;
+    let (graphs, data) =
+        (Graphs::new(&arguments.graph, &arguments.data, at_least_once)?, arguments.data.open()?);
+    let mut ledger = graphs.ledger(&group, address.to_string()).await?;
     let file_name =
         Path::new(&arguments.transform).file_name().unwrap_or_default().to_string_lossy();
     let stream_id =
@@ -93,6 +101,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         stream_id,
         settings,
         until_end: arguments.until_end,
+        at_least_once,
     };
     let mut ends =
         Ends { source: stream::blocking(move || address.open(options, &data)).await?, ledger };
@@ -112,16 +121,17 @@ pub async fn run(arguments: Arguments) -> Result<()> {
             most_messages: arguments.transaction_size,
             creates_indexes: arguments.create_indexes,
         },
+        aside,
         start: arguments.start,
         batch_limit: None,
-        retries: Retries::DEFAULT,
+        retries: arguments.retries.retries(),
         progress: Arc::default(),
         stop: signals::stop()?,
     };
     let report = Report::start(stream.progress.clone());
     let outcome = stream.run().await;
     stream.ends.close().await;
-    graph.close().await;
+    graphs.close().await;
     let reported = report.finish(arguments.json);
     outcome.map_err(|failure| anyhow::anyhow!(failure.explain(&name)))?;
     reported

@@ -1,19 +1,17 @@
 //! `sluicebox serve`.
 
 use std::fs::TryLockError;
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use tokio::net::TcpListener;
 
-use super::options::{DataOption, GraphOption};
+use super::options::{DataOption, GraphOption, RetryOptions};
 use super::{output, signals};
 use crate::api;
 use crate::data::Folder;
 use crate::graph::Graph;
 use crate::service::{Defaults, Service, TOKEN_FILE};
-use crate::stream::Retries;
 
 /// The running service holds this file's lock, and keeps its HTTP address in it.
 const LOCK_FILE: &str = "service.lock";
@@ -36,12 +34,8 @@ pub struct Arguments {
     /// The broker of Pulsar streams that name none, as pulsar://host:6650
     #[arg(long, value_name = "URL")]
     pulsar_service_url: Option<String>,
-    /// How often a transaction that conflicts with another is tried again before its stream stops
-    #[arg(long, value_name = "N", default_value_t = Retries::DEFAULT.count)]
-    stream_transaction_conflict_retries: u32,
-    /// The wait between those tries
-    #[arg(long, value_name = "MS", default_value_t = Retries::DEFAULT.interval.as_millis() as u32)]
-    stream_transaction_retry_interval: u32,
+    #[command(flatten)]
+    retries: RetryOptions,
 }
 
 /// The HTTP address of the service that is running on this folder, if one is.
@@ -73,10 +67,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let (url, token_file) = (format!("http://{}", http.local_addr()?), data.path.join(TOKEN_FILE));
 
     let graph = arguments.graph.address(&arguments.data)?;
-    let retries = Retries {
-        count: arguments.stream_transaction_conflict_retries,
-        interval: Duration::from_millis(arguments.stream_transaction_retry_interval.into()),
-    };
+    let retries = arguments.retries.retries();
     let defaults = Defaults {
         graph: graph.clone(),
         kafka_servers: arguments.kafka_bootstrap_servers,

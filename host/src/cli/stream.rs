@@ -11,11 +11,12 @@ use super::client::{Client, ServiceOptions, path};
 use super::explain;
 use super::options::{kafka_settings, key_and_value};
 use super::output::{self, plain};
-use super::{connection, seek};
+use super::{connection, letters, seek};
 use crate::printable;
 use crate::service::logs::LogLine;
-use crate::service::{Broker, Check, Limit, OnError, StreamSpec, Strings};
+use crate::service::{Broker, Check, Limit, StreamSpec, Strings};
 use crate::source::{Address, Start};
+use crate::stream::AsideOptions;
 
 pub const PARTITION_COLUMNS: [&str; 4] = ["/topic", "/partition", "/position", "/lag"];
 
@@ -53,6 +54,8 @@ enum Command {
     Stop { name: String },
     /// Move a stream's position. Messages that it reads again are written again
     Seek(seek::Arguments),
+    /// Set aside the message that has stopped a stream, as a dead letter
+    Skip(letters::Stream),
     /// Print what a stream and its transform have logged. On a terminal, keep following it
     Logs {
         name: String,
@@ -91,9 +94,8 @@ struct Definition {
     /// Where to start if there is no position yet [default: end]
     #[arg(long)]
     start: Option<Start>,
-    /// What to do about a message that cannot be written
-    #[arg(long)]
-    on_error: Option<OnError>,
+    #[command(flatten)]
+    aside: AsideOptions,
     /// The most messages that the transform gets at once [default: 1000]
     #[arg(long, value_name = "N")]
     batch_size: Option<NonZeroU32>,
@@ -115,9 +117,12 @@ struct Definition {
 }
 
 pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
-    if let Command::Seek(arguments) = command {
-        return seek::run(arguments, &service);
-    }
+    // These also work with no service.
+    let command = match command {
+        Command::Seek(arguments) => return seek::run(arguments, &service),
+        Command::Skip(stream) => return letters::skip(stream, &service),
+        other => other,
+    };
     let (client, json) = (service.connect()?, service.json);
     let at = |name: &str, action: &str| path("streams", name) + action;
     let changed = |verb: &str, name: &str, answer: Json| {
@@ -156,16 +161,18 @@ pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
         ),
         Command::Show { name } if json => output::line(client.get(&at(&name, ""))?),
         Command::Show { name } => show(&client.get(&at(&name, ""))?),
-        Command::Check { name, check } => {
-            show_check(&client.call("POST", &at(&name, "/check"), &check)?, json)
-        }
+        Command::Check { name, check } => show_check(
+            &client.call("POST", &at(&name, "/check"), &check)?,
+            json,
+            "the stream would stop",
+        ),
         Command::Logs { name, follow } => logs(
             &client,
             &at(&name, "/logs"),
             follow || std::io::IsTerminal::is_terminal(&std::io::stdout()),
             json,
         ),
-        Command::Seek(_) => unreachable!("it was handled above"),
+        Command::Seek(_) | Command::Skip(_) => unreachable!("it was handled above"),
     }
 }
 
@@ -181,7 +188,7 @@ impl Definition {
             to,
             group,
             start,
-            on_error,
+            aside,
             batch_size,
             batch_interval,
             max_rate,
@@ -221,7 +228,7 @@ impl Definition {
             graph,
             group,
             start,
-            on_error,
+            aside,
             batch_size,
             batch_interval,
             max_rate,
@@ -247,14 +254,7 @@ fn show(status: &Json) -> Result<()> {
         .into_iter()
         .flatten()
         .map(|(key, value)| (key.as_str(), value));
-    for (key, text) in own
-        .into_iter()
-        .chain(defined)
-        .map(|(key, value)| (key, plain(value)))
-        .filter(|(_, text)| !text.is_empty())
-    {
-        output::line(format_args!("{key:<15} {}", printable::block(&text)))?;
-    }
+    output::fields(own.into_iter().chain(defined).map(|(key, value)| (key, plain(value))))?;
     if !status["partitions"][0].is_null() {
         output::list(&status["partitions"], &PARTITION_COLUMNS, false)?;
     }
@@ -262,7 +262,8 @@ fn show(status: &Json) -> Result<()> {
     explain::print_indexes("The graph lacks these indexes", &status["missing_indexes"])
 }
 
-fn show_check(checked: &Json, json: bool) -> Result<()> {
+/// `outcome` is what a refusal would mean.
+pub fn show_check(checked: &Json, json: bool, outcome: &str) -> Result<()> {
     let items = |list: &Json| list.as_array().cloned().unwrap_or_default();
     let batches = items(&checked["batches"]);
     if json {
@@ -294,7 +295,7 @@ fn show_check(checked: &Json, json: bool) -> Result<()> {
         .as_str()
         .or(batches.iter().find_map(|batch| batch["rejected"][0].as_str()))
     {
-        Some(refusal) => bail!("the stream would stop: {refusal}"),
+        Some(refusal) => bail!("{outcome}: {refusal}"),
         None => Ok(()),
     }
 }

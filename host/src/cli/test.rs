@@ -153,7 +153,9 @@ fn once(arguments: &Arguments, input: &Path) -> Result<()> {
 /// Only a test shows the guilty message itself. A stream's log may be read more widely than its topic.
 fn with_message(error: anyhow::Error) -> anyhow::Error {
     match error.downcast_ref() {
-        Some(Failure::Message { excerpt, .. }) => anyhow!("{error}\nThe message: {excerpt}"),
+        Some(Failure::Message(letter)) => {
+            anyhow!("{error}\nThe message: {}", letter.message.excerpt())
+        }
         _ => error,
     }
 }

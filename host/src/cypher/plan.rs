@@ -99,7 +99,12 @@ pub fn segments(
     let unfolded = if most == Level::Singly { most } else { Level::Repeated };
     let pays = |run: &[Statement]| {
         let [all, single] = WORTH_A_FOLD;
+        // Only a fold can count the statements that find nothing.
+        let can_miss = |statement: &Statement| {
+            statement.query().program.as_ref().is_ok_and(|program| program.can_miss)
+        };
         run.len() >= all
+            || run.iter().any(can_miss)
             || run.iter().filter(|statement| statement.query().body(dialect).is_err()).count()
                 >= single
     };

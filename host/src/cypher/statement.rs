@@ -103,7 +103,8 @@ impl Template {
         for (name, literal) in self.query.parameters.iter().zip(&self.query.literals) {
             let value = literal.map_or_else(|| given.get(name), |number| self.literals.get(number));
             values.push(value.cloned().ok_or_else(|| {
-                format!("the statement uses ${name}, but the transform gave no such parameter")
+                let names: Vec<_> = given.iter().take(20).map(|(name, _)| format!("{name:.100}")).collect();
+                format!("the statement uses ${name}, but the transform gave no such parameter. It gave: [{}]", names.join(", "))
             })?);
         }
         Ok(Statement { query: self.query.clone(), values: values.into(), origin })

@@ -30,8 +30,8 @@ pub(super) fn classify(failure: Failure, write: Option<usize>) -> Error {
 }
 
 impl Graph {
-    /// Refuses a server on which a transaction is not one, and makes checkpoints unique.
-    pub(super) async fn prepare_memgraph(&mut self) -> Result<()> {
+    /// Refuses a server on which a transaction is not one.
+    pub(super) async fn check_memgraph(&mut self) -> Result<()> {
         let version = self.ask_memgraph("SHOW VERSION").await?;
         let version =
             version.records.first().and_then(|row| row.first()?.as_text()).unwrap_or_default();
@@ -59,6 +59,11 @@ impl Graph {
         {
             return Err(Error::Fatal("Memgraph is in analytical mode, where a rollback undoes nothing. Run `STORAGE MODE IN_MEMORY_TRANSACTIONAL` on it".into()));
         }
+        Ok(())
+    }
+
+    /// Makes checkpoints unique.
+    pub(super) async fn constrain_memgraph(&mut self) -> Result<()> {
         // Making either waits for all other transactions, and a constraint brings no index.
         for (show, create) in [
             (

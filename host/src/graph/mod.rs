@@ -13,7 +13,7 @@ use std::time::Duration;
 
 pub use address::{Address, PASSWORD_VARIABLE};
 pub use error::Error;
-pub use ledger::{Committed, Ledger};
+pub use ledger::{Closed, Committed, Entry, Ledger, Summary};
 pub use transaction::Transaction;
 
 use tokio::time::timeout;
@@ -40,6 +40,10 @@ impl Graph {
             Self { address, connection: None, dialect: Dialect::Embedded, in_transaction: false };
         graph.connection = Some(graph.connect().await?);
         Ok(graph)
+    }
+
+    pub async fn open_if(address: Option<Address>) -> Result<Option<Self>> {
+        futures_util::future::OptionFuture::from(address.map(Self::open)).await.transpose()
     }
 
     /// The same graph, by another connection.

@@ -5,6 +5,7 @@ use wasmtime::{Store, UpdateDeadline};
 use super::bindings::{Guest, wit};
 use super::state::State;
 use super::{Function, batch, output, trap};
+use crate::letter::{Stage, Verdict};
 use crate::limits;
 use crate::message::Message;
 use crate::transform::{Fault, Instance, Output};
@@ -60,7 +61,7 @@ impl Instance for Running {
             }
             Err(cause) => (suspect, cause),
         };
-        Err(Fault::Messages { suspect, cause })
+        Err(Fault::Messages { suspect, verdict: Verdict { stage: Stage::Transform, cause } })
     }
 }
 

@@ -11,6 +11,7 @@ mod trap;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
@@ -35,6 +36,8 @@ mod bindings {
 
 /// How often running guest code looks at its deadline.
 const TICK: Duration = Duration::from_millis(50);
+
+static TICKS: AtomicU32 = AtomicU32::new(0);
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -71,6 +74,21 @@ struct Function {
     log: log::Log,
 }
 
+/// Counts ticks, so that a host that was frozen blames no message for the time.
+#[derive(Clone, Copy)]
+struct Stopwatch(u32);
+
+impl Stopwatch {
+    fn start() -> Self {
+        Self(TICKS.load(Ordering::Relaxed))
+    }
+
+    /// The first tick may come at once, so it does not count.
+    fn elapsed(self) -> Duration {
+        TICK * Self::start().0.wrapping_sub(self.0).saturating_sub(1)
+    }
+}
+
 impl Sandbox {
     /// Compiled code is kept in `cache`, which no one else may be able to write.
     pub fn new(cache: &Path) -> Result<Self> {
@@ -85,6 +103,7 @@ impl Sandbox {
         std::thread::spawn(move || {
             while let Some(()) = ticking.upgrade().map(|engine| engine.increment_epoch()) {
                 std::thread::sleep(TICK);
+                TICKS.fetch_add(1, Ordering::Relaxed);
             }
         });
         Ok(Self { linker: state::linker(&engine)? })

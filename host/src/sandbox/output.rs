@@ -1,6 +1,7 @@
 //! What a guest returns is untrusted input. It is checked here, once.
 
 use super::bindings::wit;
+use crate::letter::{Stage, Verdict};
 use crate::transform::{Emitted, Output};
 use crate::value::{Map, Value};
 use crate::{limits, printable};
@@ -44,7 +45,10 @@ pub fn check(output: wit::Output, message_count: usize) -> Result<Output, String
     };
     let rejection = |rejection: &wit::Rejection| {
         let cause = format!("the transform rejected it: {}", reason(&rejection.reason));
-        Ok((index("message", rejection.message.into(), message_count)?, cause))
+        Ok((
+            index("message", rejection.message.into(), message_count)?,
+            Verdict { stage: Stage::Transform, cause },
+        ))
     };
     Ok(Output {
         statements: (0..count).map(statement).collect::<Result<_, String>>()?,

@@ -1,7 +1,7 @@
 //! All that an instance can reach: the host's side of its imports, and its limits.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use wasmtime::component::{HasSelf, Linker, Resource, ResourceTable};
 use wasmtime::{Engine, ResourceLimiter, Result, StoreContextMut};
@@ -11,7 +11,7 @@ use wasmtime_wasi::p2::bindings::clocks::monotonic_clock::Host as _;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use super::bindings::{Guest, host};
-use super::{Attachments, Function, Limits, log};
+use super::{Attachments, Function, Limits, Stopwatch, log};
 use crate::limits;
 use crate::transform::Settings;
 use crate::value::Value;
@@ -39,7 +39,7 @@ pub struct State {
     settings: Settings,
     limits: Limits,
     memory_bytes: usize,
-    deadline: Instant,
+    call: Stopwatch,
     log: log::Log,
     stdout: log::Pipe,
     pub stderr: log::Pipe,
@@ -68,7 +68,7 @@ impl State {
             settings: function.settings.clone(),
             limits: function.module.limits,
             memory_bytes: 0,
-            deadline: Instant::now(),
+            call: Stopwatch::start(),
             log: function.log.clone(),
             stdout,
             stderr,
@@ -77,7 +77,7 @@ impl State {
     }
 
     pub fn begin_call(&mut self) {
-        self.deadline = Instant::now() + self.limits.time;
+        self.call = Stopwatch::start();
         self.working_on = None;
         self.stderr.take_tail();
     }
@@ -88,7 +88,7 @@ impl State {
     }
 
     pub fn check_time(&self) -> Result<()> {
-        if Instant::now() < self.deadline {
+        if self.call.elapsed() < self.limits.time {
             Ok(())
         } else {
             Err(Breach::Time(self.limits.time).into())
@@ -98,7 +98,7 @@ impl State {
     /// Timers are all that a guest can wait for, and no tick interrupts a wait. So none may
     /// outlast the call.
     fn timer(&mut self, nanos: u64) -> Result<(Resource<DynPollable>,)> {
-        if Duration::from_nanos(nanos) >= self.deadline.saturating_duration_since(Instant::now()) {
+        if Duration::from_nanos(nanos) >= self.limits.time.saturating_sub(self.call.elapsed()) {
             return Err(Breach::Sleep(self.limits.time).into());
         }
         Ok((self.clocks().subscribe_duration(nanos)?,))

@@ -106,24 +106,29 @@ impl Service {
             )));
         }
 
-        let batches = Arc::new(batches);
-        let preview = if check.preview {
-            Some(
-                preview(self.graph_address(spec.graph.as_deref())?, transform.clone(), &batches)
-                    .await?,
-            )
-        } else {
-            None
-        };
-        let batches = stream::blocking(move || {
-            let mut instance = transform.instantiate()?;
-            batches
-                .iter()
-                .map(|messages| Ok(CheckedBatch::new(messages, instance.apply(messages)?)))
-                .collect::<std::result::Result<_, Failure>>()
-        });
-        Ok(Checked { batches: batches.await?, preview })
+        let graph = check.preview.then(|| self.graph_address(spec.graph.as_deref()));
+        inspect(transform, batches, graph.transpose()?).await
     }
+}
+
+/// Shows what the transform makes of these batches and, given a graph, what that would change.
+pub(super) async fn inspect(
+    transform: Arc<dyn Transform>,
+    batches: Vec<Vec<Message>>,
+    graph: Option<graph::Address>,
+) -> Result<Checked> {
+    let preview = match graph {
+        Some(graph) => Some(preview(graph, transform.clone(), &batches).await?),
+        None => None,
+    };
+    let batches = stream::blocking(move || {
+        let mut instance = transform.instantiate()?;
+        batches
+            .iter()
+            .map(|messages| Ok(CheckedBatch::new(messages, instance.apply(messages)?)))
+            .collect::<std::result::Result<_, Failure>>()
+    });
+    Ok(Checked { batches: batches.await?, preview })
 }
 
 impl CheckedBatch {
@@ -143,7 +148,7 @@ impl CheckedBatch {
                 .collect(),
             rejected: rejections
                 .iter()
-                .map(|(index, cause)| format!("{}: {cause}", messages[*index].place()))
+                .map(|(index, verdict)| format!("{}: {}", messages[*index].place(), verdict.cause))
                 .collect(),
         }
     }
@@ -156,7 +161,7 @@ async fn preview(
     batches: &[Vec<Message>],
 ) -> Result<Preview> {
     let (mut graph, mut preparer, mut preview) =
-        (Graph::open(address).await?, Preparer::new(transform, Level::Singly), Preview::default());
+        (Graph::open(address).await?, Preparer::new(transform), Preview::default());
     graph.begin(limits::TRANSACTION_TIME).await?;
     for messages in batches {
         let refused = |index: Option<usize>, cause: String| {
@@ -165,17 +170,18 @@ async fn preview(
                     .map_or(cause.clone(), |index| format!("{}: {cause}", messages[index].place())),
             )
         };
-        let statements = match tokio::task::block_in_place(|| preparer.prepare(messages))
-            .map_err(Failure::from)
-        {
-            Ok(statements) => statements,
-            Err(failure) => {
-                return Ok(Preview {
-                    refused: refused(failure.suspect(), failure.to_string()),
-                    ..preview
-                });
-            }
-        };
+        let statements =
+            match tokio::task::block_in_place(|| preparer.prepare(messages, Some(Level::Singly)))
+                .map_err(Failure::from)
+            {
+                Ok((_, statements)) => statements,
+                Err(failure) => {
+                    return Ok(Preview {
+                        refused: refused(failure.suspect(), failure.to_string()),
+                        ..preview
+                    });
+                }
+            };
         for statement in &statements {
             let rows = match graph.try_out(statement).await {
                 Err(graph::Error::Statement { failure, .. }) => {

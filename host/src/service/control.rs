@@ -258,6 +258,7 @@ impl Service {
             transform,
             batching: slot.spec().batching(),
             writing: slot.spec().writing(),
+            aside: slot.spec().aside.of(&slot.name),
             start: slot.spec().start,
             batch_limit,
             retries: self.defaults.retries,

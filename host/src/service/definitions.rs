@@ -129,21 +129,28 @@ impl Service {
         Ok(())
     }
 
-    /// A position belongs to a group. Without this, a new group would repeat or skip messages.
+    /// A position belongs to a group, in one ledger. Without this, a new one would repeat or skip
+    /// messages. Dead letters would be out of sight, so they must be dealt with first.
     async fn carry_positions(
         self: &Arc<Self>,
         name: &str,
         old: &StreamSpec,
         new: &StreamSpec,
     ) -> Result<()> {
-        if old.group != new.group
+        if (&old.group, old.aside.is_at_least_once()) != (&new.group, new.aside.is_at_least_once())
             && (old.broker, &old.graph, old.draft, new.draft)
                 == (new.broker, &new.graph, None, None)
         {
-            let in_old_group = StreamSpec { group: old.group.clone(), ..new.clone() };
+            let in_old_group =
+                StreamSpec { group: old.group.clone(), aside: old.aside.clone(), ..new.clone() };
+            if self.open_ledger(name, &in_old_group).await?.letter_count().await? > 0 {
+                return Err(Error::Conflict(format!(
+                    "stream {name} has dead letters, which would stay behind. Retry or drop them first"
+                )));
+            }
             let positions =
                 self.with_ends(name, &in_old_group, async |ends| ends.positions().await).await?;
-            self.with_ends(name, new, async |ends| Ok(ends.ledger.seek(&positions).await?)).await?;
+            self.with_ends(name, new, async |ends| ends.move_to(&positions).await).await?;
         }
         Ok(())
     }

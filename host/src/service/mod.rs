@@ -7,6 +7,7 @@ mod connections;
 mod control;
 mod definitions;
 mod error;
+pub mod letters;
 pub mod logs;
 mod modules;
 mod opening;
@@ -24,7 +25,7 @@ pub use connections::Connection;
 pub use control::{Limit, Seek};
 pub use error::{Error, Result};
 pub use session::Session;
-pub use spec::{Broker, OnError, Saving, StreamSpec, Strings};
+pub use spec::{Broker, Saving, StreamSpec, Strings};
 pub use status::{PartitionStatus, StreamStatus};
 use subtle::ConstantTimeEq;
 use tokio_util::sync::CancellationToken;
@@ -48,6 +49,8 @@ pub struct Defaults {
 pub struct Service {
     defaults: Defaults,
     data: Folder,
+    /// For at-least-once streams. Its process starts when one needs it.
+    books: graph::Address,
     catalog: Catalog,
     token: String,
     sandbox: Sandbox,
@@ -75,6 +78,7 @@ impl Service {
         let service = Arc::new(Self {
             streams: Mutex::new(slots.collect()),
             sandbox: Sandbox::new(&data.cache()?.path)?,
+            books: graph::Address::embedded(data.books(TENANT)?),
             modules: Default::default(),
             closing: CancellationToken::new(),
             defaults,
@@ -106,6 +110,7 @@ impl Service {
             slot.stop().await;
         }
         self.defaults.graph.close().await;
+        self.books.close().await;
     }
 
     fn slots(&self) -> Vec<Arc<Slot>> {

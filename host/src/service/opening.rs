@@ -24,6 +24,7 @@ pub struct Resolved {
     /// Holds secrets.
     settings: Strings,
     in_default_group: bool,
+    at_least_once: bool,
 }
 
 impl StreamSpec {
@@ -87,7 +88,13 @@ impl Service {
         })?;
         let group = spec.group.clone().unwrap_or_else(|| stream::default_group(name));
         let address = new(&servers, &topics).map_err(Error::invalid)?;
+        let letter_topic = spec.aside.of(name).topic;
+        letter_topic
+            .iter()
+            .try_for_each(|topic| address.check_letter_topic(topic))
+            .map_err(Error::invalid)?;
         Ok(Resolved {
+            at_least_once: spec.aside.is_at_least_once(),
             broker,
             servers,
             group,
@@ -125,7 +132,8 @@ impl Service {
         resolved: Resolved,
         stream_id: String,
     ) -> Result<Arc<dyn Source>> {
-        let Resolved { broker, group, address, settings, in_default_group, .. } = resolved;
+        let Resolved { broker, group, address, settings, in_default_group, at_least_once, .. } =
+            resolved;
         let settings = kafka::Settings::new(&settings).map_err(Error::invalid)?;
         let options = source::Options {
             group,
@@ -133,6 +141,7 @@ impl Service {
             stream_id,
             settings,
             until_end: false,
+            at_least_once,
         };
         let service = self.clone();
         stream::blocking(move || address.open(options, &service.data)).await.map_err(|error| {
@@ -159,10 +168,16 @@ impl Service {
         Ok(result?)
     }
 
-    pub(super) async fn open_ends(self: &Arc<Self>, name: &str, spec: &StreamSpec) -> Result<Ends> {
+    pub(super) async fn open_ledger(&self, name: &str, spec: &StreamSpec) -> Result<Ledger> {
         let resolved = self.resolve(name, spec)?;
+        let books = Graph::open_if(resolved.at_least_once.then(|| self.books.clone())).await?;
         let graph = Graph::open(self.graph_address(spec.graph.as_deref())?).await?;
-        let mut ledger = Ledger::new(graph, TENANT, &resolved.group, resolved.address.to_string());
+        Ok(Ledger::new(graph, books, TENANT, &resolved.group, resolved.address.to_string()))
+    }
+
+    pub(super) async fn open_ends(self: &Arc<Self>, name: &str, spec: &StreamSpec) -> Result<Ends> {
+        let (resolved, mut ledger) =
+            (self.resolve(name, spec)?, self.open_ledger(name, spec).await?);
         let (transform, settings) =
             (spec.transform.clone().unwrap_or_default(), spec.settings.clone().unwrap_or_default());
         let stream_id = stream::id(name, &transform, &settings, &ledger.identify().await?);

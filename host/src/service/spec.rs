@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 
 use super::{Error, Result};
 use crate::source::{Start, kafka};
+use crate::stream::AsideOptions;
 
 pub type Strings = BTreeMap<String, String>;
 
@@ -23,13 +24,6 @@ pub enum Broker {
     #[default]
     Kafka,
     Pulsar,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
-#[serde(rename_all = "kebab-case")]
-pub enum OnError {
-    /// Stop at the message, and name it
-    Stop,
 }
 
 /// What to do if the stream exists, or does not.
@@ -67,7 +61,8 @@ pub struct StreamSpec {
     pub group: Option<String>,
     /// Where to start if there is no position yet.
     pub start: Option<Start>,
-    pub on_error: Option<OnError>,
+    #[serde(flatten)]
+    pub aside: AsideOptions,
     /// Default: 1000.
     #[schema(value_type = Option<u32>, minimum = 1)]
     pub batch_size: Option<NonZeroU32>,
@@ -111,7 +106,7 @@ impl StreamSpec {
             graph,
             group,
             start,
-            on_error,
+            aside,
             batch_size,
             batch_interval,
             max_rate,

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use super::slot::{Activity, Slot};
 use super::{Result, Service, StreamSpec};
-use crate::message::{Partition, Position, PulsarId, SourceKind};
+use crate::message::{Partition, Position, SourceKind};
 use crate::source::{Start, Target};
 use crate::stream::{Counts, Ends, StatementPlan};
 
@@ -117,7 +117,7 @@ impl Service {
         let (stored, last) = self.with_ends(name, &self.slot(name)?.spec(), look).await?;
         let lag = |partition: &Arc<Partition>, position: &Position| match last.get(partition)? {
             end if partition.kind == SourceKind::Pulsar => {
-                PulsarId(position.identity).has_reached(PulsarId(end.identity)).then_some(0)
+                partition.has_reached(*position, *end).then_some(0)
             }
             end => u64::try_from(end.next - position.next).ok(),
         };

@@ -28,6 +28,7 @@ pub struct Options {
     pub stream_id: String,
     pub settings: kafka::Settings,
     pub until_end: bool,
+    pub at_least_once: bool,
 }
 
 impl Address {
@@ -76,6 +77,22 @@ impl Address {
             Self::Kafka { topics, .. } | Self::Pulsar { topics, .. } => topics.join(","),
             Self::File(path) => file::name(path),
         }
+    }
+
+    /// Fails unless dead letters can go to this topic.
+    pub fn check_letter_topic(&self, topic: &str) -> Result<()> {
+        let is_read = match self {
+            Self::Kafka { topics, .. } => topics.contains(&checked(&[topic.into()], b"._-")?[0]),
+            Self::Pulsar { topics, .. } => {
+                topics.iter().any(|own| pulsar::full_name(own) == pulsar::full_name(topic))
+            }
+            Self::File(_) => bail!("a dead-letter topic needs a kafka:// or pulsar:// source"),
+        };
+        ensure!(
+            !is_read,
+            "the stream reads {topic}, so its dead letters would come round for ever; give them another topic"
+        );
+        Ok(())
     }
 
     /// Blocks while it checks that the source is there.

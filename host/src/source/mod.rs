@@ -72,6 +72,11 @@ impl Offset {
         })
     }
 
+    pub fn names(&self, message: &Message) -> bool {
+        self.fits(&message.partition)
+            && self.offset == message.id().unwrap_or_else(|| message.offset.to_string())
+    }
+
     fn fits(&self, partition: &Partition) -> bool {
         self.topic.as_ref().is_none_or(|topic| *topic == partition.topic)
             && self.partition.is_none_or(|number| number == partition.number)
@@ -98,6 +103,21 @@ pub trait Source: Send + Sync {
 
     /// The partitions that this host is to read, if that is known within `wait`.
     fn assignment(&self, wait: Duration) -> Result<Option<Vec<Arc<Partition>>>>;
+
+    /// Where someone else has moved the group, for those claimed partitions that they have.
+    fn resets(&self, _claimed: &Positions) -> Result<Positions> {
+        Ok(Positions::new())
+    }
+
+    /// Makes sure that nothing which the broker has now will pass for a reset of these positions.
+    fn stamp(&self, _: &Positions, _graph_id: &str) -> Result<()> {
+        Ok(())
+    }
+
+    /// Returns once the broker has stored these messages in this topic.
+    fn forward(&self, _topic: &str, _: &[Message]) -> Result<()> {
+        Err(Error::Fatal("a file has no broker for a dead-letter topic".into()))
+    }
 
     /// Reads from these positions, and moves none. Drop one reader before making the next.
     fn read(self: Arc<Self>, from: &Positions) -> Result<Box<dyn Reader>>;

@@ -1,75 +1,73 @@
-//! Writes a batch that may hold a bad message.
+//! Writes messages of which the graph may refuse some: each piece is transformed only once the one
+//! before has committed, so that a refusal wastes nothing but that piece.
 
+use std::time::Instant;
+
+use super::batch::Batch;
 use super::commit::Committer;
-use super::narrow::Narrowing;
 use super::prepare::Preparer;
-use super::{Counts, Failure};
-use crate::cypher::{Level, Statement};
-use crate::graph;
-use crate::message::{Message, Positions, positions_after};
-use crate::transform::Fault;
+use super::sift::{Piece, Sifter};
+use super::writer::{Experience, Prepared, await_next};
+use super::{Failure, Stream, queue};
+use crate::letter::Stage;
 
-/// Commits the messages up to the one that is to blame, if any is. False if that took another
-/// instance of the transform, so the session must end.
-pub async fn write(
-    committer: &mut Committer<'_>,
-    messages: &[Message],
-    statements: Result<Vec<Statement>, Fault>,
-    positions: Positions,
-    counts: Counts,
-) -> Result<bool, Failure> {
-    committer.settle().await?;
-    let level = committer.stream.writing.level;
-    let failure = match statements {
-        Ok(statements) => match committer.commit_now(&statements, positions, counts, level).await {
-            Ok(()) => return Ok(true),
-            Err(error) => Failure::from(error),
-        },
-        Err(fault) => fault.into(),
-    };
-    if !failure.may_be_a_message() || messages.is_empty() {
-        return Err(failure);
-    }
+/// After the graph has refused a message, a stream stays careful for so many batches.
+const WARY_BATCHES: usize = 20;
 
-    let (cause, mut search) = (failure.to_string(), Narrowing::new(messages));
-    let mut preparer = Preparer::new(committer.stream.transform.clone(), Level::Singly);
-    // The graph's failure may be the plan's, so there the whole batch gets a try at level 0 first.
-    if let Failure::Transform(_) = failure {
-        let suspect = failure.suspect();
-        search.failed(failure, suspect)?;
-    }
-    while let Some(piece) = search.piece() {
-        if committer.stream.stop.is_cancelled() {
-            return Ok(false);
-        }
-        let counts = Counts { messages: piece.len() as u64, ..Counts::default() };
-        let (failure, suspect) =
-            match tokio::task::block_in_place(|| preparer.prepare(piece)).map_err(Failure::from) {
-                Ok(statements) => match committer
-                    .commit_now(&statements, positions_after(piece), counts, Some(Level::Singly))
-                    .await
+impl Stream {
+    /// Whether it committed all that came. It ends sooner once there are no more suspects.
+    pub(super) async fn write_carefully(
+        &mut self,
+        mut input: queue::Receiver<Batch>,
+        experience: &mut Experience,
+    ) -> Result<bool, Failure> {
+        let (stop, size, mut preparer) =
+            (self.stop.clone(), self.batching.size, Preparer::new(self.transform.clone()));
+        let mut committer = self.committer();
+        while let Some(batch) = await_next(&mut input, &mut committer, &stop).await? {
+            let mut sifter = committer.sifter(&batch.messages);
+            while let Some(piece) =
+                tokio::task::block_in_place(|| sifter.next(&mut preparer, || !stop.is_cancelled()))?
+            {
+                let Prepared { entry, counts, .. } = Prepared::new(&piece, &batch, Vec::new());
+                let excess = experience.excess.after(counts.messages, &entry.letters);
+                let was_refused = entry
+                    .letters
+                    .iter()
+                    .any(|letter| matches!(letter.verdict.stage, Stage::Graph | Stage::Match));
+                if attempt(&mut committer, &mut sifter, &mut preparer, piece, entry, counts).await?
                 {
-                    Ok(()) => {
-                        search.succeeded();
-                        continue;
-                    }
-                    Err(error @ graph::Error::Statement { write: Some(write), .. }) => {
-                        (error.into(), statements[write].origin)
-                    }
-                    Err(error) => (error.into(), None),
-                },
-                Err(failure) => {
-                    let suspect = failure.suspect();
-                    (failure, suspect)
+                    let left = experience.suspects.saturating_sub(counts.messages as usize);
+                    experience.suspects = left.max(usize::from(was_refused) * WARY_BATCHES * size);
+                    experience.excess = committer.check_excess(excess)?;
                 }
-            };
-        preparer.replace_instance();
-        search.failed(failure, suspect)?;
+            }
+            if stop.is_cancelled() {
+                break;
+            }
+            sifter.finish();
+            if experience.suspects == 0 {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
-    committer.stream.progress.add(Counts { batches: 1, ..Counts::default() });
-    tracing::warn!(
-        "{} messages failed together, but were written in smaller steps; a lower --batch-size may avoid that. The cause was: {cause}",
-        messages.len()
-    );
-    Ok(false)
+}
+
+/// Commits a piece, or else gives it back to the sifter. Whether it committed.
+pub async fn attempt(
+    committer: &mut Committer<'_>,
+    sifter: &mut Sifter<'_>,
+    preparer: &mut Preparer,
+    piece: Piece<'_>,
+    entry: crate::graph::Entry,
+    counts: super::Counts,
+) -> Result<bool, Failure> {
+    let began = Instant::now();
+    let Err(failure) = committer.commit_now(&piece.statements, entry, counts, piece.level).await
+    else {
+        return Ok(true);
+    };
+    preparer.replace_instance();
+    sifter.refused(piece, failure, began.elapsed()).map(|()| false)
 }

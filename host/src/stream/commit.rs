@@ -1,18 +1,30 @@
 //! Takes one transaction's statements to the graph, at the best level that works, while the
 //! transaction before it may still be committing.
 
+use std::sync::Arc;
+
 use tokio::task::{JoinHandle, block_in_place};
 use tracing::Instrument;
 
+use super::aside::Excess;
 use super::indexes::Indexes;
-use super::{Counts, Stream, joined};
+use super::sift::Sifter;
+use super::{Aside, Counts, Failure, Progress, Writing, blocking, joined};
 use crate::cypher::{self, Fold, Footprint, Level, Next, Repeater, Schema, Statement, Unfolded};
-use crate::graph::{self, Committed, Error, Transaction};
-use crate::message::Positions;
+use crate::graph::{self, Closed, Committed, Entry, Error, Ledger, Transaction};
+use crate::message::Message;
+use crate::source::Source;
 
 pub struct Committer<'a> {
-    pub stream: &'a mut Stream,
+    pub ledger: &'a mut Ledger,
+    /// Told of positions and dead letters. A retry of dead letters has none.
+    source: Option<Arc<dyn Source>>,
+    pub progress: Arc<Progress>,
+    pub writing: Writing,
+    pub aside: Aside,
     pub indexes: Indexes,
+    /// Whether a statement that a fold will not take is reported, where otherwise all go down a level.
+    doubts: bool,
     repeater: Repeater,
     /// The transaction before, whose COMMIT is sent.
     committing: Option<JoinHandle<graph::Result<Committed>>>,
@@ -33,10 +45,14 @@ pub struct Written {
     pub levels: [u64; 3],
     /// If it was one fold, the entities and the repetition of that.
     pub fold: Option<(usize, f64)>,
+    /// The indexes of the statements whose MATCH found nothing.
+    unmatched: Vec<usize>,
 }
 
 enum Setback {
     Graph(Error),
+    /// The transaction is to be tried with other messages.
+    Other(Failure),
     /// A fold was given up after it had begun to write.
     Fold,
     /// A fold went by the one before it, and was wrong. The next try has none to go by.
@@ -50,10 +66,21 @@ impl From<Error> for Setback {
 }
 
 impl<'a> Committer<'a> {
-    pub fn new(stream: &'a mut Stream) -> Self {
-        let repeater = Repeater::new(stream.ends.ledger.dialect());
+    pub fn new(
+        ledger: &'a mut Ledger,
+        source: Option<Arc<dyn Source>>,
+        progress: Arc<Progress>,
+        writing: Writing,
+        aside: Aside,
+    ) -> Self {
+        let repeater = Repeater::new(ledger.dialect());
         Self {
-            stream,
+            ledger,
+            source,
+            progress,
+            writing,
+            aside,
+            doubts: false,
             indexes: Indexes::default(),
             repeater,
             committing: None,
@@ -69,65 +96,84 @@ impl<'a> Committer<'a> {
         self.can_overlap
     }
 
+    pub fn sifter<'m>(&self, messages: &'m [Message]) -> Sifter<'m> {
+        Sifter::new(messages, self.aside.tolerance, self.writing.level)
+    }
+
+    pub fn check_excess(&self, excess: Excess) -> Result<Excess, Failure> {
+        if self.aside.is_flooded(excess) { Err(Failure::Flood) } else { Ok(excess) }
+    }
+
     /// Returns once the COMMIT is on its way. `counts` are added to the progress when it is done.
     pub async fn commit(
         &mut self,
         statements: &[Statement],
-        positions: Positions,
+        entry: Entry,
         counts: Counts,
         mut level: Option<Level>,
-    ) -> graph::Result<Written> {
+    ) -> Result<Written, Failure> {
         tracing::trace!("a transaction of {} statements begins", statements.len());
-        let dialect = self.stream.ends.ledger.dialect();
-        self.stream.progress.with_plans(|plans| plans.note(statements, dialect));
-        self.indexes.provide(self.stream, statements).await?;
-        let schema = self.indexes.schema(self.stream).await?;
-        let (transaction, written) = loop {
-            let mut transaction = self.stream.ends.ledger.begin();
-            let outcome = self
-                .write(&mut transaction, statements, &positions, level, schema.as_deref())
-                .await;
+        let dialect = self.ledger.dialect();
+        self.progress.with_plans(|plans| plans.note(statements, dialect));
+        self.provide_indexes(statements).await?;
+        let schema = self.schema().await?;
+        let (transaction, (written, closed)) = loop {
+            let mut transaction = self.ledger.begin();
+            let outcome =
+                self.write(&mut transaction, statements, &entry, level, schema.as_deref()).await;
             let setback = match outcome {
                 Ok(written) => break (transaction, written),
                 Err(setback) => setback,
             };
-            self.stream.ends.ledger.roll_back(transaction).await?;
+            self.ledger.roll_back(transaction).await?;
             self.settle().await?;
             let folded = cypher::segments(statements, dialect, level)
                 .iter()
                 .any(|(_, level)| *level == Level::Folded);
             match setback {
                 Setback::Guess => continue,
+                Setback::Other(failure) => return Err(failure),
                 Setback::Fold => {}
                 // Another writer may have made a node that the fold took for missing.
                 Setback::Graph(error @ (Error::Statement { .. } | Error::Fatal(_))) if folded => {
                     self.note(
                         statements,
-                        Unfolded {
-                            query: None,
-                            reason: format!("the graph refused its fold: {error}"),
-                        },
+                        Unfolded::because(format!("the graph refused its fold: {error}")),
                     );
                 }
                 Setback::Graph(error) => {
-                    return Err(self.stream.ends.ledger.attribute(error).await);
+                    return Err(self.ledger.attribute(error, &entry).await.into());
                 }
             }
             level = Some(Level::Repeated);
         };
 
-        let committing = self.stream.ends.ledger.commit(transaction, positions);
-        let (source, progress) = (self.stream.ends.source.clone(), self.stream.progress.clone());
+        let (source, progress, aside) =
+            (self.source.clone(), self.progress.clone(), self.aside.clone());
+        if let (Some(source), Some(topic), [_, ..]) =
+            (source.clone(), aside.topic.clone(), &entry.letters[..])
+        {
+            // Before the COMMIT, so the topic has each at least once.
+            let messages: Vec<_> =
+                entry.letters.iter().map(|letter| aside.forwarded(letter)).collect();
+            blocking(move || source.forward(&topic, &messages)).await?;
+        }
+        let committing = self.ledger.commit(transaction, closed);
         let counts = Counts {
             statements: statements.len() as u64,
             transactions: 1,
             levels: written.levels,
+            dead_letters: entry.letters.len() as u64,
+            unmatched: written.unmatched.len() as u64,
             ..counts
         };
         let task = async move {
             // If the process dies from here on, the next one finds the new positions in the graph.
             let committed = committing.await?;
-            super::acknowledge(&*source, &progress, &committed);
+            if let Some(source) = source {
+                super::acknowledge(&*source, &progress, &committed);
+                aside.report(&entry.letters);
+            }
             progress.add(counts);
             Ok(committed)
         };
@@ -135,23 +181,25 @@ impl<'a> Committer<'a> {
         Ok(written)
     }
 
-    /// Also waits for the COMMIT, whose failure then concerns no later transaction. Settle first.
+    /// For a piece that can be split. It also waits for the COMMIT, whose failure then concerns
+    /// no later transaction.
     pub async fn commit_now(
         &mut self,
         statements: &[Statement],
-        positions: Positions,
+        entry: Entry,
         counts: Counts,
         level: Option<Level>,
-    ) -> graph::Result<()> {
-        self.commit(statements, positions, counts, level).await?;
-        self.settle().await.inspect_err(|_| self.failure = None)
+    ) -> Result<(), Failure> {
+        self.doubts = true;
+        self.commit(statements, entry, counts, level).await?;
+        Ok(self.settle().await.inspect_err(|_| self.failure = None)?)
     }
 
     /// Waits for the last COMMIT.
     pub async fn settle(&mut self) -> graph::Result<()> {
         if let Some(committing) = self.committing.take() {
             match joined(committing).await {
-                Ok(committed) => self.stream.ends.ledger.accept(committed),
+                Ok(committed) => self.ledger.accept(committed),
                 Err(error) => self.failure = Some(error),
             }
         }
@@ -163,20 +211,25 @@ impl<'a> Committer<'a> {
         &mut self,
         transaction: &mut Transaction,
         statements: &[Statement],
-        positions: &Positions,
+        entry: &Entry,
         level: Option<Level>,
         schema: Result<&Schema, &String>,
-    ) -> Result<Written, Setback> {
-        let (segments, mut written) = (
-            cypher::segments(statements, self.stream.ends.ledger.dialect(), level),
-            Written::default(),
-        );
+    ) -> Result<(Written, Closed), Setback> {
+        let (segments, mut written) =
+            (cypher::segments(statements, self.ledger.dialect(), level), Written::default());
         if !std::mem::take(&mut self.can_overlap) || segments.len() > 1 {
             self.settle().await?;
         }
         for (statements, level) in &segments {
-            if *level == Level::Folded && self.fold(transaction, statements, schema).await? {
+            let before = written.levels.iter().sum::<u64>() as usize;
+            if *level == Level::Folded
+                && let Some(unmatched) = self.fold(transaction, statements, before, schema).await?
+            {
                 written.levels[2] += statements.len() as u64;
+                written.unmatched.extend(unmatched.iter().map(|index| before + index));
+                if self.aside.tolerance.unmatched && !unmatched.is_empty() {
+                    return Err(Setback::Other(Failure::Unmatched(written.unmatched)));
+                }
                 continue;
             }
             self.settle().await?;
@@ -187,31 +240,32 @@ impl<'a> Committer<'a> {
         }
         // The checkpoint is locked last, so a transaction commits only after the one before has.
         self.settle().await?;
-        self.stream.ends.ledger.advance(transaction, positions).await?;
+        let closed = self.ledger.close(transaction, entry).await?;
         let is_one_fold = segments.len() == 1 && written.levels[2] > 0;
-        self.can_overlap = is_one_fold && self.stream.ends.ledger.dialect().is_neo4j();
+        self.can_overlap = is_one_fold && self.ledger.dialect().is_neo4j();
         let footprint = self.footprint.as_ref().filter(|_| is_one_fold);
         written.fold = footprint.map(|footprint| (footprint.entities, footprint.repetition));
-        Ok(written)
+        Ok((written, closed))
     }
 
-    /// False if it was given up with nothing written.
+    /// Gives the statements whose MATCH found nothing; or nothing, if it was given up with nothing
+    /// written. `earlier` statements of the transaction come before these.
     async fn fold(
         &mut self,
         transaction: &mut Transaction,
         statements: &[Statement],
+        earlier: usize,
         schema: Result<&Schema, &String>,
-    ) -> Result<bool, Setback> {
+    ) -> Result<Option<Vec<usize>>, Setback> {
         let schema = match schema {
             Ok(schema) => schema,
             Err(reason) => {
-                self.note(statements, Unfolded { query: None, reason: reason.clone() });
-                return Ok(false);
+                self.note(statements, Unfolded::because(reason.clone()));
+                return Ok(None);
             }
         };
         let before = self.footprint.take();
-        let mut fold =
-            Fold::new(statements, schema, self.stream.ends.ledger.dialect(), before.as_ref());
+        let mut fold = Fold::new(statements, schema, self.ledger.dialect(), before.as_ref());
         let mut results = Vec::new();
         loop {
             match block_in_place(|| {
@@ -226,13 +280,16 @@ impl<'a> Committer<'a> {
                 },
                 Ok(Next::Wait) => self.settle().await?,
                 Ok(Next::StartOver) => return Err(Setback::Guess),
-                Ok(Next::Done) => {
+                Ok(Next::Done(unmatched)) => {
                     self.footprint.insert(fold.into_footprint()).may_presume = self.may_presume;
-                    return Ok(true);
+                    return Ok(Some(unmatched));
+                }
+                Err(Unfolded { statement: Some(index), .. }) if self.doubts => {
+                    return Err(Setback::Other(Failure::Doubt(earlier + index)));
                 }
                 Err(unfolded) => {
                     self.note(statements, unfolded);
-                    return if fold.has_written() { Err(Setback::Fold) } else { Ok(false) };
+                    return if fold.has_written() { Err(Setback::Fold) } else { Ok(None) };
                 }
             }
         }
@@ -244,6 +301,6 @@ impl<'a> Committer<'a> {
             statements.len(),
             unfolded.reason
         );
-        self.stream.progress.with_plans(|plans| plans.note_unfolded(statements, &unfolded));
+        self.progress.with_plans(|plans| plans.note_unfolded(statements, &unfolded));
     }
 }

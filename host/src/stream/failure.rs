@@ -1,8 +1,8 @@
 //! The one place that decides what a failure means.
 
-use crate::message::Message;
+use crate::letter::{DeadLetter, Stage, Verdict};
 use crate::transform::Fault;
-use crate::{graph, source};
+use crate::{graph, limits, printable, source};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
@@ -16,9 +16,19 @@ pub enum Failure {
         "a transaction conflicted with others {tries} times in a row: {cause}. Nothing is lost; start the stream again"
     )]
     Conflicts { tries: u32, cause: String },
+    /// The fold would not take the statement with this index, so the graph may not either.
+    #[error("a statement may fail")]
+    Doubt(usize),
+    /// The statements with these indexes found nothing, and the stream sets such messages aside.
+    #[error("its statement's MATCH found nothing")]
+    Unmatched(Vec<usize>),
     /// Traced to one message. All before it is committed, and nothing after it.
-    #[error("{place}: {cause}")]
-    Message { place: String, cause: String, following: String, excerpt: String },
+    #[error("{}: {}", .0.message.place(), .0.verdict.cause)]
+    Message(Box<DeadLetter>),
+    #[error(
+        "nearly all of the latest messages became dead letters, so the transform or the graph is likely at fault"
+    )]
+    Flood,
 }
 
 pub enum Response {
@@ -36,18 +46,26 @@ impl Failure {
     pub(super) fn may_be_a_message(&self) -> bool {
         matches!(
             self,
-            Self::Transform(Fault::Messages { .. })
+            Self::Transform(Fault::Messages { .. } | Fault::Rejected(_))
                 | Self::Graph(graph::Error::Statement { .. } | graph::Error::TooLarge(_))
+                | Self::Doubt(_)
+                | Self::Unmatched(_)
         )
     }
 
     /// For people, with the ways on for the stream of this name.
     pub fn explain(&self, stream: &str) -> String {
-        let Self::Message { following, .. } = self else { return self.to_string() };
-        format!(
-            "{self}\nAll before this message is committed, and nothing after it. Mend the cause and start the stream again; \
-             or first pass over the message, with: sluicebox stream seek {stream} --offset {following}"
-        )
+        match self {
+            Self::Message(_) => format!(
+                "{self}\nAll before this message is committed, and nothing after it. Mend the cause and start the stream again; \
+                 or first set the message aside, with: sluicebox stream skip {stream}"
+            ),
+            Self::Flood => format!(
+                "{self}\nNothing is lost. See their causes with: sluicebox dead-letter list {stream}\n\
+                 If they are as expected, start the stream again, or raise --dead-letter-limit"
+            ),
+            _ => self.to_string(),
+        }
     }
 
     /// Whether waiting may mend it.
@@ -59,21 +77,30 @@ impl Failure {
         )
     }
 
+    /// The index of the message to try first.
     pub fn suspect(&self) -> Option<usize> {
-        if let Self::Transform(Fault::Messages { suspect, .. }) = self { *suspect } else { None }
+        match self {
+            Self::Transform(Fault::Messages { suspect, .. }) => *suspect,
+            Self::Transform(Fault::Rejected(all)) => all.first().map(|(index, _)| *index),
+            _ => None,
+        }
     }
 
-    pub(super) fn blame(self, message: &Message) -> Self {
-        let cause = if matches!(self, Self::Graph(_)) {
-            format!("the graph refused it: {self}")
-        } else {
-            self.to_string()
-        };
-        Self::Message {
-            place: message.place(),
-            cause,
-            following: message.following(),
-            excerpt: message.excerpt(),
+    /// The messages that are known to be at fault.
+    pub(super) fn named(&self) -> Vec<(usize, Verdict)> {
+        if let Self::Transform(Fault::Rejected(all)) = self { all.clone() } else { Vec::new() }
+    }
+
+    /// For the message that it is traced to.
+    pub(super) fn verdict(&self) -> Verdict {
+        match self {
+            Self::Transform(Fault::Messages { verdict, .. }) => verdict.clone(),
+            Self::Unmatched(_) => Verdict { stage: Stage::Match, cause: self.to_string() },
+            _ => {
+                let cause =
+                    printable::lines(&format!("the graph refused it: {self}"), limits::CAUSE_BYTES);
+                Verdict { stage: Stage::Graph, cause }
+            }
         }
     }
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use indexmap::IndexSet;
 
-use super::Stream;
+use super::commit::Committer;
 use crate::cypher::{self, Dialect, Schema, Shape, Statement};
 use crate::{graph, limits};
 
@@ -20,16 +20,15 @@ pub struct Indexes {
     noticed: IndexSet<Shape>,
 }
 
-impl Indexes {
+impl Committer<'_> {
     /// Call it while the stream has no transaction open.
-    pub async fn schema(
-        &mut self,
-        stream: &mut Stream,
-    ) -> graph::Result<Result<Arc<Schema>, String>> {
-        if let Some((schema, _)) = self.schema.as_ref().filter(|(_, read)| read.elapsed() < FRESH) {
+    pub async fn schema(&mut self) -> graph::Result<Result<Arc<Schema>, String>> {
+        if let Some((schema, _)) =
+            self.indexes.schema.as_ref().filter(|(_, read)| read.elapsed() < FRESH)
+        {
             return Ok(schema.clone());
         }
-        let schema = match stream.ends.ledger.graph().schema().await {
+        let schema = match self.ledger.graph().schema().await {
             Ok(schema) => Ok(Arc::new(schema)),
             Err(error @ graph::Error::Unavailable(_)) => return Err(error),
             Err(error) => {
@@ -37,31 +36,28 @@ impl Indexes {
             }
         };
         if let Ok(schema) = &schema {
-            stream.progress.keep_missing_indexes(|shape| !schema.has_index(shape));
+            self.progress.keep_missing_indexes(|shape| !schema.has_index(shape));
         }
-        Ok(self.schema.insert((schema, Instant::now())).0.clone())
+        Ok(self.indexes.schema.insert((schema, Instant::now())).0.clone())
     }
 
-    pub async fn provide(
-        &mut self,
-        stream: &mut Stream,
-        statements: &[Statement],
-    ) -> graph::Result<()> {
-        let dialect = stream.ends.ledger.dialect();
-        let (Ok(schema), false) = (self.schema(stream).await?, dialect == Dialect::Embedded) else {
+    pub(super) async fn provide_indexes(&mut self, statements: &[Statement]) -> graph::Result<()> {
+        let dialect = self.ledger.dialect();
+        let (Ok(schema), false) = (self.schema().await?, dialect == Dialect::Embedded) else {
             return Ok(());
         };
         let missing =
             cypher::distinct(statements).flat_map(|statement| schema.missing(statement.query()));
         for shape in Vec::from_iter(missing) {
-            if self.noticed.len() == limits::NOTICED_INDEXES || !self.noticed.insert(shape.clone())
+            if self.indexes.noticed.len() == limits::NOTICED_INDEXES
+                || !self.indexes.noticed.insert(shape.clone())
             {
                 continue;
             }
             let command = shape.index_command(dialect);
-            let advice = if stream.writing.creates_indexes {
-                self.schema = None;
-                match stream.ends.ledger.graph().create_index(shape).await {
+            let advice = if self.writing.creates_indexes {
+                self.indexes.schema = None;
+                match self.ledger.graph().create_index(shape).await {
                     Ok(()) => {
                         tracing::info!("Made an index: {command}");
                         continue;
@@ -76,7 +72,7 @@ impl Indexes {
             tracing::warn!(
                 "the graph has no index for {shape}, so the stream will slow down as the graph grows. {advice} run: {command}"
             );
-            stream.progress.misses_index(shape.clone(), command);
+            self.progress.misses_index(shape.clone(), command);
         }
         Ok(())
     }

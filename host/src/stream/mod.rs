@@ -5,23 +5,27 @@
 //! disturbance ends the session and drops all that was not committed, so there is one way to
 //! recover from everything: the next session.
 
+mod aside;
 mod batch;
 mod careful;
 mod commit;
 mod failure;
 mod indexes;
-mod narrow;
+
 mod pace;
 mod plans;
 mod prepare;
 mod progress;
 mod queue;
+pub mod retry;
 mod session;
+mod sift;
 mod writer;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+pub use aside::{Aside, AsideOptions, LetterLog, OnError, OnUnmatched, Tolerance};
 pub use batch::Batching;
 pub use failure::Failure;
 pub use pace::Writing;
@@ -31,11 +35,12 @@ pub use progress::{Counts, Progress};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
+use self::commit::Committer;
 use self::failure::Response;
 use self::pace::Pace;
 use self::writer::Experience;
-use crate::graph::{Committed, Ledger};
-use crate::message::Positions;
+use crate::graph::{Committed, Ledger, Summary};
+use crate::message::{Positions, positions_after};
 use crate::source::{Source, Start, Target};
 use crate::transform::Transform;
 
@@ -56,6 +61,7 @@ pub struct Stream {
     pub transform: Arc<dyn Transform>,
     pub batching: Batching,
     pub writing: Writing,
+    pub aside: Aside,
     /// The start position that the user gave.
     pub start: Option<Start>,
     /// Ends the stream after this many batches with messages in them.
@@ -107,9 +113,29 @@ impl Ends {
         if positions.len() < all?.len() {
             self.establish(start).await?;
         }
-        self.ledger.identify().await?;
-        self.ledger.seek(&positions).await?;
+        self.move_to(&positions).await?;
         Ok(positions)
+    }
+
+    pub async fn move_to(&mut self, positions: &Positions) -> Result<(), Failure> {
+        self.stamp(positions).await?;
+        Ok(self.ledger.seek(positions).await?)
+    }
+
+    /// Sets aside the messages at which the group's hosts have stopped, and returns them.
+    pub async fn skip(&mut self) -> Result<Vec<Summary>, Failure> {
+        let halts = self.ledger.halts().await?;
+        let messages: Vec<_> = halts.iter().map(Summary::message).collect();
+        let after = positions_after(&messages);
+        self.ledger.skip(&after).await?;
+        self.stamp(&after).await?;
+        Ok(halts)
+    }
+
+    /// Otherwise an offset that someone else committed earlier would pass for a reset, and win.
+    async fn stamp(&mut self, positions: &Positions) -> Result<(), Failure> {
+        let (graph_id, positions) = (self.ledger.identify().await?, positions.clone());
+        Ok(self.ask(move |source| source.stamp(&positions, &graph_id)).await?)
     }
 
     pub async fn close(self) {
@@ -129,7 +155,8 @@ impl Stream {
     /// Runs until the source ends, the stream is stopped, or a failure that waiting cannot mend.
     pub async fn run(&mut self) -> Result<(), Failure> {
         let (mut setbacks, mut conflicts) = (0, 0);
-        let mut experience = Experience { pace: Pace::new(self.writing), suspects: 0 };
+        let mut experience =
+            Experience { pace: Pace::new(self.writing), suspects: 0, excess: Default::default() };
         while !self.stop.is_cancelled() {
             let (began, committed) = (Instant::now(), self.progress.counts().transactions);
             let response = match self.session(&mut experience).await {
@@ -142,7 +169,10 @@ impl Stream {
             conflicts = if fruitless { conflicts } else { 0 }
                 + u32::from(matches!(response, Response::Retry(_)));
             let pause = match response {
-                Response::Stop(failure) => return Err(failure),
+                Response::Stop(failure) => match self.note_halt(&failure).await {
+                    Ok(()) => return Err(failure),
+                    Err(_) => backoff(setbacks + 3),
+                },
                 Response::Retry(cause) if conflicts > self.retries.count => {
                     return Err(Failure::Conflicts { tries: conflicts, cause: cause.to_string() });
                 }
@@ -158,6 +188,29 @@ impl Stream {
                 }
             };
             self.pause(pause).await;
+        }
+        Ok(())
+    }
+
+    fn committer(&mut self) -> Committer<'_> {
+        let source = Some(self.ends.source.clone());
+        Committer::new(
+            &mut self.ends.ledger,
+            source,
+            self.progress.clone(),
+            self.writing,
+            self.aside.clone(),
+        )
+    }
+
+    /// Lets `stream skip` find the message. If this fails, the next session meets it again.
+    async fn note_halt(&mut self, failure: &Failure) -> crate::graph::Result<()> {
+        if let Failure::Message(letter) = failure {
+            self.ends
+                .ledger
+                .halt(letter)
+                .await
+                .inspect_err(|cause| self.progress.waits_for(cause))?;
         }
         Ok(())
     }

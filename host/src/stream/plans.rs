@@ -38,12 +38,11 @@ impl Plans {
     pub fn note_unfolded(
         &mut self,
         statements: &[Statement],
-        Unfolded { query, reason }: &Unfolded,
+        Unfolded { statement, reason }: &Unfolded,
     ) {
+        let query = statement.map(|index| statements[index].query());
         let all = cypher::distinct(statements).map(Statement::query);
-        for query in
-            all.filter(|other| query.as_ref().is_none_or(|query| Arc::ptr_eq(query, other)))
-        {
+        for query in all.filter(|other| query.is_none_or(|query| Arc::ptr_eq(query, other))) {
             if let Some((_, noted)) = self.0.get_mut(&query.source) {
                 *noted = Some(format!("some went down a level, because {reason:.500}"));
             }

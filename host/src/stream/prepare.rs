@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use super::batch::Batching;
-use super::{Failure, narrow::Narrowing};
+use super::sift::{Piece, Sifter};
+use super::{Failure, Tolerance};
 use crate::cypher::{Level, QueryCache, Statement};
+use crate::letter::{Stage, Verdict};
 use crate::message::Message;
 use crate::source::Reader;
 use crate::transform::{Emitted, Fault, Instance, Output, Transform};
@@ -13,13 +15,11 @@ pub struct Preparer {
     transform: Arc<dyn Transform>,
     instance: Option<Box<dyn Instance>>,
     queries: QueryCache,
-    /// At level 0, texts stay as they were written.
-    level: Level,
 }
 
 impl Preparer {
-    pub fn new(transform: Arc<dyn Transform>, level: Level) -> Self {
-        Self { transform, instance: None, queries: QueryCache::default(), level }
+    pub fn new(transform: Arc<dyn Transform>) -> Self {
+        Self { transform, instance: None, queries: QueryCache::default() }
     }
 
     /// Call it when a result is thrown away, or the instance would remember a lost write.
@@ -27,29 +27,45 @@ impl Preparer {
         self.instance = None;
     }
 
-    /// Blocks. A fault replaces the instance.
-    pub fn prepare(&mut self, messages: &[Message]) -> Result<Vec<Statement>, Fault> {
-        self.transform(messages).map(|(_, statements)| statements)
-    }
-
-    fn transform(&mut self, messages: &[Message]) -> Result<(Output, Vec<Statement>), Fault> {
+    /// Blocks. At level 0, texts stay as they were written.
+    ///
+    /// A fault replaces the instance, and a rejection is one: what the transform noted of that
+    /// message may have made it leave out writes for the others.
+    pub fn prepare(
+        &mut self,
+        messages: &[Message],
+        level: Option<Level>,
+    ) -> Result<(Output, Vec<Statement>), Fault> {
         if messages.is_empty() {
             return Ok(Default::default());
         }
         let mut instance = self.instance.take().map_or_else(|| self.transform.instantiate(), Ok)?;
-        let output = instance.apply(messages)?;
-        if let Some((index, cause)) = output.rejections.iter().min_by_key(|(index, _)| index) {
-            return Err(Fault::Messages { suspect: Some(*index), cause: cause.clone() });
-        }
-        let read = if self.level == Level::Singly { QueryCache::exact } else { QueryCache::lifted };
+        let mut output = instance.apply(messages)?;
+        let mut rejections = std::mem::take(&mut output.rejections);
+        let read =
+            if level == Some(Level::Singly) { QueryCache::exact } else { QueryCache::lifted };
         let templates: Vec<_> =
             output.queries.iter().map(|text| read(&mut self.queries, text)).collect();
         let mut statements = Vec::with_capacity(output.statements.len());
         for Emitted { query, parameters, origin } in &output.statements {
             let template = templates[*query].as_ref().map_err(String::clone);
-            let statement = template.and_then(|template| template.fill(parameters, *origin));
-            statements
-                .push(statement.map_err(|cause| Fault::Messages { suspect: *origin, cause })?);
+            match (template.and_then(|template| template.fill(parameters, *origin)), origin) {
+                (Ok(statement), _) => statements.push(statement),
+                (Err(cause), Some(origin)) => {
+                    rejections.push((*origin, Verdict { stage: Stage::Policy, cause }))
+                }
+                (Err(cause), None) => {
+                    return Err(Fault::Messages {
+                        suspect: None,
+                        verdict: Verdict { stage: Stage::Policy, cause },
+                    });
+                }
+            }
+        }
+        if !rejections.is_empty() {
+            rejections.sort_by_key(|(index, _)| *index);
+            rejections.dedup_by_key(|(index, _)| *index);
+            return Err(Fault::Rejected(rejections));
         }
         self.instance = Some(instance);
         Ok((output, statements))
@@ -63,22 +79,16 @@ pub fn dry_run<E: From<Failure>>(
     batching: Batching,
     mut show: impl FnMut(&[Message], Output, Vec<Statement>) -> Result<(), E>,
 ) -> Result<(), E> {
-    let mut preparer = Preparer::new(transform, Level::Folded);
+    let mut preparer = Preparer::new(transform);
     loop {
         let (batch, ending) = batching.gather(reader, || true);
-        let mut search = Narrowing::new(&batch.messages);
-        while let Some(piece) = search.piece() {
-            match preparer.transform(piece).map_err(Failure::from) {
-                Ok((output, statements)) => {
-                    show(piece, output, statements)?;
-                    search.succeeded();
-                }
-                Err(failure) => {
-                    let suspect = failure.suspect();
-                    search.failed(failure, suspect)?;
-                }
-            }
+        let mut sifter = Sifter::new(&batch.messages, Tolerance::default(), None);
+        while let Some(Piece { messages, output, statements, .. }) =
+            sifter.next(&mut preparer, || true)?
+        {
+            show(messages, output, statements)?;
         }
+        sifter.finish();
         if ending.transpose().map_err(Failure::from)?.is_some() {
             return Ok(());
         }

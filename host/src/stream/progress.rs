@@ -25,6 +25,10 @@ pub struct Counts {
     pub transactions: u64,
     /// The statements that were sent at levels 0, 1 and 2.
     pub levels: [u64; 3],
+    /// The messages that were set aside.
+    pub dead_letters: u64,
+    /// The statements that wrote less or nothing, as a MATCH found nothing. Only level 2 can tell.
+    pub unmatched: u64,
 }
 
 impl std::ops::AddAssign for Counts {
@@ -32,6 +36,8 @@ impl std::ops::AddAssign for Counts {
         self.messages += more.messages;
         self.statements += more.statements;
         self.batches += more.batches;
+        self.dead_letters += more.dead_letters;
+        self.unmatched += more.unmatched;
         self.transactions += more.transactions;
         self.levels = [0, 1, 2].map(|level| self.levels[level] + more.levels[level]);
     }

@@ -9,8 +9,9 @@ use tokio_util::sync::CancellationToken;
 use super::batch::{Batch, Batching, Ending};
 use super::pace::Throttle;
 use super::prepare::Preparer;
+use super::sift::Sifter;
 use super::writer::{Experience, Prepared};
-use super::{Failure, POLL, Progress, Stream, joined, queue, spawn_blocking};
+use super::{Failure, POLL, Progress, Stream, Tolerance, joined, queue, spawn_blocking};
 use crate::cypher::Level;
 use crate::limits;
 use crate::message::Position;
@@ -29,29 +30,26 @@ impl Stream {
         };
 
         let (fetched, to_prepare) = queue::bounded(limits::FETCHED_QUEUE_BYTES);
-        let (prepared, to_write) = queue::bounded(limits::PREPARED_QUEUE_BYTES);
+
         let (progress, over, rate) =
             (self.progress.clone(), stop.child_token(), self.writing.most_rate);
         // No batch holds more than a second of a limited stream.
         let size = self.batching.size.min(rate.map_or(usize::MAX, |rate| rate.get() as usize));
-        let (batching, suspects) = (Batching { size, ..self.batching }, experience.suspects);
+        let batching = Batching { size, ..self.batching };
         let left = self
             .batch_limit
             .map_or(u64::MAX, |limit| limit.saturating_sub(progress.counts().batches));
-        let preparer =
-            Preparer::new(self.transform.clone(), self.writing.level.unwrap_or(Level::Folded));
+
         let fetching = spawn_blocking({
             let over = over.clone();
             move || fetch(reader, batching, left, Throttle::new(rate), &fetched, &progress, &over)
         });
-        let preparing = spawn_blocking({
-            let over = over.clone();
-            move || prepare(preparer, suspects, to_prepare, &prepared, &over)
-        });
-
-        let drained = self.write_all(to_write, experience).await;
+        let drained = if experience.suspects > 0 {
+            self.write_carefully(to_prepare, experience).await
+        } else {
+            self.write_quickly(to_prepare, experience, &over).await
+        };
         over.cancel();
-        joined(preparing).await;
         let ending = joined(fetching).await;
         if stop.is_cancelled() {
             return drained.map(|_| End::Finished);
@@ -67,10 +65,35 @@ impl Stream {
         // Other hosts may still be working on their partitions.
         let ends = self.ends.source.shared_ends();
         let stored = self.ends.ledger.read(&ends.keys().cloned().collect::<Vec<_>>()).await?;
-        let finished = ends
-            .iter()
-            .all(|(partition, end)| stored.get(partition).is_some_and(|at| at.next >= end.next));
+        let finished = ends.iter().all(|(partition, end)| {
+            stored.get(partition).is_some_and(|at| partition.has_reached(*at, *end))
+        });
         Ok(if finished { End::Finished } else { End::Again })
+    }
+
+    /// Transforms ahead of the writes. Whether it committed all that came.
+    async fn write_quickly(
+        &mut self,
+        input: queue::Receiver<Batch>,
+        experience: &mut Experience,
+        over: &CancellationToken,
+    ) -> Result<bool, Failure> {
+        let (prepared, to_write) = queue::bounded(limits::PREPARED_QUEUE_BYTES);
+        let (preparer, tolerance, level, ended) = (
+            Preparer::new(self.transform.clone()),
+            self.aside.tolerance,
+            self.writing.level,
+            over.clone(),
+        );
+        let preparing =
+            spawn_blocking(move || prepare(preparer, tolerance, level, input, &prepared, &ended));
+        let drained = self.write_all(to_write, experience).await;
+        over.cancel();
+        // The transform's failure counts only once all before it is committed.
+        match (drained?, joined(preparing).await) {
+            (true, Err(failure)) if !self.stop.is_cancelled() => Err(failure),
+            (drained, _) => Ok(drained),
+        }
     }
 
     /// Waits for this host's partitions, claims them, and reads from where the graph says.
@@ -82,8 +105,13 @@ impl Stream {
         };
         // If the graph was wiped meanwhile, only a start at the beginning is sure to skip nothing.
         self.ends.establish(self.start.filter(|start| *start == Start::Beginning)).await?;
-        let claim = self.ends.ledger.claim(&partitions).await?;
-        let from = claim.positions().clone();
+        // In this order, a host that froze meanwhile cannot honour a reset a second time.
+        let claimed = self.ends.ledger.claim(&partitions).await?;
+        let resets = self.ends.ask(move |source| source.resets(&claimed)).await?;
+        let claim = self.ends.ledger.reset(&resets).await?;
+        let (from, graph_id) = (claim.positions().clone(), claim.graph_id().to_owned());
+        let stamped = from.clone();
+        self.ends.ask(move |source| source.stamp(&stamped, &graph_id)).await?;
         let reader = self.ends.ask(move |source| source.read(&from)).await?;
         // This mends the broker's offsets if the last host died before it told them.
         self.progress.began_session();
@@ -124,20 +152,26 @@ fn fetch(
 
 fn prepare(
     mut preparer: Preparer,
-    mut suspects: usize,
+    tolerance: Tolerance,
+    level: Option<Level>,
     mut input: queue::Receiver<Batch>,
     output: &queue::Sender<Prepared>,
     over: &CancellationToken,
-) {
+) -> Result<(), Failure> {
     while let Some(Some(batch)) = Handle::current().block_on(over.run_until_cancelled(input.next()))
     {
-        let (statements, is_suspect) = (preparer.prepare(&batch.messages), suspects > 0);
-        suspects = suspects.saturating_sub(batch.messages.len());
-        let failed = statements.is_err();
-        let prepared = Prepared::new(statements, batch, is_suspect);
-        let weight = prepared.weight;
-        if !output.send(prepared, weight) || failed {
-            return;
+        let mut sifter = Sifter::new(&batch.messages, tolerance, level);
+        while let Some(mut piece) = sifter.next(&mut preparer, || !over.is_cancelled())? {
+            let statements = std::mem::take(&mut piece.statements);
+            let prepared = Prepared::new(&piece, &batch, statements);
+            let weight = prepared.weight;
+            if !output.send(prepared, weight) {
+                return Ok(());
+            }
+        }
+        if !over.is_cancelled() {
+            sifter.finish();
         }
     }
+    Ok(())
 }

@@ -2,14 +2,18 @@
 
 use std::time::{Duration, Instant};
 
+use tokio_util::sync::CancellationToken;
+
+use super::aside::Excess;
 use super::batch::Batch;
 use super::commit::Committer;
 use super::pace::{Pace, Throttle};
-use super::{Counts, Failure, Stream, careful, queue};
+use super::sift::Piece;
+use super::{Counts, Failure, Stream, queue};
 use crate::cypher::{self, Statement};
-use crate::message::{Message, Positions};
-use crate::transform::Fault;
-use crate::{graph, limits};
+use crate::graph::{self, Entry};
+use crate::limits;
+use crate::message::positions_after;
 
 /// How often a stream with nothing to write looks for a seek, a wipe or an outage.
 const IDLE_CHECK: Duration = Duration::from_secs(3);
@@ -18,49 +22,52 @@ const IDLE_CHECK: Duration = Duration::from_secs(3);
 const BACKLOG_GAP: Duration = Duration::from_millis(20);
 const LINGER: Duration = Duration::from_millis(250);
 
-/// One batch, or several that commit together.
+/// A piece of a batch, or several that commit together. Its messages are not kept, as they would
+/// double what a stream holds.
 pub struct Prepared {
-    work: Work,
-    positions: Positions,
-    counts: Counts,
+    statements: Vec<Statement>,
+    pub entry: Entry,
+    pub counts: Counts,
     pub weight: usize,
     lag: usize,
-}
-
-enum Work {
-    Statements(Vec<Statement>),
-    /// One of these messages may have to be blamed. Others are not kept, as they would double
-    /// what a stream holds.
-    Suspect(Vec<Message>, Result<Vec<Statement>, Fault>),
 }
 
 /// What outlasts a session.
 pub struct Experience {
     pub pace: Pace,
-    /// So many messages failed together. They are read again, and written batch by batch.
+    /// So many messages are to be written carefully, as the graph may refuse one of them.
     pub suspects: usize,
+    pub excess: Excess,
 }
 
 struct Writer<'a> {
     committer: Committer<'a>,
     input: queue::Receiver<Prepared>,
-    /// Taken from the queue, but not for the transaction that was being gathered.
-    held: Option<Prepared>,
-    pace: &'a mut Pace,
-    /// How many messages are committed, or were to be without being kept.
+    experience: &'a mut Experience,
+    stop: CancellationToken,
+    batch_size: usize,
+    /// How many messages are committed, or were to be.
     taken: u64,
 }
 
 impl Prepared {
-    pub fn new(statements: Result<Vec<Statement>, Fault>, batch: Batch, is_suspect: bool) -> Self {
-        let messages = batch.messages.len() as u64;
-        let counts = Counts { messages, batches: messages.min(1), ..Counts::default() };
-        let weight = cypher::weight(statements.as_deref().unwrap_or_default());
-        let (work, weight) = match statements {
-            Ok(statements) if !is_suspect => (Work::Statements(statements), weight),
-            other => (Work::Suspect(batch.messages, other), weight + batch.weight),
+    pub fn new(piece: &Piece, batch: &Batch, statements: Vec<Statement>) -> Self {
+        let messages = piece.messages.len() as u64;
+        let (positions, batches) = match piece.is_last {
+            true => (batch.positions.clone(), messages.min(1)),
+            false => (positions_after(piece.messages), 0),
         };
-        Self { work, positions: batch.positions, counts, weight, lag: batch.lag }
+        let letters = piece
+            .letters
+            .iter()
+            .map(|letter| 2 * letter.message.weight() + letter.verdict.cause.len());
+        Self {
+            weight: cypher::weight(&statements) + letters.sum::<usize>(),
+            statements,
+            entry: Entry { positions, letters: piece.letters.clone(), ..Entry::default() },
+            counts: Counts { messages, batches, ..Counts::default() },
+            lag: batch.lag,
+        }
     }
 }
 
@@ -69,122 +76,100 @@ impl Stream {
     pub(super) async fn write_all(
         &mut self,
         input: queue::Receiver<Prepared>,
-        Experience { pace, suspects }: &mut Experience,
+        experience: &mut Experience,
     ) -> Result<bool, Failure> {
-        let before = self.progress.counts().messages;
+        let (before, stop, batch_size) =
+            (self.progress.counts().messages, self.stop.clone(), self.batching.size);
         let mut writer =
-            Writer { committer: Committer::new(self), input, held: None, pace, taken: 0 };
+            Writer { committer: self.committer(), input, experience, stop, batch_size, taken: 0 };
         let outcome = writer.run().await;
         let (settled, taken) = (writer.committer.settle().await, writer.taken);
-        let committed = self.progress.counts().messages - before;
-        *suspects = suspects.saturating_sub(committed as usize);
+        let suspects = (taken - (self.progress.counts().messages - before)) as usize;
         match settled.map_err(Failure::from).and(outcome) {
-            Err(failure) if failure.may_be_a_message() && taken > committed => {
-                *suspects = (taken - committed) as usize;
+            Err(failure) if failure.may_be_a_message() && suspects > 0 => {
                 tracing::debug!(
                     "reading {suspects} messages again, to find the cause of: {failure}"
                 );
+                experience.suspects = suspects;
                 if let Failure::Graph(graph::Error::TooLarge(_)) = failure {
-                    pace.note_too_large(*suspects);
+                    experience.pace.note_too_large(suspects);
                 }
                 Ok(false)
             }
-            other => other,
+            other => other.map(|()| true),
         }
     }
 }
 
 impl Writer<'_> {
-    async fn run(&mut self) -> Result<bool, Failure> {
-        let (writing, stop) = (self.committer.stream.writing, self.committer.stream.stop.clone());
+    async fn run(&mut self) -> Result<(), Failure> {
+        let writing = self.committer.writing;
         let mut throttle = Throttle::new(writing.most_rate);
         // This is done by the time that the first batch is there.
-        let _ = self.committer.indexes.schema(self.committer.stream).await?;
-        while let Some(first) = self.await_batch().await? {
-            let Prepared { work, positions, counts, .. } = self.gather(first).await;
-            if !throttle.admit(counts.messages, &stop).await {
+        let _ = self.committer.schema().await?;
+        while let Some(first) = await_next(&mut self.input, &mut self.committer, &self.stop).await?
+        {
+            let (Prepared { statements, entry, counts, .. }, excess) = self.gather(first).await;
+            if !throttle.admit(counts.messages, &self.stop).await {
                 break;
             }
-            match work {
-                Work::Statements(statements) => {
-                    self.taken += counts.messages;
-                    let began = Instant::now();
-                    let written = self
-                        .committer
-                        .commit(&statements, positions, counts, writing.level)
-                        .await?;
-                    drop(statements);
-                    if !self.committer.can_overlap() {
-                        self.committer.settle().await?;
-                    }
-                    self.pace.note(counts.messages as usize, began.elapsed(), &written);
-                }
-                Work::Suspect(messages, statements) => {
-                    if !careful::write(
-                        &mut self.committer,
-                        &messages,
-                        statements,
-                        positions,
-                        counts,
-                    )
-                    .await?
-                    {
-                        return Ok(false);
-                    }
-                    self.taken += counts.messages;
-                }
+            self.taken += counts.messages;
+            let began = Instant::now();
+            let written = self.committer.commit(&statements, entry, counts, writing.level).await?;
+            drop(statements);
+            if !self.committer.can_overlap() {
+                self.committer.settle().await?;
             }
+            self.experience.pace.note(counts.messages as usize, began.elapsed(), &written);
+            self.experience.excess = self.committer.check_excess(excess)?;
         }
-        Ok(true)
+        Ok(())
     }
 
     /// It waits for more only under a backlog, so a trickle is never held back.
-    async fn gather(&mut self, mut all: Prepared) -> Prepared {
-        let began = Instant::now();
-        while let Work::Statements(statements) = &mut all.work
-            && self.pace.takes_more(all.counts.messages as usize, all.lag)
+    async fn gather(&mut self, mut all: Prepared) -> (Prepared, Excess) {
+        let (began, mut excess) =
+            (Instant::now(), self.experience.excess.after(all.counts.messages, &all.entry.letters));
+        while self.experience.pace.takes_more(all.counts.messages as usize, all.lag)
             && all.weight < limits::TRANSACTION_BYTES
+            && !self.committer.aside.is_flooded(excess)
         {
             let next = match self.input.next_if_ready() {
-                None if all.lag >= self.committer.stream.batching.size
-                    && began.elapsed() < LINGER =>
-                {
+                None if all.lag >= self.batch_size && began.elapsed() < LINGER => {
                     tokio::time::timeout(BACKLOG_GAP, self.input.next()).await.ok().flatten()
                 }
                 ready => ready,
             };
-            match next {
-                Some(Prepared { work: Work::Statements(more), positions, counts, weight, lag }) => {
-                    statements.extend(more);
-                    all.positions.extend(positions);
-                    all.counts += counts;
-                    all.lag = lag;
-                    all.weight += weight;
-                }
-                other => {
-                    self.held = other;
-                    break;
-                }
-            }
+            let Some(Prepared { statements, entry, counts, weight, lag }) = next else { break };
+            excess = excess.after(counts.messages, &entry.letters);
+            all.statements.extend(statements);
+            all.entry.positions.extend(entry.positions);
+            all.entry.letters.extend(entry.letters);
+            all.counts += counts;
+            all.lag = lag;
+            all.weight += weight;
         }
-        all
+        (all, excess)
     }
+}
 
-    /// Nothing once the queue ends or the stream is stopped.
-    async fn await_batch(&mut self) -> graph::Result<Option<Prepared>> {
-        if let Some(ready) = self.held.take().or_else(|| self.input.next_if_ready()) {
-            return Ok(Some(ready));
-        }
-        self.committer.settle().await?;
-        let Stream { stop, ends, .. } = &mut *self.committer.stream;
-        let waiting = async {
-            loop {
-                match tokio::time::timeout(IDLE_CHECK, self.input.next()).await {
-                    Ok(next) => return Ok(next),
-                    Err(_) => ends.ledger.check_claim().await?,
-                }
-            }
-        };
-        stop.run_until_cancelled(waiting).await.unwrap_or(Ok(None))
+/// Nothing once the queue ends or the stream is stopped.
+pub async fn await_next<T>(
+    input: &mut queue::Receiver<T>,
+    committer: &mut Committer<'_>,
+    stop: &CancellationToken,
+) -> graph::Result<Option<T>> {
+    if let Some(ready) = input.next_if_ready() {
+        return Ok(Some(ready));
     }
+    committer.settle().await?;
+    let waiting = async {
+        loop {
+            match tokio::time::timeout(IDLE_CHECK, input.next()).await {
+                Ok(next) => return Ok(next),
+                Err(_) => committer.ledger.check_claim().await?,
+            }
+        }
+    };
+    stop.run_until_cancelled(waiting).await.unwrap_or(Ok(None))
 }

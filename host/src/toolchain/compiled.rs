@@ -38,8 +38,8 @@ pub fn rust(folder: &Path) -> Result<Vec<u8>> {
         .args(["--message-format", "json-render-diagnostics"])
         .compile()?;
     let events = events.lines().filter_map(|line| serde_json::from_str::<Json>(line).ok());
-    let made = events.filter_map(|event| Some(PathBuf::from(event["filenames"][0].as_str()?)));
-    let wasm = made.filter(|file| file.extension().is_some_and(|kind| kind == "wasm")).next_back();
+    let mut made = events.filter_map(|event| Some(PathBuf::from(event["filenames"][0].as_str()?)));
+    let wasm = made.rfind(|file| file.extension().is_some_and(|kind| kind == "wasm"));
     read(&wasm.context(r#"Cargo made no .wasm. Put `crate-type = ["cdylib"]` under [lib]"#)?)
 }
 

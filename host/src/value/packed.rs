@@ -70,8 +70,13 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     fn token(&mut self) -> Result<Token<'a>, String> {
         let token;
-        (token, self.input) = postcard::take_from_bytes(self.input)
-            .map_err(|error| format!("not the contract's postcard encoding ({error})"))?;
+        (token, self.input) =
+            postcard::take_from_bytes(self.input).map_err(|error| match error {
+                postcard::Error::DeserializeBadUtf8 => {
+                    "a text is not UTF-8. Cut it between characters, or pass it as bytes".into()
+                }
+                _ => format!("not the contract's postcard encoding ({error})"),
+            })?;
         Ok(token)
     }
 

@@ -5,8 +5,9 @@ use std::num::NonZeroU32;
 use crate::cypher::ast::Expr;
 use crate::cypher::parser::Parser;
 use crate::cypher::{Kind, SyntaxError, Token};
-use crate::service::{Broker, Check, Limit, OnError, Saving, StreamSpec, Strings};
+use crate::service::{Broker, Check, Limit, Saving, StreamSpec, Strings};
 use crate::source::Start;
+use crate::stream::{LetterLog, OnError, OnUnmatched};
 use crate::value::{Map, Text, Value};
 
 type Result<T> = std::result::Result<T, SyntaxError>;
@@ -100,7 +101,10 @@ impl Reader<'_> {
     fn clauses(&mut self, broker: Option<Broker>) -> Result<StreamSpec> {
         let (mut spec, mut seen) = (StreamSpec { broker, ..StreamSpec::default() }, Vec::new());
         while !self.parser.peek(0).text.is_empty() {
-            let word = self.parser.peek(0).text.to_ascii_uppercase();
+            let mut word = self.parser.peek(0).text.to_ascii_uppercase();
+            if word == "ON" {
+                word = format!("ON {}", self.parser.peek(1).text.to_ascii_uppercase());
+            }
             match (word.as_str(), broker) {
                 _ if seen.contains(&word) => {
                     return self.parser.fail(format!("{word} defined multiple times in the query"));
@@ -155,11 +159,30 @@ impl Reader<'_> {
         } else if parser.eat("START AT END") {
             spec.start = Some(Start::End);
         } else if parser.eat("ON ERROR") {
-            spec.on_error = Some(parser.expect("STOP").map(|()| OnError::Stop)?);
-        } else if parser.eat("MAX_RATE 0") {
-            spec.max_rate = Some(0);
+            spec.aside.on_error =
+                Some(self.one_of([("STOP", OnError::Stop), ("DEAD_LETTER", OnError::DeadLetter)])?);
+        } else if parser.eat("ON UNMATCHED") {
+            spec.aside.on_unmatched = Some(self.one_of([
+                ("COUNT", OnUnmatched::Count),
+                ("DEAD_LETTER", OnUnmatched::DeadLetter),
+            ])?);
+        } else if parser.eat("DEAD_LETTER_TOPIC") {
+            spec.aside.dead_letter_topic =
+                Some(if parser.peek(0).is_name() { self.dotted()? } else { self.text()? });
+        } else if parser.eat("DEAD_LETTER_LOG") {
+            let choices = [
+                ("SUMMARY", LetterLog::Summary),
+                ("EACH", LetterLog::Each),
+                ("MESSAGE", LetterLog::Message),
+            ];
+            spec.aside.dead_letter_log = Some(self.one_of(choices)?);
+        } else if parser.eat("DEAD_LETTER_LIMIT") {
+            spec.aside.dead_letter_limit = Some(self.count_or_zero()?);
+        } else if parser.eat("DELIVERY") {
+            spec.aside.at_least_once =
+                Some(self.one_of([("AT LEAST ONCE", true), ("EXACTLY ONCE", false)])?);
         } else if parser.eat("MAX_RATE") {
-            spec.max_rate = Some(self.count()?.get());
+            spec.max_rate = Some(self.count_or_zero()?);
         } else if parser.eat("CREATE_INDEXES") {
             spec.create_indexes = Some(true);
         } else if parser.eat("DRAFT") {
@@ -168,6 +191,16 @@ impl Reader<'_> {
             return parser.expected("a clause such as TOPICS, TRANSFORM or START AT BEGINNING");
         }
         Ok(())
+    }
+
+    fn one_of<T, const N: usize>(&mut self, choices: [(&str, T); N]) -> Result<T> {
+        let words = choices.each_ref().map(|(words, _)| format!("`{words}`")).join(" or ");
+        let chosen = choices.into_iter().find(|(words, _)| self.parser.eat(words));
+        chosen.map_or_else(|| self.parser.expected(&words), |(_, choice)| Ok(choice))
+    }
+
+    fn count_or_zero(&mut self) -> Result<u32> {
+        if self.parser.eat("0") { Ok(0) } else { self.count().map(u32::from) }
     }
 
     fn limit(&mut self) -> Result<Limit> {

@@ -25,7 +25,6 @@ mod scope;
 mod term;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 
 pub use facts::Footprint;
 pub(super) use program::Program;
@@ -35,7 +34,7 @@ use self::effect::Effect;
 use self::facts::Facts;
 use self::question::Question;
 use super::evaluate::error::{Error, unsupported};
-use super::{Dialect, Query, Records, Schema, Statement, Write};
+use super::{Dialect, Records, Schema, Statement, Write};
 
 /// Most folds take one or two. Keys that are read from the graph take more.
 const MOST_RUNS: usize = 8;
@@ -52,6 +51,7 @@ pub struct Fold<'a> {
     runs: usize,
     /// What the last run made of the statements, for as long as the graph's answers fit it.
     outcome: Option<Folded<()>>,
+    unmatched: Vec<usize>,
     asked: Vec<Question>,
     effect: Effect,
 }
@@ -63,15 +63,22 @@ pub enum Next {
     Wait,
     /// What was written meanwhile does not fit what that transaction did. Roll back, and start over.
     StartOver,
-    Done,
+    /// With the indexes of the statements whose MATCH found nothing.
+    Done(Vec<usize>),
 }
 
 /// Why statements were not folded after all.
 #[derive(Clone)]
 pub struct Unfolded {
-    /// The text to blame, if one is.
-    pub query: Option<Arc<Query>>,
+    /// The index of the one to blame, if one is.
+    pub statement: Option<usize>,
     pub reason: String,
+}
+
+impl Unfolded {
+    pub fn because(reason: String) -> Self {
+        Self { statement: None, reason }
+    }
 }
 
 impl From<Error> for Unfolded {
@@ -81,7 +88,7 @@ impl From<Error> for Unfolded {
             Error::Unsupported(what) => format!("level 2 does not take {what}"),
             Error::Enough => unreachable!("a fold has no LIMIT"),
         };
-        Self { query: None, reason }
+        Self::because(reason)
     }
 }
 
@@ -95,8 +102,8 @@ impl<'a> Fold<'a> {
     ) -> Self {
         let draft =
             Draft::new(Facts::new(statements, schema, dialect, before), schema, statements.len());
-        let (asked, effect) = Default::default();
-        Self { statements, before, draft, runs: 0, outcome: None, asked, effect }
+        let (unmatched, asked, effect) = Default::default();
+        Self { statements, before, draft, runs: 0, outcome: None, unmatched, asked, effect }
     }
 
     /// Blocks. `results` are those of the last writes, and `is_committing` is about the fold before.
@@ -106,10 +113,7 @@ impl<'a> Fold<'a> {
             self.learn(results).and_then(|()| self.next(is_committing))
         }))
         .unwrap_or_else(|_| {
-            Err(Unfolded {
-                query: None,
-                reason: "of a fault in Sluicebox; please report it".into(),
-            })
+            Err(Unfolded::because("of a fault in Sluicebox; please report it".into()))
         })
     }
 
@@ -182,7 +186,8 @@ impl<'a> Fold<'a> {
                             .draft
                             .facts
                             .last_question()
-                            .map_or(Next::Done, |last| self.ask(vec![last])),
+                            .map(|last| self.ask(vec![last]))
+                            .unwrap_or_else(|| Next::Done(std::mem::take(&mut self.unmatched))),
                     });
                 }
             }
@@ -201,7 +206,8 @@ impl<'a> Fold<'a> {
             unsupported("a long chain of keys that are read from the graph")?;
         }
         self.draft.restart(self.runs == 1)?;
-        let outcome = run::all(self.statements, &mut self.draft);
+        self.unmatched.clear();
+        let outcome = run::all(self.statements, &mut self.draft, &mut self.unmatched);
         self.outcome = Some(outcome).filter(|_| !self.draft.facts.is_stale);
         self.draft.facts.forget_if_stale();
         Ok(())

@@ -23,6 +23,8 @@ pub struct Program {
     pub(super) kinds: Vec<Text>,
     /// Whether it needs the graph's time or time zone.
     pub(super) uses_calendar: bool,
+    /// Whether a MATCH that finds nothing costs a write. A delete of what is not there costs none.
+    pub can_miss: bool,
 }
 
 /// Each passes any number of rows on to the next.
@@ -94,7 +96,12 @@ impl Program {
         let steps = compiler.clauses(without_result(clauses))?;
         let Compiler { scope, shapes, kinds, .. } = compiler;
         let (registers, uses_calendar) = (scope.registers, scope.uses_calendar);
-        Ok(Self { steps, registers, shapes, kinds, uses_calendar })
+        let can_miss =
+            clauses.iter().any(|clause| matches!(clause, Clause::Match { optional: false, .. }))
+                && clauses
+                    .iter()
+                    .any(|clause| clause.writes() && !matches!(clause, Clause::Delete { .. }));
+        Ok(Self { steps, registers, shapes, kinds, uses_calendar, can_miss })
     }
 }
 

@@ -26,12 +26,15 @@ struct Run<'a, 'd> {
     /// The registers that hold values, and those that hold nodes and relationships.
     row: &'a mut Row,
     bound: &'a mut Vec<Option<Id>>,
+    /// Whether a MATCH has found nothing, and whether a row has got past the last step.
+    has_missed: bool,
+    has_ended: bool,
 }
 
 /// A failure may come from what was only assumed, so the rest still runs, to ask its questions.
-pub fn all(statements: &[Statement], draft: &mut Draft) -> Folded<()> {
+pub fn all(statements: &[Statement], draft: &mut Draft, unmatched: &mut Vec<usize>) -> Folded<()> {
     let (mut row, mut bound, mut outcome) = (Row::new(), Vec::new(), Ok(()));
-    let plans = draft.facts.plans.clone();
+    let (plans, mut index) = (draft.facts.plans.clone(), 0);
     for run in runs(statements) {
         let query = run[0].query();
         let program = query.program.as_ref().expect("only statements with a program are folded");
@@ -40,11 +43,17 @@ pub fn all(statements: &[Statement], draft: &mut Draft) -> Folded<()> {
         bound.resize(program.registers, None);
         for statement in run {
             draft.begin_statement();
-            let mut run = Run { draft, statement, plan, row: &mut row, bound: &mut bound };
+            let (row, bound) = (&mut row, &mut bound);
+            let mut run =
+                Run { draft, statement, plan, row, bound, has_missed: false, has_ended: false };
             if let Err(error) = run.steps(&program.steps, Some(1)) {
-                outcome = outcome
-                    .and_then(|()| Err(Unfolded { query: Some(query.clone()), ..error.into() }));
+                outcome =
+                    outcome.and_then(|()| Err(Unfolded { statement: Some(index), ..error.into() }));
             }
+            if run.has_missed && !run.has_ended && program.can_miss {
+                unmatched.push(index);
+            }
+            index += 1;
         }
     }
     outcome
@@ -53,7 +62,10 @@ pub fn all(statements: &[Statement], draft: &mut Draft) -> Folded<()> {
 impl Run<'_, '_> {
     /// `number` is that of the first step. A FOREACH has one number for all that is in it.
     fn steps(&mut self, steps: &[Step], number: Option<u8>) -> Result<()> {
-        let [step, rest @ ..] = steps else { return Ok(()) };
+        let [step, rest @ ..] = steps else {
+            self.has_ended |= number.is_some();
+            return Ok(());
+        };
         self.draft.spend(STEP_BYTES)?;
         self.at(number);
         let next = number.map(|number| number + 1);
@@ -61,12 +73,14 @@ impl Run<'_, '_> {
             Step::Match(subject) => {
                 let key = self.values(&subject.properties)?;
                 if key.iter().any(Value::is_null) {
+                    self.has_missed = true;
                     return Ok(());
                 }
                 let (mut found, is_likely) = self.find(subject, &key)?;
                 if found.is_empty() && is_likely {
                     found.push(self.create(subject, key, Origin::Match(self.table(subject)))?);
                 }
+                self.has_missed |= found.is_empty();
                 self.each(subject, found, &[], rest, number)
             }
             Step::Merge { subject, on_create, on_match } => {
@@ -88,11 +102,13 @@ impl Run<'_, '_> {
                 self.steps(rest, next)
             }
             Step::Optional { length, found, registers } => {
+                let had_missed = self.has_missed;
                 self.bound[*found] = None;
                 self.steps(rest, next)?;
                 if self.bound[*found].is_some() {
                     return Ok(());
                 }
+                self.has_missed = had_missed;
                 self.bound[registers.clone()].fill(None);
                 self.steps(&rest[*length..], next.map(|next| next + *length as u8))
             }

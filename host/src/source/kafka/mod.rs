@@ -1,8 +1,10 @@
 //! Kafka as a source.
 
 mod cluster;
+mod forward;
 mod group;
 mod native;
+mod offsets;
 mod reader;
 mod settings;
 mod start;
@@ -18,10 +20,7 @@ pub use settings::Settings;
 
 use super::{Error, Options, Reader, Result, Source, Start, Target};
 use crate::data::{Folder, Seat};
-use crate::message::{Partition, Positions, SourceKind};
-
-/// Our commits carry this and then the graph's id as their metadata.
-const STAMP: &str = "sluicebox:";
+use crate::message::{Message, Partition, Positions, SourceKind};
 
 pub struct Kafka {
     /// Replaced in an outage.
@@ -38,6 +37,8 @@ pub struct Kafka {
     /// With `until_end`: where each partition ended at the start.
     ends: Option<Positions>,
     subscribed: AtomicBool,
+    at_least_once: bool,
+    producer: Mutex<Option<forward::Producer>>,
 
     /// Since the reader began, and for which graph.
     acknowledged: Mutex<(Positions, String)>,
@@ -51,7 +52,8 @@ impl Kafka {
         options: Options,
         data: &Folder,
     ) -> Result<Self> {
-        let Options { group, stream_id, mut settings, until_end, forerunner } = options;
+        let Options { group, stream_id, mut settings, until_end, forerunner, at_least_once } =
+            options;
         // A process that takes a killed one's seat gets its partitions at once. A stranger would
         // wait for the broker to give up on it.
         let membership = format!("{group} {}", topics.join(" "));
@@ -78,6 +80,8 @@ impl Kafka {
             forerunner,
             ends: None,
             subscribed: false.into(),
+            at_least_once,
+            producer: Mutex::default(),
 
             acknowledged: Mutex::default(),
         };
@@ -159,7 +163,7 @@ impl Kafka {
 
     fn leave(&self) {
         let (positions, graph_id) = std::mem::take(&mut *self.acknowledged.lock().unwrap());
-        self.commit(&positions, &graph_id, CommitMode::Sync);
+        self.tell(&positions, &graph_id, CommitMode::Sync);
         // A member with a seat leaves the group only if it unsubscribes before it closes.
         self.consumer().unsubscribe();
         while self.consumer().context().share.lock().unwrap().is_some() {
@@ -170,15 +174,9 @@ impl Kafka {
             self.consumer().committed_offsets(offset_list(&positions), crate::limits::CONNECT_TIME);
     }
 
-    fn commit(&self, positions: &Positions, graph_id: &str, mode: CommitMode) {
-        let offsets = offset_list(positions);
-        offsets
-            .elements()
-            .iter_mut()
-            .for_each(|entry| entry.set_metadata(format!("{STAMP}{graph_id}")));
-        if offsets.count() > 0
-            && let Err(error) = self.consumer().commit(&offsets, mode)
-        {
+    /// The graph has them already, so a failure loses nothing.
+    fn tell(&self, positions: &Positions, graph_id: &str, mode: CommitMode) {
+        if let Err(error) = self.commit(positions, graph_id, mode) {
             tracing::debug!("Kafka did not take the group's offsets: {error}");
         }
     }
@@ -251,6 +249,18 @@ impl Source for Kafka {
             .map(|share| share.iter().map(|(topic, number)| partition(topic, *number)).collect()))
     }
 
+    fn resets(&self, claimed: &Positions) -> Result<Positions> {
+        self.find_resets(claimed)
+    }
+
+    fn stamp(&self, positions: &Positions, graph_id: &str) -> Result<()> {
+        self.overrule(positions, graph_id)
+    }
+
+    fn forward(&self, topic: &str, messages: &[Message]) -> Result<()> {
+        self.produce(topic, messages)
+    }
+
     fn read(self: Arc<Self>, from: &Positions) -> Result<Box<dyn Reader>> {
         self.acknowledged.lock().unwrap().0.retain(|partition, _| from.contains_key(partition));
         Ok(Box::new(reader::KafkaReader::start(self, from)?))
@@ -261,7 +271,7 @@ impl Source for Kafka {
     }
 
     fn acknowledge(&self, positions: &Positions, graph_id: &str) {
-        self.commit(positions, graph_id, CommitMode::Async);
+        self.tell(positions, graph_id, CommitMode::Async);
         let mut acknowledged = self.acknowledged.lock().unwrap();
         acknowledged.0.extend(positions.clone());
         acknowledged.1 = graph_id.into();

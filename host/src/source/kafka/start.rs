@@ -5,7 +5,7 @@ use rdkafka::consumer::Consumer as _;
 use rdkafka::error::{KafkaResult, RDKafkaErrorCode as Code};
 
 use super::group::{Consumer, Membership};
-use super::{Error, Kafka, Result, STAMP, list, partition};
+use super::{Error, Kafka, Result, list, partition};
 use crate::limits::CONNECT_TIME;
 use crate::message::{Position, Positions};
 use crate::source::{Source, Start, Target};
@@ -51,7 +51,7 @@ pub fn first_positions(
         // A topic's checkpoints are all made at once, so a partition without one was added since.
         let added = stored.keys().any(|known| known.topic == partition.topic);
         let position = match (entry.offset(), given) {
-            (Offset::Offset(next), _) if !entry.metadata().starts_with(STAMP) => {
+            (Offset::Offset(next), _) if kafka.follows(entry.metadata()) => {
                 from_group = true;
                 Position { next, ..end }
             }

@@ -1,16 +1,18 @@
 //! Pulsar as a source.
 //!
 //! Messages come through cursors that start where the graph says and that the broker forgets. The
-//! durable subscription only makes the broker keep what is not committed yet, and lets in one host
-//! at a time.
+//! durable subscription only makes the broker keep what is not committed yet. It lets one host at a
+//! time have a partition, which also keeps another stream out of the group.
 
+mod group;
 mod reader;
 mod start;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use futures_util::{FutureExt, StreamExt};
 use pulsar::consumer::InitialPosition;
 use pulsar::proto::{MessageIdData, command_get_topics_of_namespace::Mode};
@@ -21,7 +23,7 @@ use tokio::runtime::Handle;
 
 use super::{Error, Options, Reader, Result, Source, Start, Target};
 use crate::limits::CONNECT_TIME;
-use crate::message::{Partition, Positions, PulsarId, SourceKind};
+use crate::message::{Message, Partition, Positions, PulsarId, SourceKind};
 
 /// Always for one partition: on several, the crate only logs a message that it cannot read.
 type Consumer = pulsar::Consumer<Vec<u8>, TokioExecutor>;
@@ -33,6 +35,10 @@ pub struct Pulsar {
     /// Full names.
     topics: Vec<String>,
     subscription: String,
+    /// The subscription through which this stream's hosts share its partitions.
+    hosts: String,
+    /// With the number of its changes that this host has acted on.
+    membership: Mutex<Option<(group::Membership, u64)>>,
     /// With `until_end`: where each partition ended at the start.
     ends: Option<Positions>,
     /// The broker's name for each partition.
@@ -40,7 +46,12 @@ pub struct Pulsar {
     subscribed: Mutex<BTreeMap<Arc<Partition>, Arc<tokio::sync::Mutex<Consumer>>>>,
 }
 
-fn full_name(topic: &str) -> String {
+/// How long a host waits in silence for another to let go of a partition.
+const HANDOVER: Duration = Duration::from_secs(3);
+const BUSY: &str =
+    "another consumer has the stream's Pulsar subscription. Stop it, or use another group";
+
+pub fn full_name(topic: &str) -> String {
     match topic.matches('/').count() {
         _ if topic.contains("://") => topic.into(),
         0 => format!("persistent://public/default/{topic}"),
@@ -60,7 +71,7 @@ async fn bounded<T>(
     let cause = match tokio::time::timeout(CONNECT_TIME, work).await {
         Ok(Ok(result)) => return Ok(result),
         Ok(Err(error)) if format!("{error:?}").contains("ConsumerBusy") => {
-            return Err(Error::Unavailable("another consumer has the stream's Pulsar subscription. Stop it, or use another group".into()));
+            return Err(Error::Unavailable(BUSY.into()));
         }
         Ok(Err(error)) => error.to_string(),
         Err(_) => "no answer".into(),
@@ -88,6 +99,8 @@ impl Pulsar {
             runtime,
             url,
             topics: topics.iter().map(|topic| full_name(topic)).collect(),
+            hosts: format!("{}-hosts-{}", options.group, options.stream_id),
+            membership: Mutex::default(),
             subscription: options.group,
             ends: None,
             names: Mutex::default(),
@@ -189,12 +202,54 @@ impl Pulsar {
         } else {
             InitialPosition::Latest
         };
-        self.consumer(
-            partition,
-            Some(&self.subscription),
-            ConsumerOptions::default().with_initial_position(first),
-            1,
-        )
+        let (options, began) =
+            (ConsumerOptions::default().with_initial_position(first), Instant::now());
+        loop {
+            match self.consumer(partition, Some(&self.subscription), options.clone(), 1) {
+                Err(Error::Unavailable(cause)) if cause == BUSY && began.elapsed() < HANDOVER => {
+                    std::thread::sleep(Duration::from_millis(100))
+                }
+                other => return other,
+            }
+        }
+    }
+
+    /// Whether the broker has changed this host's share since it was last asked for.
+    fn is_reassigned(&self) -> bool {
+        self.membership
+            .lock()
+            .unwrap()
+            .as_ref()
+            .is_some_and(|(member, seen)| member.state.changes() != *seen)
+    }
+
+    /// Lets go of the durable subscription, once the broker has the last acknowledgements.
+    fn release(&self) {
+        let subscribed = std::mem::take(&mut *self.subscribed.lock().unwrap());
+        for consumer in subscribed.into_values() {
+            let _ = self.unsubscribe(&mut consumer.blocking_lock());
+        }
+    }
+
+    /// This host's partitions, if the broker has said.
+    fn share(&self) -> Result<Option<Vec<Arc<Partition>>>> {
+        let (partitions, mut membership) = (self.partitions()?, self.membership.lock().unwrap());
+        if let Some((lost, _)) =
+            membership.take_if(|(member, _)| member.state.loss.lock().unwrap().is_some())
+        {
+            let cause = lost.state.loss.lock().unwrap().take().unwrap_or_default();
+            return Err(Error::Unavailable(format!(
+                "lost the connection to Pulsar at {}: {cause}",
+                self.url
+            )));
+        }
+        membership.take_if(|(member, _)| member.state.size() != partitions.len());
+        let (member, seen) = match &mut *membership {
+            Some(joined) => joined,
+            none => none.insert((self.join(&partitions)?, 0)),
+        };
+        *seen = member.state.changes();
+        Ok(member.state.share())
     }
 
     fn unsubscribe(&self, consumer: &mut Consumer) -> Result<()> {
@@ -266,14 +321,74 @@ impl Source for Pulsar {
             .collect()
     }
 
-    fn assignment(&self, _: Duration) -> Result<Option<Vec<Arc<Partition>>>> {
-        self.close();
-        let partitions = self.partitions()?;
-        for partition in &partitions {
-            let consumer = Arc::new(self.subscribe(partition, Start::Beginning)?.into());
-            self.subscribed.lock().unwrap().insert(partition.clone(), consumer);
+    fn stay(&self) {
+        if self.is_reassigned() {
+            self.release();
         }
-        Ok(Some(partitions))
+    }
+
+    fn assignment(&self, wait: Duration) -> Result<Option<Vec<Arc<Partition>>>> {
+        self.release();
+        let Some(share) = self.share()? else {
+            std::thread::sleep(wait);
+            return Ok(None);
+        };
+        for partition in &share {
+            let consumer =
+                self.subscribe(partition, Start::Beginning).inspect_err(|_| self.release());
+            match consumer {
+                Err(_) if self.is_reassigned() => return Ok(None),
+                consumer => self
+                    .subscribed
+                    .lock()
+                    .unwrap()
+                    .insert(partition.clone(), Arc::new(consumer?.into())),
+            };
+        }
+        Ok(Some(share))
+    }
+
+    fn shared_ends(&self) -> Positions {
+        self.ends.clone().unwrap_or_default()
+    }
+
+    /// Pulsar's properties are text, and each name has one value.
+    fn forward(&self, topic: &str, messages: &[Message]) -> Result<()> {
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        let record = |message: &Message| {
+            let key = message
+                .key
+                .as_ref()
+                .map(|key| String::from_utf8(key.clone()).map_err(|_| BASE64_STANDARD.encode(key)));
+            let headers = message.headers.iter();
+            pulsar::producer::Message {
+                payload: message.payload.clone().unwrap_or_default(),
+                properties: headers
+                    .map(|header| {
+                        (text(&header.name), text(header.value.as_deref().unwrap_or_default()))
+                    })
+                    .collect(),
+                partition_key_b64_encoded: key.as_ref().map(std::result::Result::is_err),
+                partition_key: key.map(|(Ok(key) | Err(key))| key),
+                ..Default::default()
+            }
+        };
+        let send = || {
+            let mut producer =
+                self.wait(self.client.producer().with_topic(full_name(topic)).build())?;
+            for some in messages.chunks(50) {
+                let sent = some
+                    .iter()
+                    .map(|message| self.wait(producer.send_non_blocking(record(message))));
+                sent.collect::<Result<Vec<_>>>()?
+                    .into_iter()
+                    .try_for_each(|receipt| self.wait(receipt).map(drop))?;
+            }
+            self.wait(producer.close())
+        };
+        send().map_err(|cause| {
+            Error::Unavailable(format!("cannot send dead letters to topic {topic}: {cause}"))
+        })
     }
 
     fn read(self: Arc<Self>, from: &Positions) -> Result<Box<dyn Reader>> {
@@ -298,9 +413,7 @@ impl Source for Pulsar {
     }
 
     fn close(&self) {
-        let subscribed = std::mem::take(&mut *self.subscribed.lock().unwrap());
-        for consumer in subscribed.into_values() {
-            let _ = self.unsubscribe(&mut consumer.blocking_lock());
-        }
+        self.release();
+        *self.membership.lock().unwrap() = None;
     }
 }

@@ -23,6 +23,8 @@ pub struct PulsarReader {
     /// The cursor to try first, so that none starves the others.
     turn: usize,
     watched: Instant,
+    /// Of all hosts together, when the reader began.
+    partition_count: usize,
 }
 
 struct Cursor {
@@ -115,7 +117,13 @@ impl PulsarReader {
                 end,
             });
         }
-        Ok(Self { pulsar, cursors, turn: 0, watched: Instant::now() })
+        let partition_count = pulsar
+            .membership
+            .lock()
+            .unwrap()
+            .as_ref()
+            .map_or(usize::MAX, |(member, _)| member.state.size());
+        Ok(Self { pulsar, cursors, partition_count, turn: 0, watched: Instant::now() })
     }
 
     /// Whether messages that were there at the last look have still not come.
@@ -134,12 +142,15 @@ impl PulsarReader {
 
 impl Reader for PulsarReader {
     fn next(&mut self, wait: Duration) -> Result<Event> {
-        if self.cursors.iter().all(Cursor::is_finished) {
+        if self.pulsar.ends.is_some() && self.cursors.iter().all(Cursor::is_finished) {
             return Ok(Event::End);
+        }
+        if self.pulsar.is_reassigned() {
+            return Ok(Event::Changed);
         }
         let (cursors, turn, due) =
             (&mut self.cursors, &mut self.turn, self.watched.elapsed() > WATCH);
-        if due && self.pulsar.partitions()?.len() > cursors.len() {
+        if due && self.pulsar.partitions()?.len() > self.partition_count {
             return Ok(Event::Changed);
         }
         let any = std::future::poll_fn(|context| {
@@ -155,7 +166,7 @@ impl Reader for PulsarReader {
         });
         let next = self.pulsar.runtime.block_on(async { tokio::time::timeout(wait, any).await });
         let stalled = due && self.watch()?;
-        let cursor = &mut self.cursors[self.turn];
+        let Some(cursor) = self.cursors.get_mut(self.turn) else { return Ok(Event::Idle) };
         match next {
             Ok(Some(Ok(delivery))) => cursor.deliver(delivery),
             // The crate would go on past a message that it cannot read, so any error ends the reader.

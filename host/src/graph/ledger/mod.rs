@@ -4,9 +4,14 @@
 //! checkpoint, and commits only if owner and position are as that host left them. So a host that
 //! was replaced, or whose COMMIT went unanswered, can never write a message twice.
 
+mod closing;
+mod letters;
+
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use self::closing::{Closed, Entry};
+pub use self::letters::Summary;
 use super::{Error, Graph, Result, Transaction};
 use crate::bolt::Failure;
 use crate::bolt::client::Connection;
@@ -31,7 +36,8 @@ const SOURCE: &str = "MATCH (c:_SluiceboxCheckpoint) WHERE c._sluicebox_key STAR
     RETURN c._sluicebox_source ORDER BY c._sluicebox_at DESC LIMIT 1";
 const FIND: &str = "UNWIND $all AS p MATCH (c:_Sluicebox {_sluicebox_key: p.key})";
 const REPORT: &str = "RETURN p.index, c._sluicebox_next, c._sluicebox_identity";
-const CLAIM: &str = "SET c._sluicebox_owner = $owner, c._sluicebox_epoch = c._sluicebox_epoch + 1";
+const CLAIM: &str = "SET c._sluicebox_owner = $owner, c._sluicebox_epoch = c._sluicebox_epoch + 1,
+    c._sluicebox_summary = null, c._sluicebox_content = null";
 // The first SET takes the lock, so the WHERE reads what the last writer committed.
 const FENCE: &str = "SET c._sluicebox_at = timestamp()
     WITH c, p WHERE c._sluicebox_owner = $owner AND c._sluicebox_next = p.from";
@@ -40,6 +46,8 @@ const VERIFY: &str = "WHERE c._sluicebox_owner = $owner AND c._sluicebox_next = 
 
 pub struct Ledger {
     graph: Graph,
+    /// For at-least-once: a graph of this host's own, which has all the bookkeeping in its place.
+    books: Option<Graph>,
     /// For when one transaction begins while another commits.
     spare: Option<Connection>,
     tenant: String,
@@ -74,9 +82,16 @@ fn random_id() -> Text {
 }
 
 impl Ledger {
-    pub fn new(graph: Graph, tenant: &str, group: &str, source: String) -> Self {
+    pub fn new(
+        graph: Graph,
+        books: Option<Graph>,
+        tenant: &str,
+        group: &str,
+        source: String,
+    ) -> Self {
         Self {
             graph,
+            books,
             spare: None,
             tenant: tenant.into(),
             group: group.into(),
@@ -90,9 +105,7 @@ impl Ledger {
     /// The source that this group's checkpoints were last made or moved for. It becomes this
     /// ledger's own.
     pub async fn recall_source(&mut self) -> Result<Option<String>> {
-        let prefix =
-            format!("[{},{},", serde_json::json!(self.tenant), serde_json::json!(self.group));
-        let rows = self.run(SOURCE, [("prefix", prefix.into())].into()).await?;
+        let rows = self.run(SOURCE, [("prefix", self.prefix())].into()).await?;
         let source = rows.first().and_then(|row| row[0].as_text()).map(String::from);
         self.source = source.clone().unwrap_or_default();
         Ok(source)
@@ -107,9 +120,9 @@ impl Ledger {
         &mut self.graph
     }
 
-    /// Makes the graph ready for checkpoints, and returns its id.
+    /// Makes the graph ready for checkpoints, and returns its id. For at-least-once there is none.
     pub async fn identify(&mut self) -> Result<Text> {
-        if self.graph.dialect != Dialect::Memgraph {
+        if self.graph.dialect != Dialect::Memgraph || self.books.is_some() {
             match self.run(CONSTRAIN, Map::default()).await {
                 // Memgraph can be told to call itself Neo4j, but its errors give it away.
                 Err(error) if error.to_string().contains("(Memgraph.") => {
@@ -119,12 +132,16 @@ impl Ledger {
             }
         }
         if self.graph.dialect == Dialect::Memgraph {
-            self.graph.prepare_memgraph().await?;
+            self.graph.check_memgraph().await?;
+            if self.books.is_none() {
+                self.graph.constrain_memgraph().await?;
+            }
         }
         let rows = self
             .run(IDENTIFY, [("id", random_id().into()), ("format", FORMAT.into())].into())
             .await?;
         match rows.first().map(|row| &row[..]) {
+            Some([_, Value::Int(FORMAT)]) if self.books.is_some() => {}
             Some([Value::Text(id), Value::Int(FORMAT)]) => self.graph_id = id.clone(),
             Some([_, Value::Int(newer)]) if *newer > FORMAT => {
                 return Err(Error::Fatal(format!(
@@ -152,12 +169,25 @@ impl Ledger {
     /// Moves checkpoints, or makes them. Whoever had claimed them can write no more.
     pub async fn seek(&mut self, positions: &Positions) -> Result<()> {
         self.owner = random_id();
-        self.run(&format!("{ESTABLISH} {CLAIM} {MOVE}"), self.moves(positions)).await.map(drop)
+        self.relocate(&format!("{ESTABLISH} {CLAIM} {MOVE} RETURN count(c)"), positions).await
+    }
+
+    /// The same for claimed partitions, which stay claimed. It fails if they no longer are.
+    pub async fn reset(&mut self, positions: &Positions) -> Result<Committed> {
+        if !positions.is_empty() {
+            self.relocate(&format!("{FIND} {FENCE} {MOVE} RETURN count(c)"), positions).await?;
+            self.claimed.extend(positions.clone());
+        }
+        Ok(Committed {
+            positions: self.claimed.clone(),
+            graph_id: self.graph_id.clone(),
+            connection: None,
+        })
     }
 
     /// Takes these partitions over, and gives up all others. It waits for any transaction that
     /// holds them, so it also settles a COMMIT whose answer was lost.
-    pub async fn claim(&mut self, partitions: &[Arc<Partition>]) -> Result<Committed> {
+    pub async fn claim(&mut self, partitions: &[Arc<Partition>]) -> Result<Positions> {
         (self.owner, self.spare) = (random_id(), None);
         let mut partitions = partitions.to_vec();
         // One lock order for all hosts.
@@ -166,11 +196,7 @@ impl Ledger {
         if self.claimed.len() < partitions.len() {
             return Err(Error::Fenced);
         }
-        Ok(Committed {
-            positions: self.claimed.clone(),
-            graph_id: self.graph_id.clone(),
-            connection: None,
-        })
+        Ok(self.claimed.clone())
     }
 
     /// Fails unless all that was claimed is as this host left it.
@@ -184,44 +210,6 @@ impl Ledger {
         Transaction::new(self.graph.by(connection))
     }
 
-    /// Sends what is queued, and then moves claimed partitions to `positions`. Every earlier
-    /// commit must have been accepted.
-    pub async fn advance(
-        &self,
-        transaction: &mut Transaction,
-        positions: &Positions,
-    ) -> Result<()> {
-        let query = self.dialect().planned_once(&format!("{FIND} {FENCE} {MOVE} RETURN count(c)"));
-        let queued = transaction.queued();
-        match transaction
-            .send(vec![Write { query, parameters: self.moves(positions), returns: true }])
-            .await
-        {
-            Ok(results) if counts(&results[0], positions) => Ok(()),
-            Ok(_) => Err(Error::Fenced),
-            Err(error @ Error::Statement { write: Some(write), .. }) if write >= queued => {
-                Err(error.in_bookkeeping())
-            }
-            Err(error) => Err(error),
-        }
-    }
-
-    /// For a transaction that has advanced to `positions`. The ledger is free meanwhile.
-    pub fn commit(
-        &self,
-        transaction: Transaction,
-        positions: Positions,
-    ) -> impl Future<Output = Result<Committed>> + use<> {
-        let graph_id = self.graph_id.clone();
-        async {
-            Ok(Committed {
-                connection: transaction.commit().await?.connection,
-                positions,
-                graph_id,
-            })
-        }
-    }
-
     pub fn accept(&mut self, committed: Committed) {
         self.claimed.extend(committed.positions);
         self.take_back(committed.connection);
@@ -232,8 +220,8 @@ impl Ledger {
     }
 
     /// What is really behind the `error` of a transaction that is now rolled back.
-    pub async fn attribute(&mut self, error: Error) -> Error {
-        if !matches!(error, Error::Fenced | Error::Statement { .. }) {
+    pub async fn attribute(&mut self, error: Error, entry: &Entry) -> Error {
+        if !matches!(error, Error::Fenced | Error::Statement { .. }) || !entry.redeemed.is_empty() {
             return error;
         }
         match (self.check_claim().await, error) {
@@ -252,9 +240,10 @@ impl Ledger {
 
     /// Our own statements can be repeated, and hosts that start together get in each other's way.
     async fn run(&mut self, query: &str, parameters: Map) -> Result<Vec<Arc<[Value]>>> {
-        let (query, mut tries) = (self.dialect().planned_once(query), 1);
+        let graph = self.books.as_mut().unwrap_or(&mut self.graph);
+        let (query, mut tries) = (graph.dialect.planned_once(query), 1);
         loop {
-            match self.graph.run(&query, parameters.clone(), TRANSACTION_TIME).await {
+            match graph.run(&query, parameters.clone(), TRANSACTION_TIME).await {
                 Err(Error::Conflict(_) | Error::Statement { .. }) if tries < 5 => tries += 1,
                 rows => return rows.map(|rows| rows.records).map_err(Error::in_bookkeeping),
             }
@@ -262,9 +251,14 @@ impl Ledger {
         }
     }
 
+    fn write(&self, query: &str, parameters: Map) -> Write {
+        let query = self.books.as_ref().unwrap_or(&self.graph).dialect.planned_once(query);
+        Write { query, parameters, returns: true }
+    }
+
     async fn report(&mut self, query: &str, partitions: &[Arc<Partition>]) -> Result<Positions> {
         let entry = |(partition, index): (&Arc<Partition>, i64)| {
-            Map::from([("key", self.key(partition)), ("index", index.into())])
+            Map::from([("key", self.key(partition).into()), ("index", index.into())])
         };
         let all = partitions.iter().zip(0..).map(entry).collect();
         let rows =
@@ -285,8 +279,11 @@ impl Ledger {
 
     fn moves(&self, positions: &Positions) -> Map {
         let entry = |(partition, to): (&Arc<Partition>, &Position)| {
+            let (letters, letter) = self.letter_key(partition, *to);
             Map::from([
-                ("key", self.key(partition)),
+                ("key", self.key(partition).into()),
+                ("letters", letters.into()),
+                ("letter", letter.into()),
                 ("from", self.claimed.get(partition).map(|from| from.next).into()),
                 ("next", to.next.into()),
                 ("identity", format!("{:x}", to.identity).into()),
@@ -301,10 +298,15 @@ impl Ledger {
     }
 
     /// JSON, so that no two sets of names make one key.
-    fn key(&self, partition: &Partition) -> Value {
+    fn key(&self, partition: &Partition) -> String {
         let parts =
             (&self.tenant, &self.group, partition.kind.name(), &partition.topic, partition.number);
-        serde_json::json!(parts).to_string().into()
+        serde_json::json!(parts).to_string()
+    }
+
+    /// What the keys of all the group's checkpoints and letters start with.
+    fn prefix(&self) -> Value {
+        format!("[{},{},", serde_json::json!(self.tenant), serde_json::json!(self.group)).into()
     }
 }
 

@@ -1,0 +1,88 @@
+//! The group's own offsets. Ours carry a stamp, so one without it is someone's reset, while one
+//! with it that differs from the checkpoint merely lags.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rdkafka::Offset;
+use rdkafka::consumer::{CommitMode, Consumer as _};
+use rdkafka::error::KafkaResult;
+
+use super::{Kafka, Result, list, offset_list, partition};
+use crate::limits::CONNECT_TIME;
+use crate::message::{Partition, Position, Positions};
+use crate::source::Start;
+
+/// Our commits carry this and then the graph's id as their metadata.
+const STAMP: &str = "sluicebox:";
+
+impl Kafka {
+    /// For at-least-once, every offset is followed, as hosts share nothing else.
+    pub(super) fn follows(&self, metadata: &str) -> bool {
+        self.at_least_once || !metadata.starts_with(STAMP)
+    }
+
+    pub(super) fn find_resets(&self, claimed: &Positions) -> Result<Positions> {
+        let offsets = self.followed_offsets(claimed)?;
+        let mut resets = self.edge(&Vec::from_iter(offsets.keys().cloned()), Start::End)?;
+        resets.retain(|partition, position| {
+            *position = Position { next: offsets[partition], ..*position };
+            *position != claimed[partition]
+        });
+        for (partition, position) in resets.iter().filter(|_| !self.at_least_once) {
+            tracing::warn!(
+                "someone has moved group {} in {partition} from offset {} to {}, and the stream follows",
+                self.group,
+                claimed[partition].next,
+                position.next
+            );
+        }
+        Ok(resets)
+    }
+
+    /// Replaces the offsets that would be followed.
+    pub(super) fn overrule(&self, positions: &Positions, graph_id: &str) -> Result<()> {
+        let (offsets, mut positions) = (self.followed_offsets(positions)?, positions.clone());
+        positions.retain(|partition, position| match offsets.get(partition) {
+            offset if self.at_least_once => offset != Some(&position.next),
+            offset => offset.is_some(),
+        });
+        self.commit(&positions, graph_id, CommitMode::Sync).map_err(|error| {
+            super::Error::Unavailable(format!(
+                "Kafka did not take the offsets of group {}: {error}. If another consumer is using the group, stop it",
+                self.group
+            ))
+        })
+    }
+
+    pub(super) fn commit(
+        &self,
+        positions: &Positions,
+        graph_id: &str,
+        mode: CommitMode,
+    ) -> KafkaResult<()> {
+        let offsets = offset_list(positions);
+        for entry in offsets.elements().iter_mut().filter(|_| !self.at_least_once) {
+            entry.set_metadata(format!("{STAMP}{graph_id}"));
+        }
+        if positions.is_empty() { Ok(()) } else { self.consumer().commit(&offsets, mode) }
+    }
+
+    fn followed_offsets(&self, of: &Positions) -> Result<BTreeMap<Arc<Partition>, i64>> {
+        let mut followed = BTreeMap::new();
+        if of.is_empty() {
+            return Ok(followed);
+        }
+        let wanted = list(of.keys().map(|partition| (partition, Offset::Invalid)));
+        let offsets = self.consumer().committed_offsets(wanted, CONNECT_TIME);
+        for entry in offsets.map_err(|error| self.unavailable(error))?.elements() {
+            entry.error().map_err(|error| self.unavailable(error))?;
+            if let Offset::Offset(next) = entry.offset()
+                && self.follows(entry.metadata())
+            {
+                followed.insert(partition(entry.topic(), entry.partition()), next);
+            }
+        }
+        Ok(followed)
+    }
+}
