@@ -4,9 +4,11 @@ EXAMPLES := $(notdir $(wildcard transforms/*))
 WASM := cargo build --locked --profile wasm --target wasm32-wasip2
 WASM_DIR := target/wasm32-wasip2/wasm
 VENV := target/venv
+# These restart servers, so nothing runs beside them.
+FAULTS := cargo test --locked --workspace --test integration -- faults:: --ignored --test-threads 1 --nocapture
 DEMO := SLUICEBOX_DATA=target/demo target/debug/sluicebox
 
-.PHONY: build demo test bench transforms test-guests rust-tools server-tools language-tools
+.PHONY: build demo test faults bench transforms test-guests rust-tools server-tools language-tools
 .PHONY: lint lint-rust lint-python lint-js lint-go lint-c
 
 ## target/release/sluicebox
@@ -24,7 +26,14 @@ demo: transforms
 ## Formatters, linters and all tests, against real Kafka, Pulsar and Neo4j.
 test: lint transforms test-guests server-tools target/clients/ready
 	cargo test --locked --workspace --no-run
-	scripts/servers with cargo test --locked --workspace
+	scripts/servers with sh -c 'cargo test --locked --workspace && $(FAULTS)'
+
+## The long fault run, on the release build. Options: make faults COUNT=50 SEED=2
+COUNT := 250
+SEED := 1
+faults: build server-tools
+	SLUICEBOX_TEST_BINARY=$(CURDIR)/target/release/sluicebox SLUICEBOX_TEST_FAULTS=$(COUNT) \
+	  SLUICEBOX_TEST_SEED=$(SEED) scripts/servers with $(FAULTS)
 
 lint: lint-rust lint-python lint-js lint-go lint-c
 

@@ -11,7 +11,7 @@ fn data_and_constraints_outlive_a_kill_and_a_snapshot() {
     let mut running =
         world.start(&world.lines("numbers", 0..100), "builtin.cypher", &["--set", link]);
     running.wait_until("it has written", |_| world.count() == 100);
-    running.kill_children();
+    assert!(running.kill_children());
     drop(running);
     assert_eq!(world.value(summary), json!([100, 2450, 50, "2020-01-01"]));
 

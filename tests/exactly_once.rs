@@ -10,7 +10,7 @@ use crate::support::proxy::{self, Fate};
 use crate::support::*;
 
 #[track_caller]
-fn assert_each_once(world: &World, count: i64) {
+pub fn assert_each_once(world: &World, count: i64) {
     let found = world
         .query("MATCH (m:MESSAGE) RETURN count(m) AS all, count(DISTINCT m.payload) AS different");
     assert_eq!(found, [json!({"all": count, "different": count})]);
@@ -135,7 +135,7 @@ fn the_embedded_graph_is_started_again_when_it_dies() {
     let (mut running, group) =
         (world.start(&topic.url, &wasm("messages"), &[]), consumer(&topic.group));
     running.wait_until("it writes", |_| topic.offsets(&group)[0] > 0);
-    running.kill_children();
+    assert!(running.kill_children());
     topic.send(0, 30_000..30_010);
     running.wait_until("it has finished", |_| topic.offsets(&group) == [30_010]);
     running.interrupt().succeeds();

@@ -156,6 +156,9 @@ fn messages_that_are_gone_stop_the_stream() {
         world.run(&topic.url, &wasm("messages"), &[]).fails(&["created again", "stream seek"]);
     }
     assert_eq!(world.count(), 2);
+    world.sluicebox(&["stream", "seek", &topic.name, "--beginning"]).succeeds();
+    world.run(&topic.url, &wasm("messages"), &[]).succeeds();
+    assert_eq!(world.count(), 23);
 }
 
 #[test]

@@ -2,9 +2,13 @@
 
 mod bad_input;
 mod commands;
+mod dead_letters;
 mod embedded;
 mod exactly_once;
+mod faults;
+mod fencing;
 mod file;
+mod fuzz;
 mod kafka;
 mod languages;
 mod memgraph;

@@ -211,6 +211,7 @@ fn a_failed_stream_says_why_and_skips_nothing() {
             .split(' ')
             .collect();
         service.sluicebox(&advice).succeeds();
+        service.sluicebox(&["dead-letter", "drop", feed.name(), "--all"]).succeeds();
         service.query(&feed.fill("ALTER STREAM @ TRANSFORM messages.messages; START STREAM @"));
         service.await_payloads(&["b"]);
 

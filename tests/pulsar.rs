@@ -104,7 +104,7 @@ fn a_bad_message_inside_or_at_the_end_of_a_batch_can_be_passed_over() {
     let (world, topic) = (World::embedded(), PulsarTopic::new(0));
     topic.send("", "NONE", 4, ["a", "reject", "b", "reject"]);
     for _ in 0..2 {
-        let error = world.run(&topic.url, &guest("obey"), &[]).fails(&["stream seek"]).stderr;
+        let error = world.run(&topic.url, &guest("obey"), &[]).fails(&["stream skip"]).stderr;
         world
             .sluicebox(
                 &error.split("sluicebox ").last().unwrap().split_whitespace().collect::<Vec<_>>(),

@@ -59,7 +59,7 @@ fn every_http_operation_is_described_and_needs_the_token() {
     let (description, mut operations) = (call("get", "/openapi.json", "", "").1, 0);
     for (path, methods) in description["paths"].as_object().unwrap() {
         for method in methods.as_object().unwrap().keys() {
-            let path = path.replace("{name}", "x");
+            let path = path.replace("{name}", "x").replace("{id}", "1");
             assert_eq!(
                 ["", "wrong"].map(|token| call(method, &path, token, "").0),
                 [401; 2],
@@ -72,7 +72,7 @@ fn every_http_operation_is_described_and_needs_the_token() {
             operations += 1;
         }
     }
-    assert_eq!(operations, 19);
+    assert_eq!(operations, 24);
     let query = |body: &str| call("post", "/v1/query", &service.token(), body);
     assert_eq!(
         query(r#"{"statement": "RETURN $n + 1 AS n", "parameters": {"n": 1}}"#).1["rows"],

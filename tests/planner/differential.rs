@@ -95,14 +95,13 @@ impl Round {
                 self.texts,
                 run.stderr
             );
-            let Some((_, next)) = run.stderr.trim().rsplit_once("--offset ") else {
+            if !run.stderr.contains("stream skip") {
                 run.succeeds();
                 break;
-            };
-            outcome.stops.push(next.into());
-            let to = world.to.iter().flat_map(|to| ["--to", to]);
-            let seek = ["stream", "seek", "statements", "--offset", next].into_iter().chain(to);
-            world.sluicebox(&seek.collect::<Vec<_>>()).succeeds();
+            }
+            outcome
+                .stops
+                .push(world.sluicebox(&["stream", "skip", "statements"]).succeeds().stdout);
         }
         Outcome { graph: contents(world), ..outcome }
     }

@@ -25,38 +25,59 @@ pub struct Topic {
     /// The group that `run` has by default.
     pub group: String,
     partitions: i32,
+    brokers: &'static str,
 }
 
-fn config() -> ClientConfig {
-    ClientConfig::new().set("bootstrap.servers", KAFKA).clone()
-}
-
-fn admin() -> AdminClient<DefaultClientContext> {
-    config().create().unwrap()
+fn config(brokers: &str) -> ClientConfig {
+    ClientConfig::new().set("bootstrap.servers", brokers).clone()
 }
 
 pub fn producer(settings: &[(&str, &str)]) -> BaseProducer {
-    let mut config = config();
+    let mut config = config(KAFKA);
     config.set("enable.idempotence", "true").set("queue.buffering.max.messages", "0");
     settings.iter().for_each(|(key, value)| _ = config.set(*key, *value));
     config.create().unwrap()
 }
 
 pub fn consumer(group: &str) -> BaseConsumer {
-    config().set("group.id", group).set("enable.auto.commit", "false").create().unwrap()
+    config(KAFKA).set("group.id", group).set("enable.auto.commit", "false").create().unwrap()
 }
 
 impl Topic {
     pub fn new(partitions: i32) -> Self {
+        Self::on(KAFKA, partitions, 1)
+    }
+
+    pub fn on(brokers: &'static str, partitions: i32, replicas: i32) -> Self {
+        let topic = Self::unmade(brokers, partitions);
+        topic.create(replicas, &[]);
+        topic
+    }
+
+    /// It takes no message.
+    pub fn too_small() -> Self {
+        let topic = Self::unmade(KAFKA, 1);
+        topic.create(1, &[("max.message.bytes", "10")]);
+        topic
+    }
+
+    fn unmade(brokers: &'static str, partitions: i32) -> Self {
         let name = format!("t{}", uuid::Uuid::new_v4().simple());
-        let topic = Self {
-            url: format!("kafka://{KAFKA}/{name}"),
+        Self {
+            url: format!("kafka://{brokers}/{name}"),
             group: format!("sluicebox.default.{name}"),
             name,
             partitions,
-        };
-        topic.create();
-        topic
+            brokers,
+        }
+    }
+
+    fn admin(&self) -> AdminClient<DefaultClientContext> {
+        config(self.brokers).create().unwrap()
+    }
+
+    pub fn producer(&self) -> BaseProducer {
+        producer(&[("bootstrap.servers", self.brokers)])
     }
 
     pub fn with(messages: impl IntoIterator<Item = impl ToString>) -> Self {
@@ -65,17 +86,53 @@ impl Topic {
         topic
     }
 
-    fn create(&self) {
-        let topic = NewTopic::new(&self.name, self.partitions, TopicReplication::Fixed(1));
-        block_on(admin().create_topics([&topic], &AdminOptions::new())).expect("is Kafka running?")
-            [0]
-        .as_ref()
-        .unwrap();
+    fn create(&self, replicas: i32, settings: &[(&str, &str)]) {
+        wait_until("there are enough brokers", || {
+            self.admin()
+                .inner()
+                .fetch_metadata(None, WAIT)
+                .expect("is Kafka running?")
+                .brokers()
+                .len()
+                >= replicas as usize
+        });
+        let topic = NewTopic {
+            config: settings.into(),
+            ..NewTopic::new(&self.name, self.partitions, TopicReplication::Fixed(replicas))
+        };
+        block_on(self.admin().create_topics([&topic], &AdminOptions::new())).unwrap()[0]
+            .as_ref()
+            .unwrap();
         self.await_leaders();
     }
 
-    fn await_leaders(&self) {
-        let client = consumer("nobody");
+    /// Of partition 0, if all partitions have so many replicas in step.
+    pub fn leader_with_replicas(&self, count: usize) -> Option<i32> {
+        let metadata = self.admin().inner().fetch_metadata(Some(&self.name), WAIT).ok()?;
+        let partitions = metadata.topics().first()?.partitions();
+        let first = partitions.iter().find(|partition| partition.id() == 0)?;
+        partitions.iter().all(|partition| partition.isr().len() == count).then(|| first.leader())
+    }
+
+    /// For the default group. `how` is such as `--to-earliest`.
+    pub fn reset_with_kafkas_tool(&self, how: &str) {
+        let jars = concat!(env!("CARGO_MANIFEST_DIR"), "/../target/servers/kafka/jars/*");
+        let mut tool = std::process::Command::new("java");
+        tool.args([
+            "-cp",
+            jars,
+            "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand",
+            "--bootstrap-server",
+            self.brokers,
+        ]);
+        tool.args(["--group", &self.group, "--topic", &self.name, "--reset-offsets", "--execute"])
+            .args(how.split(' '));
+        let ended = tool.output().unwrap();
+        assert!(String::from_utf8_lossy(&ended.stdout).contains("NEW-OFFSET"), "{ended:?}");
+    }
+
+    pub fn await_leaders(&self) {
+        let client: BaseConsumer = config(self.brokers).create().unwrap();
         wait_until("the topic has leaders", || {
             (0..self.partitions)
                 .all(|number| client.fetch_watermarks(&self.name, number, WAIT).is_ok())
@@ -83,14 +140,14 @@ impl Topic {
     }
 
     pub fn recreate(&self) {
-        block_on(admin().delete_topics(&[&self.name], &AdminOptions::new())).unwrap()[0]
+        block_on(self.admin().delete_topics(&[&self.name], &AdminOptions::new())).unwrap()[0]
             .as_ref()
             .unwrap();
-        self.create();
+        self.create(1, &[]);
     }
 
     pub fn grow(&mut self, partitions: i32) {
-        block_on(admin().create_partitions(
+        block_on(self.admin().create_partitions(
             [&NewPartitions::new(&self.name, partitions as usize)],
             &AdminOptions::new(),
         ))
@@ -101,11 +158,11 @@ impl Topic {
 
     /// As retention would, in partition 0.
     pub fn delete_before(&self, offset: i64) {
-        block_on(admin().delete_records(&self.at(offset), &AdminOptions::new())).unwrap();
+        block_on(self.admin().delete_records(&self.at(offset), &AdminOptions::new())).unwrap();
     }
 
     pub fn send(&self, partition: i32, messages: impl IntoIterator<Item = impl ToString>) {
-        self.send_with(&producer(&[]), partition, messages);
+        self.send_with(&self.producer(), partition, messages);
     }
 
     pub fn send_with(
@@ -143,7 +200,7 @@ impl Topic {
         consumer(group).commit(&self.at(offset), CommitMode::Sync).unwrap();
     }
 
-    fn at(&self, offset: i64) -> TopicPartitionList {
+    pub fn at(&self, offset: i64) -> TopicPartitionList {
         let mut list = TopicPartitionList::new();
         list.add_partition_offset(&self.name, 0, Offset::Offset(offset)).unwrap();
         list

@@ -83,7 +83,18 @@ impl World {
         self.file(name, lines.into_iter().map(|line| line.to_string() + "\n").collect::<String>())
     }
 
+    /// With this world's graph, for the commands that take one.
     pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.plain_command(arguments);
+        if let (Some(to), ["run" | "query" | "dead-letter", ..] | ["stream", "seek" | "skip", ..]) =
+            (&self.to, arguments)
+        {
+            command.args(["--to", to]);
+        }
+        command
+    }
+
+    pub fn plain_command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(
             std::env::var("SLUICEBOX_TEST_BINARY")
                 .unwrap_or(env!("CARGO_BIN_EXE_sluicebox").into()),
@@ -93,9 +104,7 @@ impl World {
             .env("SLUICEBOX_DATA", self.path("data"))
             .env("SLUICEBOX_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("tools"))
             .env("SLUICEBOX_GRAPH_PASSWORD", PASSWORD);
-        if let (Some(to), "run" | "query") = (&self.to, arguments[0]) {
-            command.args(["--to", to]);
-        }
+
         command
     }
 

@@ -37,15 +37,25 @@ impl Running {
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
     }
 
-    /// Kills the processes that it started.
-    pub fn kill_children(&self) {
-        assert!(
-            Command::new("pkill")
-                .args(["-KILL", "-P", &self.child.id().to_string()])
-                .status()
-                .unwrap()
-                .success()
-        );
+    /// Kills the processes that it started. Whether there were any.
+    pub fn kill_children(&self) -> bool {
+        Command::new("pkill")
+            .args(["-KILL", "-P", &self.child.id().to_string()])
+            .status()
+            .unwrap()
+            .success()
+    }
+
+    /// In bytes, for the files that it and its new children write.
+    pub fn limit_file_size(&self, limit: &str) {
+        let (process, limit) = (format!("--pid={}", self.child.id()), format!("--fsize={limit}:"));
+        assert!(Command::new("prlimit").args([process, limit]).status().unwrap().success());
+    }
+
+    /// Resident now.
+    pub fn megabytes(&self) -> u64 {
+        let pages = std::fs::read_to_string(format!("/proc/{}/statm", self.child.id())).unwrap();
+        pages.split(' ').nth(1).unwrap().parse::<u64>().unwrap() * 4096 / 1_000_000
     }
 
     pub fn output(&self) -> String {

@@ -4,28 +4,37 @@ use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
+use std::time::Duration;
 
 use super::NEO4J;
 
-const COMMIT: [u8; 6] = [0, 2, 0xB0, 0x12, 0, 0];
+pub const COMMIT: [u8; 6] = [0, 2, 0xB0, 0x12, 0, 0];
 
+#[derive(Clone, Copy)]
 pub enum Fate {
     Pass,
     /// The server never gets it.
     Drop,
     /// The server gets it after the client's connection is cut.
     LoseReply,
+    /// The server never gets it, and the client is told of a deadlock.
+    Deadlock,
 }
 
 /// Returns the address for `--to`. `judge` may block, which holds the transaction open.
 pub fn start(judge: impl Fn() -> Fate + Send + Sync + 'static) -> String {
+    at(&COMMIT, judge)
+}
+
+/// The same for any request with these bytes in it.
+pub fn at(needle: &'static [u8], judge: impl Fn() -> Fate + Send + Sync + 'static) -> String {
     let (listener, judge) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(judge));
     let address = format!("bolt://{}", listener.local_addr().unwrap());
     thread::spawn(move || {
         for client in listener.incoming().flatten() {
             let (server, judge) = (TcpStream::connect(NEO4J).unwrap(), judge.clone());
-            relay(&server, &client);
-            thread::spawn(move || forward(client, server, &*judge));
+            relay(&server, &client, Arc::default());
+            thread::spawn(move || forward(client, server, needle, &*judge));
         }
     });
     address
@@ -34,16 +43,22 @@ pub fn start(judge: impl Fn() -> Fate + Send + Sync + 'static) -> String {
 fn forward(
     mut client: TcpStream,
     mut server: TcpStream,
+    needle: &[u8],
     judge: &dyn Fn() -> Fate,
 ) -> std::io::Result<()> {
     let mut buffer = vec![0; 1 << 16];
     while let Ok(length @ 1..) = client.read(&mut buffer) {
-        match if buffer[..length] == COMMIT { judge() } else { Fate::Pass } {
-            Fate::Pass => server.write_all(&buffer[..length])?,
+        let request = &buffer[..length];
+        match if request.windows(needle.len()).any(|part| part == needle) { judge() } else { Fate::Pass } {
+            Fate::Pass => server.write_all(request)?,
             Fate::Drop => break,
             Fate::LoseReply => {
-                return client.shutdown(Shutdown::Both).and(server.write_all(&COMMIT));
+                let _ = client.shutdown(Shutdown::Both);
+                return server.write_all(request);
             }
+            Fate::Deadlock => client.write_all(
+                b"\0\x45\xb1\x7f\xa2\x84code\xd0\x2fNeo.TransientError.Transaction.DeadlockDetected\x87message\x83one\0\0",
+            )?,
         }
     }
     server.shutdown(Shutdown::Both).and(client.shutdown(Shutdown::Both))
@@ -54,6 +69,7 @@ pub struct Gate {
     pub address: String,
     /// The clients that it let through. Nothing while it is shut.
     clients: Arc<Mutex<Option<Vec<TcpStream>>>>,
+    delay: Arc<Mutex<Duration>>,
 }
 
 impl Gate {
@@ -64,19 +80,33 @@ impl Gate {
     pub fn at(address: &str, server: &'static str) -> Self {
         let (listener, clients) =
             (TcpListener::bind(address).unwrap(), Arc::new(Mutex::new(Some(Vec::new()))));
-        let gate =
-            Self { address: listener.local_addr().unwrap().to_string(), clients: clients.clone() };
+        let (address, delay) =
+            (listener.local_addr().unwrap().to_string(), Arc::<Mutex<_>>::default());
+        let (gate, listening) = (
+            Self { address, clients: clients.clone(), delay: delay.clone() },
+            Arc::downgrade(&clients),
+        );
         thread::spawn(move || {
-            for client in listener.incoming().flatten() {
-                if let Some(clients) = &mut *clients.lock().unwrap() {
-                    let server = TcpStream::connect(server).unwrap();
-                    relay(&client, &server);
-                    relay(&server, &client);
+            for (client, clients) in listener
+                .incoming()
+                .flatten()
+                .map_while(|client| Some((client, listening.upgrade()?)))
+            {
+                if let Some(clients) = &mut *clients.lock().unwrap()
+                    && let Ok(server) = TcpStream::connect(server)
+                {
+                    relay(&client, &server, delay.clone());
+                    relay(&server, &client, delay.clone());
                     clients.push(client);
                 }
             }
         });
         gate
+    }
+
+    /// Holds back all that passes. What it holds is still delivered after a cut.
+    pub fn delay(&self, delay: Duration) {
+        *self.delay.lock().unwrap() = delay;
     }
 
     /// Either way, this cuts the connections so far.
@@ -86,10 +116,27 @@ impl Gate {
     }
 }
 
-fn relay(from: &TcpStream, to: &TcpStream) {
+impl Drop for Gate {
+    /// Frees its port, by waking its thread once that has nothing left to serve.
+    fn drop(&mut self) {
+        self.open(false);
+        self.clients = Arc::default();
+        while TcpStream::connect(&self.address).is_ok() {}
+    }
+}
+
+fn relay(from: &TcpStream, to: &TcpStream, delay: Arc<Mutex<Duration>>) {
     let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
+    let _ = to.set_nodelay(true);
     thread::spawn(move || {
-        let _ = std::io::copy(&mut from, &mut to);
+        let mut buffer = vec![0; 1 << 16];
+        while let Ok(length @ 1..) = from.read(&mut buffer) {
+            let delay = *delay.lock().unwrap();
+            thread::sleep(delay);
+            if to.write_all(&buffer[..length]).is_err() {
+                break;
+            }
+        }
         to.shutdown(Shutdown::Both)
     });
 }

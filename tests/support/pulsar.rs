@@ -30,6 +30,26 @@ impl PulsarTopic {
         Self { url: format!("{PULSAR}/{name}"), name }
     }
 
+    pub fn grow(&mut self, partitions: u32) {
+        admin()
+            .post(format!("{ADMIN}/persistent/public/default/{}/partitions", self.name))
+            .send_json(partitions)
+            .unwrap();
+    }
+
+    /// The broker closes the topic's consumers, as when it hands the topic to another.
+    pub fn unload(&self) {
+        admin()
+            .put(format!("{ADMIN}/persistent/public/default/{}/unload", self.name))
+            .send_empty()
+            .unwrap();
+    }
+
+    pub fn await_broker(&self) {
+        let stats = format!("{ADMIN}/persistent/public/default/{}/partitioned-stats", self.name);
+        wait_until("Pulsar serves the topic", || admin().get(&stats).call().is_ok());
+    }
+
     /// `suffix` is empty, or such as `-partition-0`.
     pub fn send(
         &self,

@@ -39,6 +39,10 @@ impl Guest for Raw {
                 output.rejections = vec![Rejection { message: 7, reason: String::new() }]
             }
             b"fail" => return Err(Failure::Failed("no luck".into())),
+            [b'h', b'e', b'x', b' ', digits @ ..] => {
+                let byte = |pair| u8::from_str_radix(str::from_utf8(pair).unwrap(), 16).unwrap();
+                postcard(digits.chunks(2).map(byte).collect())
+            }
             json => output.parameters = json.into(),
         }
         Ok(output)
