@@ -2,7 +2,7 @@
 //! `SLUICEBOX_TEST_CASES` and `SLUICEBOX_TEST_SEED` make the runs longer and different.
 
 use std::io::{Read, Write};
-use std::net::{Shutdown, TcpStream};
+use std::net::TcpStream;
 
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
@@ -155,6 +155,7 @@ fn stream_statements() {
 
 #[test]
 fn bolt() {
+    const RECORD: u8 = 0x71;
     let service = Service::start(World::embedded(), &[]);
     let chunk = |body: &[u8]| [&(body.len() as u16).to_be_bytes(), body, &[0, 0]].concat();
     let logon = [
@@ -163,7 +164,7 @@ fn bolt() {
     ]
     .concat();
     let greeting = [
-        &b"\x60\x60\xb0\x17\0\0\x04\x05\0\0\0\0\0\0\0\0\0\0\0\0"[..],
+        &b"\x60\x60\xb0\x17\0\0\x02\x05\0\0\0\0\0\0\0\0\0\0\0\0"[..],
         &chunk(b"\xb1\x01\xa0"),
         &chunk(&logon),
     ]
@@ -171,19 +172,30 @@ fn bolt() {
     let run = b"\xb3\x10\x89RETURN $a\xa1\x81a\x97\xc1\0\0\0\0\0\0\0\0\xcc\x01x\xb1\x44\x01\xb3\x69\x01\x01\x83UTC\xb4\x45\x01\x01\x01\x01\xb2\x54\x01\x01\xb3\x49\x01\x01\x01\xa0";
     let pull = b"\xb1\x3f\xa1\x81n\xff";
     let address = service.address("Bolt");
+    // Gives the tags of the answers, of which each request has one that is no record.
     let talk = |request: &[u8]| {
-        let (mut socket, mut answer) =
+        let (mut socket, mut tags) =
             (TcpStream::connect(address.rsplit('/').next().unwrap()).unwrap(), Vec::new());
-        // The server may close the connection at any point.
-        let _ = socket.write_all(&[&greeting[..], &chunk(request), &chunk(pull)].concat());
-        let _ = socket.shutdown(Shutdown::Write).and_then(|()| socket.read_to_end(&mut answer));
-        answer
+        socket.write_all(&[&greeting[..], &chunk(request), &chunk(pull)].concat()).unwrap();
+        let mut read = |count: usize| {
+            let mut bytes = vec![0; count];
+            socket.read_exact(&mut bytes).ok().map(|()| bytes)
+        };
+        read(4);
+        // The server may close the connection at any point. An empty chunk is no request.
+        while tags.iter().filter(|tag| **tag != RECORD).count()
+            < 3 + usize::from(!request.is_empty())
+            && let Some(size) = read(2)
+        {
+            let body = read(u16::from_be_bytes([size[0], size[1]]).into()).unwrap_or_default();
+            tags.extend(body.get(1));
+        }
+        tags
     };
-    let has_a_record = |answer: Vec<u8>| answer.windows(2).any(|pair| pair == b"\xb1\x71");
-    assert!(has_a_record(talk(run)));
+    assert!(talk(run).contains(&RECORD));
     bytes(&[run, run, pull, b"\xb1\x11\xa1\x8atx_timeout\x01", b"\xb3\x66\xa0\x90\xa0"])
         .iter()
         .for_each(|request| drop(talk(request)));
-    assert!(has_a_record(talk(run)));
+    assert!(talk(run).contains(&RECORD));
     assert_calm(service.end("INT").0);
 }

@@ -15,6 +15,7 @@ from statistics import geometric_mean, median
 import chart
 import languages
 import probes
+import strain
 from contenders import BASELINES, RUN, TARGET, Job, Result, contenders
 from messages import Message
 from servers import PASSWORD, fill_topic
@@ -78,13 +79,14 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument(
         "--workload",
-        choices=[*WORKLOADS, "languages", "probes"],
+        choices=[*WORKLOADS, "languages", "strain", "probes"],
         action="append",
         help="languages is orders with a transform in each; "
+        "strain is bad messages and a heavy transform; "
         "probes are the ceiling with no database, latency, and a stalled database",
     )
     options = parser.parse_args()
-    chosen = options.workload or [*WORKLOADS, "languages", "probes"]
+    chosen = options.workload or [*WORKLOADS, "languages", "strain", "probes"]
 
     with tempfile.TemporaryDirectory(dir=TARGET) as data:
         os.environ.update(
@@ -107,6 +109,11 @@ def main() -> None:
             print(HEADER)
             job, _ = prepare("orders", options.seed, options.scale)
             compare(job, languages.contenders(), options.rounds)
+        if "strain" in chosen:
+            job, messages = prepare("orders", options.seed, options.scale)
+            print(strain.bad_messages(job, messages, options.rounds), flush=True)
+            job, messages = prepare("sensors", options.seed, options.scale / 2)
+            print(strain.scaling(job, messages), flush=True)
         if "probes" in chosen:
             probe(options.seed, options.scale)
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 import neo4j
 import orjson
 from confluent_kafka import Producer
+from confluent_kafka.admin import AdminClient
+from confluent_kafka.cimpl import NewTopic
 
 KAFKA = "127.0.0.1:19092"
 NEO4J = "bolt://127.0.0.1:17687"
@@ -45,10 +47,11 @@ def new_producer() -> Producer:
     )
 
 
-def fill_topic(topic: str, messages: Iterable[object]) -> None:
-    """The broker creates the topic, with one partition."""
+def fill_topic(topic: str, messages: Iterable[object], partitions: int = 1) -> None:
+    admin = AdminClient({"bootstrap.servers": KAFKA})
+    admin.create_topics([NewTopic(topic, partitions)])[topic].result()
     producer = new_producer()
-    for message in messages:
-        producer.produce(topic, orjson.dumps(message))
+    for number, message in enumerate(messages):
+        producer.produce(topic, orjson.dumps(message), partition=number % partitions)
     if producer.flush(120):
         raise RuntimeError(f"Kafka did not take all messages of {topic}")

@@ -18,7 +18,7 @@ use crate::support::proxy::Gate;
 use crate::support::*;
 
 /// CREATE shows a repeat, where MERGE would hide it. The counter shows the order.
-const QUERY: &str = "query=MERGE (c:Counter {p: event.p}) WITH c, coalesce(c.turn, 0) + 1 AS turn SET c.turn = turn \
+const QUERY: &str = "query=MERGE (c:Counter {p: event.p}) WITH c, event, coalesce(c.turn, 0) + 1 AS turn SET c.turn = turn \
     CREATE (:Item {p: event.p, n: event.n, turn: turn / event.one})";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -156,13 +156,16 @@ impl Graph {
         };
         // A connection remembers that its password had expired, and may be to a member that no
         // longer leads.
-        let is_outage = |failure: &Failure| matches!(Error::classify(failure.clone(), None), Error::Unavailable(_));
-        let in_order = flight.failure.is_none() || !flight.failure.as_ref().is_some_and(is_outage) && {
-            let reset = self
-                .within(limits::CONNECT_TIME, connection.send(&[Request::Reset], answer_bytes))
-                .await;
-            reset.is_ok_and(|reset| reset.failure.is_none())
+        let is_outage = |failure: &Failure| {
+            matches!(Error::classify(failure.clone(), None), Error::Unavailable(_))
         };
+        let in_order = flight.failure.is_none()
+            || !flight.failure.as_ref().is_some_and(is_outage) && {
+                let reset = self
+                    .within(limits::CONNECT_TIME, connection.send(&[Request::Reset], answer_bytes))
+                    .await;
+                reset.is_ok_and(|reset| reset.failure.is_none())
+            };
         self.connection = in_order.then_some(connection);
         Ok(flight)
     }

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use sluicebox_sdk::{Message, Result, Statement};
 
 #[derive(Deserialize, Serialize)]
-struct Order {
-    u: i64,
+struct Order<Key = i64> {
+    u: Key,
     name: String,
     p: i64,
     title: String,
@@ -13,16 +13,22 @@ struct Order {
     at: i64,
 }
 
+const ORDER: &str = "MERGE (u:Customer {id: $u}) SET u.name = $name \
+    MERGE (p:Product {id: $p}) SET p.title = $title \
+    MERGE (u)-[b:BOUGHT]->(p) SET b.qty = $qty, b.at = $at";
+
 fn orders(message: &Message) -> Result<Statement> {
-    const QUERY: &str = "MERGE (u:Customer {id: $u}) SET u.name = $name \
-        MERGE (p:Product {id: $p}) SET p.title = $title \
-        MERGE (u)-[b:BOUGHT]->(p) SET b.qty = $qty, b.at = $at";
-    Ok(Statement::new(QUERY).params(message.json::<Order>()?))
+    Ok(Statement::new(ORDER).params(message.json::<Order>()?))
+}
+
+/// Lets a missing customer through, for the graph to refuse.
+fn lenient(message: &Message) -> Result<Statement> {
+    Ok(Statement::new(ORDER).params(message.json::<Order<Option<i64>>>()?))
 }
 
 /// Only for messages that hold no quote. A real transform should pass parameters.
 fn formatted(message: &Message) -> Result<Statement> {
-    let Order { u, name, p, title, qty, at } = message.json()?;
+    let Order::<i64> { u, name, p, title, qty, at } = message.json()?;
     Ok(Statement::new(format!(
         "MERGE (u:Customer {{id: {u}}}) SET u.name = '{name}' \
         MERGE (p:Product {{id: {p}}}) SET p.title = '{title}' \
@@ -42,6 +48,13 @@ fn sensors(message: &Message) -> Result<Statement> {
     Ok(Statement::new(QUERY).params(message.json::<Reading>()?))
 }
 
+/// As sensors, after about a tenth of a millisecond of arithmetic.
+fn heavy(message: &Message) -> Result<Statement> {
+    let mix = |state: u64, round| (state ^ state >> 7).wrapping_mul(31).wrapping_add(round);
+    std::hint::black_box((0..50_000).fold(message.offset as u64, mix));
+    sensors(message)
+}
+
 #[derive(Deserialize, Serialize)]
 struct Comment {
     id: i64,
@@ -57,4 +70,4 @@ fn replies(message: &Message) -> Result<Statement> {
     Ok(Statement::new(if comment.parent.is_some() { REPLY } else { ROOT }).params(comment))
 }
 
-sluicebox_sdk::export!(orders, formatted, sensors, replies);
+sluicebox_sdk::export!(orders, lenient, formatted, sensors, heavy, replies);
