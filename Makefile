@@ -26,7 +26,7 @@ demo: transforms
 ## Formatters, linters and all tests, against real Kafka, Pulsar and Neo4j.
 test: lint transforms test-guests server-tools target/clients/ready
 	cargo test --locked --workspace --no-run
-	scripts/servers with sh -c 'cargo test --locked --workspace && $(FAULTS)'
+	scripts/servers with sh -c 'RUST_TEST_THREADS=3 cargo test --locked --workspace && $(FAULTS)'
 
 ## The long fault run, on the release build. Options: make faults COUNT=50 SEED=2
 COUNT := 250

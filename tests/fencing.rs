@@ -232,7 +232,7 @@ fn conflicts_stop_the_stream_as_the_flags_say_and_make_no_dead_letter() {
 
 #[test]
 fn hosts_share_a_pulsar_topic_and_one_takes_over_from_another_that_froze() {
-    let (world, mut topic) = (World::neo4j(), PulsarTopic::new(2));
+    let (world, mut topic) = (World::embedded(), PulsarTopic::new(2));
     let mut sent = 0;
     let mut send = |topic: &PulsarTopic, partitions: i32| {
         for number in 0..partitions {

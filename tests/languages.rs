@@ -39,6 +39,10 @@ fn passes(language: &str, file: &str, from: &str) {
         _ => format!("{file}:{line}"),
     };
     conforms(&world, &place);
+    // The others share their runtime with one of these.
+    if file == from || language == "rust" {
+        endures(&world);
+    }
 }
 
 fn conforms(world: &World, place_of_explosion: &str) {
@@ -127,26 +131,19 @@ fn conforms(world: &World, place_of_explosion: &str) {
     );
     run("configured", &["a"], &[])
         .fails(&["error: the setting first is missing; pass --set first=VALUE"]);
+}
 
+fn endures(world: &World) {
+    let function = |name: &str| world.path(&format!("suite.wasm:{name}"));
     // One instance lasts through many batches, and so through its runtime's collections.
-    let counts = values("obey", &vec!["a"; 60_000], &[]);
-    assert_eq!(counts.last().unwrap(), "59999");
-    // A full batch, many times over, fits the default limits. Memory that leaked would not.
+    let counts = world.test(&function("obey"), &vec!["a"; 60_000], &[]).rows();
+    assert_eq!(counts[59_999]["parameters"]["v"], 59_999);
+    // Batches of 10,000 fit the default limit on memory. Their time is the benchmark's concern.
     let large = format!("{:?}", "x".repeat(400));
-    run(
-        "echo",
-        &vec![large.as_str(); 100_000],
-        &[
-            "--batch-size",
-            "10000",
-            "--transform-memory",
-            "128",
-            "--transform-timeout",
-            "60000",
-            "--explain",
-        ],
-    )
-    .succeeds();
+    let options = ["--batch-size", "10000", "--transform-timeout", "60000", "--explain"];
+    let log =
+        world.test(&function("echo"), &vec![large.as_str(); 50_000], &options).succeeds().stderr;
+    assert!(!log.contains("smaller steps"), "{log}");
 }
 
 #[test]

@@ -14,6 +14,8 @@ const LIMIT: u64 = 1000;
 const FORGIVEN: u64 = 9;
 /// A letter counts once more for each such time that it took, so timeouts stop a stream sooner.
 const EFFORT: Duration = Duration::from_millis(50);
+/// Any more may be a host that was frozen.
+const MOST_EFFORT: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -130,7 +132,9 @@ impl Tolerance {
 
 impl Excess {
     pub fn after(self, messages: u64, letters: &[DeadLetter]) -> Self {
-        let weight = |letter: &DeadLetter| 1 + letter.effort.div_duration_f32(EFFORT) as u64;
+        let weight = |letter: &DeadLetter| {
+            1 + letter.effort.min(MOST_EFFORT).div_duration_f32(EFFORT) as u64
+        };
         let good = messages - letters.len() as u64;
         Self((self.0 + letters.iter().map(weight).sum::<u64>()).saturating_sub(FORGIVEN * good))
     }

@@ -8,7 +8,8 @@ use super::commit::Committer;
 use super::prepare::Preparer;
 use super::sift::{Piece, Sifter};
 use super::writer::{Experience, Prepared, await_next};
-use super::{Failure, Stream, queue};
+use super::{Counts, Failure, Stream, queue};
+use crate::graph::Entry;
 use crate::letter::Stage;
 
 /// After the graph has refused a message, a stream stays careful for so many batches.
@@ -60,8 +61,8 @@ pub async fn attempt(
     sifter: &mut Sifter<'_>,
     preparer: &mut Preparer,
     piece: Piece<'_>,
-    entry: crate::graph::Entry,
-    counts: super::Counts,
+    entry: Entry,
+    counts: Counts,
 ) -> Result<bool, Failure> {
     let began = Instant::now();
     let Err(failure) = committer.commit_now(&piece.statements, entry, counts, piece.level).await

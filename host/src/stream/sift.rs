@@ -27,7 +27,9 @@ pub struct Sifter<'a> {
     /// What is still to do, last first.
     spans: Vec<Span>,
     verdicts: BTreeMap<usize, (Verdict, Duration)>,
-    /// The first that made it split.
+    /// How often it has split on a fold's word.
+    doubts: usize,
+    /// The first real failure that made it split.
     cause: Option<String>,
 }
 
@@ -55,7 +57,15 @@ impl<'a> Sifter<'a> {
     /// `level` is the one that the user gave.
     pub fn new(messages: &'a [Message], tolerance: Tolerance, level: Option<Level>) -> Self {
         let spans = vec![Span { range: 0..messages.len(), ..Span::default() }];
-        Self { messages, tolerance, level, spans, verdicts: BTreeMap::new(), cause: None }
+        Self {
+            messages,
+            tolerance,
+            level,
+            spans,
+            verdicts: BTreeMap::new(),
+            doubts: 0,
+            cause: None,
+        }
     }
 
     /// The next piece that the transform takes. Blocks, and gives nothing once it is not `wanted`.
@@ -118,7 +128,13 @@ impl<'a> Sifter<'a> {
                 named.extend(origins.map(|origin| (origin, failure.verdict())));
                 None
             }
-            Failure::Doubt(index) if !is_alone && statements[*index].origin.is_some() => {
+            // Where a fold merely lacks a feature, its doubts would split the batch into single messages.
+            Failure::Doubt(index)
+                if !is_alone
+                    && statements[*index].origin.is_some()
+                    && self.doubts <= self.verdicts.len() + 1 =>
+            {
+                self.doubts += 1;
                 statements[*index].origin
             }
             // The failure may be the plan's. And only at level 0 does the graph say where it is.
@@ -174,7 +190,9 @@ impl<'a> Sifter<'a> {
         if !failure.may_be_a_message() || kept.is_empty() {
             return Err(failure);
         }
-        self.cause.get_or_insert_with(|| failure.to_string());
+        if !matches!(failure, Failure::Doubt(_)) {
+            self.cause.get_or_insert_with(|| failure.to_string());
+        }
         if named.is_empty() && kept.len() == 1 {
             named.push((0, failure.verdict()));
         }
