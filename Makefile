@@ -4,8 +4,8 @@ EXAMPLES := $(notdir $(wildcard transforms/*))
 WASM := cargo build --locked --profile wasm --target wasm32-wasip2
 WASM_DIR := target/wasm32-wasip2/wasm
 VENV := target/venv
-# These restart servers, so nothing runs beside them.
-FAULTS := cargo test --locked --workspace --test integration -- faults:: --ignored --test-threads 1 --nocapture
+# These restart servers, so no other test runs beside them.
+FAULTS := cargo test --locked --workspace --test integration -- faults:: --ignored --test-threads 3 --nocapture
 DEMO := SLUICEBOX_DATA=target/demo target/debug/sluicebox
 
 .PHONY: build demo test faults bench transforms test-guests rust-tools server-tools language-tools

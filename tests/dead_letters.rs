@@ -211,6 +211,9 @@ fn retries_apply_each_letter_once_and_keep_those_that_fail_again() {
         let preview =
             retry(&["1", "4", "--preview"]).finish().succeeds().says(&["after any newer messages"]);
         assert!(preview.stdout.contains("nodes-created=2") && world.count() == 399, "{preview:?}");
+        let preview =
+            retry(&["1", "6", "--preview"]).finish().fails(&["would fail again", "line 6"]);
+        assert!(preview.stdout.contains("nodes-created=1"), "{preview:?}");
         assert!(
             retry(&["1"])
                 .finish()

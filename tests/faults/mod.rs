@@ -6,7 +6,8 @@ mod brokers;
 mod checker;
 
 use std::collections::BTreeMap;
-use std::thread::{scope, sleep};
+use std::sync::Mutex;
+use std::thread::sleep;
 use std::time::Duration;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -60,6 +61,18 @@ fn schedule(count: usize, random: &mut StdRng) -> Vec<Fault> {
     faults
 }
 
+/// A host gives up on a server that is down as it starts. Once its stream has begun, which its
+/// summary shows, it must not fail.
+fn assert_sound(host: Running) {
+    let Finished { code, stdout, stderr } = host.finish();
+    assert!(
+        code != Some(1) || stdout.is_empty(),
+        "{}",
+        &stderr[stderr.rfind("error:").unwrap_or(0)..]
+    );
+    assert!(!stderr.contains("panicked"), "{stderr}");
+}
+
 impl Rig {
     fn start_host(&self, more: &[&str]) -> Running {
         let url = self.broker.url();
@@ -100,11 +113,14 @@ impl Rig {
         serde_json::from_str::<Json>(&asked.stdout).ok()?["n"].as_u64()
     }
 
-    /// No host may stop by itself meanwhile.
+    /// Meanwhile it starts hosts again, as a supervisor would.
     fn await_written(&mut self, least: u64) -> u64 {
         let mut written = 0;
         wait_until("the stream drains", || {
-            self.hosts.iter_mut().for_each(|host| assert!(!host.has_ended(), "a host has stopped"));
+            if let Some(index) = self.hosts.iter_mut().position(Running::has_ended) {
+                let host = self.start_host(&[]);
+                assert_sound(std::mem::replace(&mut self.hosts[index], host));
+            }
             written = self.written().unwrap_or(0);
             written >= least
         });
@@ -119,9 +135,9 @@ impl Rig {
         match (fault, &self.gate) {
             (Fault::Kill | Fault::Leave, _) => {
                 let ended = self.hosts.pop().unwrap();
-                // One that is still starting dies of the signal, which is a kill like any other.
+
                 ended.signal(if fault == Fault::Kill { "KILL" } else { "INT" });
-                assert_ne!(ended.finish().code, Some(1));
+                assert_sound(ended);
                 self.hosts.push(self.start_host(&[]));
             }
             (Fault::Freeze | Fault::LongFreeze, _) => {
@@ -155,7 +171,7 @@ impl Rig {
     }
 
     fn findings(mut self) -> Findings {
-        self.hosts.drain(..).for_each(|host| drop(host.interrupt().succeeds()));
+        self.hosts.drain(..).inspect(|host| host.signal("INT")).for_each(assert_sound);
         // This takes any bad messages at the very end, and any that the counters hide.
         self.start_host(&["--until-end"]).finish().succeeds();
         let _graph = self.world.hold();
@@ -187,6 +203,9 @@ impl Rig {
 fn survives(name: &str, world: World, broker: fn(i32) -> Broker) {
     let (seed, count) =
         (setting("SLUICEBOX_TEST_SEED", 1), setting("SLUICEBOX_TEST_FAULTS", 10) as usize);
+    // Runs that restart one broker take turns, as those on Neo4j do.
+    static TURNS: [Mutex<()>; 2] = [Mutex::new(()), Mutex::new(())];
+    let _turn = TURNS[usize::from(name.starts_with("Pulsar"))].lock();
     let mut rig = Rig {
         gate: world.to.as_ref().map(|_| Gate::to(NEO4J)),
         world,
@@ -226,24 +245,30 @@ fn survives(name: &str, world: World, broker: fn(i32) -> Broker) {
 
 #[test]
 #[ignore = "restarts servers: make faults"]
-fn kafka_into_neo4j_and_pulsar_into_the_embedded_graph() {
-    scope(|threads| {
-        threads.spawn(|| survives("Kafka into Neo4j", World::neo4j(), Broker::kafka));
-        threads.spawn(|| survives("Pulsar into embedded", World::embedded(), Broker::pulsar));
-    });
+fn kafka_into_neo4j() {
+    survives("Kafka into Neo4j", World::neo4j(), Broker::kafka);
 }
 
 #[test]
 #[ignore = "restarts servers: make faults"]
-fn kafka_into_the_embedded_graph_and_pulsar_into_neo4j() {
-    scope(|threads| {
-        threads.spawn(|| survives("Kafka into embedded", World::embedded(), Broker::kafka));
-        threads.spawn(|| survives("Pulsar into Neo4j", World::neo4j(), Broker::pulsar));
-    });
+fn kafka_into_the_embedded_graph() {
+    survives("Kafka into embedded", World::embedded(), Broker::kafka);
 }
 
 #[test]
 #[ignore = "restarts servers: make faults"]
-fn a_kafka_cluster_loses_its_leaders() {
+fn pulsar_into_neo4j() {
+    survives("Pulsar into Neo4j", World::neo4j(), Broker::pulsar);
+}
+
+#[test]
+#[ignore = "restarts servers: make faults"]
+fn pulsar_into_the_embedded_graph() {
+    survives("Pulsar into embedded", World::embedded(), Broker::pulsar);
+}
+
+#[test]
+#[ignore = "restarts servers: make faults"]
+fn three_kafka_brokers_lose_their_leader() {
     survives("Three Kafka brokers into Neo4j", World::neo4j(), Broker::cluster);
 }

@@ -36,6 +36,8 @@ enum Command {
     Show {
         #[command(flatten)]
         stream: Stream,
+        /// As `dead-letter list` shows it
+        #[arg(help_heading = None)]
         id: String,
     },
     /// Transform and write them again, each exactly once. They land after any newer messages
@@ -43,10 +45,10 @@ enum Command {
         #[command(flatten)]
         stream: Stream,
         /// [default: all]
-        #[arg(value_name = "ID", help_heading = "Arguments")]
+        #[arg(value_name = "ID", help_heading = None)]
         ids: Vec<String>,
         /// Show what the first 1,000 would write, and keep none of it
-        #[arg(long, help_heading = "Options")]
+        #[arg(long, help_heading = None)]
         preview: bool,
         /// The transform. A service's stream uses its own
         #[arg(long, value_name = "T")]
@@ -58,7 +60,7 @@ enum Command {
     Drop {
         #[command(flatten)]
         stream: Stream,
-        #[command(flatten, next_help_heading = "Which")]
+        #[command(flatten, next_help_heading = None)]
         choice: Choice,
     },
 }
@@ -121,9 +123,11 @@ pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
             output::done(&json!({ "dropped": count }), words, json)
         }
         Command::Retry { stream, ids, preview, transform, options } => {
-            if transform.is_some() && stream.direct.service(&service)?.is_some() {
+            if (transform.is_some() || !options.settings().is_empty())
+                && stream.direct.service(&service)?.is_some()
+            {
                 bail!(
-                    "a service's stream uses its own transform; change it with `stream alter` or `module upload`"
+                    "a service's stream uses its own transform and settings; change them with `stream alter` or `module upload`"
                 );
             }
             let retry = Retry { ids, preview };
@@ -188,7 +192,7 @@ fn report(retried: &Json, json: bool) -> Result<()> {
         tracing::info!(
             "Nothing is written. A retry lands after any newer messages, and may overwrite what they wrote."
         );
-        return stream::show_check(&retried["preview"], json, "it would fail again");
+        return stream::show_check(&retried["preview"], json, "one would fail again");
     }
     let count = |key: &str| counted(retried[key].as_u64().unwrap_or(0), "dead letter");
     output::done(

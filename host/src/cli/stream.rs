@@ -164,7 +164,7 @@ pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
         Command::Check { name, check } => show_check(
             &client.call("POST", &at(&name, "/check"), &check)?,
             json,
-            "the stream would stop",
+            "a message would fail",
         ),
         Command::Logs { name, follow } => logs(
             &client,

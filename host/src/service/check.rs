@@ -15,7 +15,7 @@ use crate::cypher::Level;
 use crate::graph::{self, Graph};
 use crate::limits;
 use crate::message::Message;
-use crate::stream::{self, Failure, Preparer};
+use crate::stream::{self, Failure, Preparer, Sifter, Tolerance};
 use crate::transform::{Output, Transform};
 use crate::value::Map;
 
@@ -50,9 +50,9 @@ pub struct CheckedBatch {
 
 #[derive(Default, Serialize, ToSchema)]
 pub struct Preview {
-    /// Counts such as `nodes-created`, up to the statement that is refused.
+    /// Counts such as `nodes-created`, up to a statement that the graph refuses.
     changes: BTreeMap<String, i64>,
-    /// What would stop the stream.
+    /// Why a message would fail, if one would.
     refused: Option<String>,
 }
 
@@ -154,7 +154,7 @@ impl CheckedBatch {
     }
 }
 
-/// The transaction ends with its connection, uncommitted.
+/// The transaction ends with its connection, uncommitted, or with the graph's first refusal.
 async fn preview(
     address: graph::Address,
     transform: Arc<dyn Transform>,
@@ -162,40 +162,35 @@ async fn preview(
 ) -> Result<Preview> {
     let (mut graph, mut preparer, mut preview) =
         (Graph::open(address).await?, Preparer::new(transform), Preview::default());
+    let tolerance = Tolerance { errors: true, unmatched: false };
     graph.begin(limits::TRANSACTION_TIME).await?;
     for messages in batches {
-        let refused = |index: Option<usize>, cause: String| {
-            Some(
-                index
-                    .map_or(cause.clone(), |index| format!("{}: {cause}", messages[index].place())),
-            )
-        };
-        let statements =
-            match tokio::task::block_in_place(|| preparer.prepare(messages, Some(Level::Singly)))
-                .map_err(Failure::from)
-            {
-                Ok((_, statements)) => statements,
-                Err(failure) => {
-                    return Ok(Preview {
-                        refused: refused(failure.suspect(), failure.to_string()),
-                        ..preview
-                    });
+        let mut sifter = Sifter::new(messages, tolerance, Some(Level::Singly));
+        while let Some(piece) = tokio::task::block_in_place(|| sifter.next(&mut preparer, || true))?
+        {
+            if let Some(letter) = piece.letters.first() {
+                preview.refused.get_or_insert(format!(
+                    "{}: {}",
+                    letter.message.place(),
+                    letter.verdict.cause
+                ));
+            }
+            for statement in &piece.statements {
+                let rows = match graph.try_out(statement).await {
+                    Err(graph::Error::Statement { failure, .. }) => {
+                        let place = statement
+                            .origin
+                            .map(|origin| sifter.origin(&piece, origin).place() + ": ");
+                        preview.refused = Some(place.unwrap_or_default() + &failure.message);
+                        return Ok(preview);
+                    }
+                    rows => rows?,
+                };
+                for (name, count) in
+                    rows.changes.iter().filter_map(|(name, count)| Some((name, count.as_int()?)))
+                {
+                    *preview.changes.entry(name.to_string()).or_default() += count;
                 }
-            };
-        for statement in &statements {
-            let rows = match graph.try_out(statement).await {
-                Err(graph::Error::Statement { failure, .. }) => {
-                    return Ok(Preview {
-                        refused: refused(statement.origin, failure.message),
-                        ..preview
-                    });
-                }
-                rows => rows?,
-            };
-            for (name, count) in
-                rows.changes.iter().filter_map(|(name, count)| Some((name, count.as_int()?)))
-            {
-                *preview.changes.entry(name.to_string()).or_default() += count;
             }
         }
     }

@@ -78,7 +78,7 @@ impl Failure {
     }
 
     /// The index of the message to try first.
-    pub fn suspect(&self) -> Option<usize> {
+    pub(super) fn suspect(&self) -> Option<usize> {
         match self {
             Self::Transform(Fault::Messages { suspect, .. }) => *suspect,
             Self::Transform(Fault::Rejected(all)) => all.first().map(|(index, _)| *index),

@@ -32,6 +32,7 @@ pub use pace::Writing;
 pub use plans::{Plans, StatementPlan};
 pub use prepare::{Preparer, dry_run};
 pub use progress::{Counts, Progress};
+pub use sift::Sifter;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 

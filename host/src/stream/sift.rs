@@ -163,6 +163,11 @@ impl<'a> Sifter<'a> {
         self.failed(span, failure, suspect, named, time)
     }
 
+    /// The message that a statement of this piece names.
+    pub fn origin(&self, piece: &Piece, origin: usize) -> &'a Message {
+        &self.messages[self.kept(&piece.span)[origin]]
+    }
+
     /// Call it when all is given out.
     pub fn finish(self) {
         if let (Some(cause), true) = (self.cause, self.verdicts.is_empty()) {
