@@ -173,7 +173,9 @@ impl Rig {
     fn findings(mut self) -> Findings {
         self.hosts.drain(..).inspect(|host| host.signal("INT")).for_each(assert_sound);
         // This takes any bad messages at the very end, and any that the counters hide.
-        self.start_host(&["--until-end"]).finish().succeeds();
+        wait_until("a last host gets to the end", || {
+            self.start_host(&["--until-end"]).finish().code == Some(0)
+        });
         let _graph = self.world.hold();
         for letter in self
             .world

@@ -110,7 +110,8 @@ fn is_closed_pipe(error: &anyhow::Error) -> bool {
 fn block_on<T>(command: impl Future<Output = Result<T>>) -> Result<T> {
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
     let result = runtime.block_on(command);
-    // A call to a broker that is down may still be blocking a thread.
-    runtime.shutdown_background();
+    // A call to a broker may still be blocking a thread. Waiting for it could take without end, and
+    // it panics if its runtime has gone. The process is about to end anyway.
+    std::mem::forget(runtime);
     result
 }
