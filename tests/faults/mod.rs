@@ -171,7 +171,8 @@ impl Rig {
     }
 
     fn findings(mut self) -> Findings {
-        self.hosts.drain(..).inspect(|host| host.signal("INT")).for_each(assert_sound);
+        self.hosts.iter().for_each(|host| host.signal("INT"));
+        self.hosts.drain(..).for_each(assert_sound);
         // This takes any bad messages at the very end, and any that the counters hide.
         wait_until("a last host gets to the end", || {
             self.start_host(&["--until-end"]).finish().code == Some(0)
