@@ -170,8 +170,31 @@ fn a_statement_that_matches_every_node_leaves_the_checkpoints() {
         );
         assert_eq!(world.value("MATCH (n) RETURN collect(n.text)"), json!(["c"]));
 
-        // This one slips past the filter, and is caught before the commit.
-        let file = world.lines("sly", ["query MATCH (n WHERE n.text IS NULL) DELETE n"]);
-        world.run(&file, &guest("obey"), &[]).fails(&["file sly, line 1: ", "checkpoint"]);
+        let sly = [
+            "query MATCH (n WHERE n.text IS NULL) DELETE n",
+            "query MATCH p = (WHERE true) FOREACH (n IN nodes(p) | SET n = {})",
+            "query MATCH p = ()-[*0..]-(m) WHERE m.text IS NULL OR false DETACH DELETE m",
+            "query UNWIND [(a)-[*0]-(b) | a] AS n WITH n WHERE n.text IS NULL DELETE n",
+        ];
+        let bookkeeping = "MATCH (n:_Sluicebox) WHERE n._sluicebox_key IS NOT NULL RETURN count(n)";
+        for (number, statement) in sly.into_iter().enumerate() {
+            let before = world.value(bookkeeping).as_u64().unwrap();
+            let ran =
+                world.run(&world.lines(&format!("sly{number}"), [statement]), &guest("obey"), &[]);
+            assert!(ran.code == Some(0) || ran.stderr.contains("any node fits"), "{ran:?}");
+            assert_eq!(world.value(bookkeeping), before + 1, "{statement}");
+        }
     }
+}
+
+#[test]
+fn a_dynamic_label_cannot_forge_a_checkpoint() {
+    let world = World::neo4j();
+    let labelled = ["query CREATE (n:$('A')) SET n:$(['B', 'C'])"];
+    world.run(&world.lines("fair", labelled), &guest("obey"), &[]).succeeds();
+    assert_eq!(world.value("MATCH (n:A:B:C) RETURN count(n)"), 1);
+    let forged = ["query CREATE (:$('_Sluice' + 'box'))"];
+    world
+        .run(&world.lines("sly", forged), &guest("obey"), &[])
+        .fails(&["line 1: the graph refused it"]);
 }

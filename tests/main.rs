@@ -23,3 +23,4 @@ mod sandbox;
 mod scripts;
 mod service;
 mod support;
+mod tenants;

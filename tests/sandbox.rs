@@ -145,7 +145,7 @@ fn a_compiled_module_is_kept_in_the_data_folder() {
     let world = World::embedded();
     std::fs::remove_file(world.path("data/cache")).unwrap();
     world.test(&wasm("messages"), &["a"], &[]).succeeds();
-    assert_eq!(std::fs::read_dir(world.path("data/cache/modules")).unwrap().count(), 1);
+    assert_eq!(std::fs::read_dir(world.path("data/cache")).unwrap().count(), 1);
 }
 
 #[test]

@@ -174,7 +174,7 @@ fn a_stream_whose_graph_or_broker_is_down_at_boot_waits_and_resumes() {
     [&graph, &broker].iter().for_each(|gate| gate.open(false));
     topic.send(0, ["b"]);
     let service = Service::start(world, &[]);
-    for gate in [graph, broker] {
+    for gate in [&graph, &broker] {
         wait_until("it says why", || {
             service.status(&topic.name)["error"]
                 .as_str()

@@ -6,9 +6,11 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+use walkdir::WalkDir;
 
 /// Who owns the streams and the graph of a user on their own.
 pub const TENANT: &str = "default";
+const TENANTS: &str = "tenants";
 
 /// A folder that only its owner can enter. No name given to `dir` can lead out of it.
 pub struct Folder {
@@ -49,13 +51,30 @@ impl Folder {
         Self::open(&self.path.join("cache"))
     }
 
-    pub fn graph(&self, tenant: &str) -> io::Result<Self> {
-        Self::open(&self.path.join("graphs").join(tenant))
+    pub fn graph(&self) -> io::Result<Self> {
+        Self::open(&self.path.join("graphs").join(TENANT))
     }
 
     /// For the checkpoints and dead letters of streams that keep none in their graph.
-    pub fn books(&self, tenant: &str) -> io::Result<Self> {
-        Self::open(&self.path.join("books").join(tenant))
+    pub fn books(&self) -> io::Result<Self> {
+        Self::open(&self.path.join("books").join(TENANT))
+    }
+
+    /// Each tenant but the default one has a data folder of its own, inside this one.
+    pub fn tenant(&self, name: &str) -> io::Result<Self> {
+        Self::open(&self.path.join(TENANTS).join(name))
+    }
+
+    /// Of all files in it, but for those of other tenants.
+    pub fn bytes(&self) -> u64 {
+        let entries = WalkDir::new(&self.path)
+            .into_iter()
+            .filter_entry(|entry| entry.depth() != 1 || entry.file_name() != TENANTS);
+        entries
+            .filter_map(|entry| entry.ok()?.metadata().ok())
+            .filter(|file| file.is_file())
+            .map(|file| file.len())
+            .sum()
     }
 
     /// Takes the first free seat of this name.

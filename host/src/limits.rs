@@ -41,6 +41,11 @@ pub const GUEST_HANDLES: usize = 10_000;
 pub const GUEST_LOG_LINE_BYTES: usize = 2048;
 pub const GUEST_LOG_LINES_PER_SECOND: u32 = 100;
 
+/// Compiled modules that a data folder keeps.
+pub const CACHE_MIB: u32 = 2048;
+pub const COMPILER_MEMORY_BYTES: u64 = 4096 * MIB as u64;
+pub const COMPILER_SECONDS: u32 = 1200;
+
 /// What is kept of a graph's reason for refusing a message, which may quote all of it.
 pub const CAUSE_BYTES: usize = 4096;
 
@@ -69,6 +74,19 @@ pub const QUERY_TIME_MS: u32 = 60_000;
 pub const MODULE_VERSIONS: i64 = 10;
 /// Lines that are kept of a stream's log.
 pub const STREAM_LOG_LINES: usize = 1000;
+
+/// Of one tenant: its tokens, and its named connections.
+pub const DEFINITIONS: usize = 1000;
+/// That a hosted tenant's check holds in memory.
+pub const CHECKED_BATCHES: u32 = 10;
+/// Entries that are kept of a tenant's audit log.
+pub const AUDIT_ENTRIES: i64 = 100_000;
+/// Open at one door, of all tenants and of none.
+pub const CLIENTS: usize = 10_000;
+/// For an HTTP client to send the head of its next request.
+pub const IDLE_CLIENT_TIME: Duration = Duration::from_secs(60);
+/// Results that one Bolt client has not finished reading.
+pub const UNREAD_RESULTS: usize = 32;
 
 /// Rows that one clause may hold, and items in a list, on the embedded graph.
 pub const EMBEDDED_ROWS: usize = 10_000_000;

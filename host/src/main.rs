@@ -2,13 +2,16 @@
 //!
 //! docs/architecture.md maps these modules.
 
+mod allowance;
 mod api;
 mod bolt;
 mod builtin;
 mod catalog;
 mod cli;
+mod confine;
 mod cypher;
 mod data;
+mod egress;
 mod embedded;
 mod graph;
 mod letter;
@@ -19,6 +22,7 @@ mod sandbox;
 mod service;
 mod source;
 mod stream;
+mod throttle;
 mod toolchain;
 mod transform;
 mod value;

@@ -30,3 +30,11 @@ pub fn block(text: &str) -> String {
         text.lines().map(|text| line(&text.replace('\t', " "), usize::MAX)).collect();
     lines.join("\n  ")
 }
+
+/// A parser's message without the value that it quotes, which may be a secret.
+pub fn unquoted(message: &str) -> String {
+    match (message.find('"'), message.rfind('"')) {
+        (Some(first), Some(last)) => [message[..first].trim_end(), &message[last + 1..]].concat(),
+        _ => message.into(),
+    }
+}

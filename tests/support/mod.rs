@@ -95,10 +95,7 @@ impl World {
     }
 
     pub fn plain_command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(
-            std::env::var("SLUICEBOX_TEST_BINARY")
-                .unwrap_or(env!("CARGO_BIN_EXE_sluicebox").into()),
-        );
+        let mut command = Command::new(binary());
         command
             .args(arguments)
             .env("SLUICEBOX_DATA", self.path("data"))
@@ -174,6 +171,10 @@ impl World {
     }
 }
 
+pub fn binary() -> String {
+    std::env::var("SLUICEBOX_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_sluicebox").into())
+}
+
 /// A number from the environment, for a longer or another run of a random test.
 pub fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().unwrap())
@@ -185,8 +186,8 @@ pub fn wasm(name: &str) -> String {
     path
 }
 
-/// Runs a script in clients/, which must succeed.
-pub fn python(script: &str, arguments: &[&str], input: &str) {
+/// Runs a script in clients/, which must succeed, and gives its output.
+pub fn python(script: &str, arguments: &[&str], input: &str) -> String {
     let (root, mut file) =
         (Path::new(env!("CARGO_MANIFEST_DIR")).join(".."), tempfile::NamedTempFile::new().unwrap());
     std::io::Write::write_all(&mut file, input.as_bytes()).unwrap();
@@ -202,6 +203,7 @@ pub fn python(script: &str, arguments: &[&str], input: &str) {
         output.status,
         String::from_utf8_lossy(&output.stderr)
     );
+    String::from_utf8(output.stdout).unwrap()
 }
 
 /// A function in guests/sdk.

@@ -37,6 +37,12 @@ impl Running {
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
     }
 
+    pub fn children(&self) -> Vec<String> {
+        let found =
+            Command::new("pgrep").args(["-P", &self.child.id().to_string()]).output().unwrap();
+        String::from_utf8(found.stdout).unwrap().lines().map(String::from).collect()
+    }
+
     /// Kills the processes that it started. Whether there were any.
     pub fn kill_children(&self) -> bool {
         Command::new("pkill")

@@ -1,38 +1,27 @@
-//! Bolt, for Memgraph's and Neo4j's clients. The token is the password.
+//! Bolt, for Memgraph's and Neo4j's clients. The token is the password, and a tenant is
+//! a database.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::net::TcpListener;
-
+use super::listener::Listener;
 use super::statements;
 use crate::bolt::server::{self, Backend, Result};
 use crate::bolt::{Failure, Rows};
 use crate::limits;
-use crate::service::{Error, Service, Session};
+use crate::service::{Error, Service, Session, USUAL_DATABASES, bytes};
 use crate::value::Map;
 
-pub async fn serve(listener: TcpListener, service: Arc<Service>) -> ! {
-    loop {
-        match listener.accept().await {
-            Ok((socket, _)) => {
-                let _ = socket.set_nodelay(true);
-                tokio::spawn(server::serve(
-                    socket,
-                    Door { session: Session::new(service.clone()), logged_on: false },
-                ));
-            }
-            Err(error) => {
-                tracing::warn!("cannot accept a Bolt connection: {error}");
-                tokio::time::sleep(Duration::from_secs(1)).await;
-            }
-        }
-    }
+pub async fn serve(listener: Listener, service: Arc<Service>) {
+    listener
+        .run(move |socket| server::serve(socket, Door { service: service.clone(), session: None }))
+        .await
 }
 
 struct Door {
-    session: Session,
-    logged_on: bool,
+    service: Arc<Service>,
+    /// Once the client has logged on, with the database that it last named.
+    session: Option<(Session, String)>,
 }
 
 /// Only the graph's own failures can be of a class that drivers retry.
@@ -44,28 +33,46 @@ impl From<Error> for Failure {
                 "Neo.ClientError.Security.Unauthorized",
                 format_args!("{error}; give it as the password"),
             ),
+            Error::Forbidden(_) => Self::new("Neo.ClientError.Security.Forbidden", error),
             _ => Self::new("Memgraph.ClientError.MemgraphError.MemgraphError", error),
         }
     }
 }
 
+impl Door {
+    /// In the database that these options name, unless a transaction is open.
+    fn session(&mut self, options: &Map) -> Result<&mut Session> {
+        let (session, current) = self.session.as_mut().ok_or(Error::Unauthorized)?;
+        let wanted = options.field("db").as_text().filter(|name| !USUAL_DATABASES.contains(name));
+        if !session.is_in_transaction() && wanted.unwrap_or_default() != current {
+            (*session, *current) =
+                (Session::new(session.caller.visit(wanted)?), wanted.unwrap_or_default().into());
+        }
+        Ok(session)
+    }
+}
+
 impl Backend for Door {
     fn log_on(&mut self, login: &Map) -> Result<()> {
-        self.session.service.authorize(login.field("credentials").as_text().unwrap_or_default())?;
-        self.logged_on = true;
+        self.session = None;
+        let caller =
+            self.service.admit(login.field("credentials").as_text().unwrap_or_default(), None)?;
+        self.session = Some((Session::new(caller), String::new()));
         Ok(())
     }
 
-    async fn begin(&mut self, _: &Map) -> Result<()> {
-        Ok(self.session.begin()?)
+    async fn begin(&mut self, options: &Map) -> Result<()> {
+        Ok(self.session(options)?.begin()?)
     }
 
     async fn run(&mut self, query: &Arc<str>, parameters: Map, options: &Map) -> Result<Rows> {
+        let session = self.session(options)?;
+        session.caller.count_request()?;
         // pymgclient sends these as statements.
         match &*query.trim().trim_end_matches(';').to_ascii_uppercase() {
-            "BEGIN" => self.session.begin()?,
-            "COMMIT" => self.session.commit().await?,
-            "ROLLBACK" => self.session.rollback(),
+            "BEGIN" => session.begin()?,
+            "COMMIT" => session.commit().await?,
+            "ROLLBACK" => session.rollback(),
             _ => {
                 let millis = options
                     .field("tx_timeout")
@@ -73,25 +80,33 @@ impl Backend for Door {
                     .and_then(|millis| u32::try_from(millis).ok())
                     .filter(|millis| *millis > 0);
                 let limit = Duration::from_millis(millis.unwrap_or(limits::QUERY_TIME_MS).into());
-                return Ok(statements::execute(&mut self.session, query, parameters, limit).await?);
+                return Ok(statements::execute(session, query, parameters, limit).await?);
             }
         }
         Ok(Rows::default())
     }
 
     async fn commit(&mut self) -> Result<()> {
-        Ok(self.session.commit().await?)
+        Ok(self.session(&Map::default())?.commit().await?)
     }
 
     fn rollback(&mut self) {
-        self.session.rollback();
+        self.session.iter_mut().for_each(|(session, _)| session.rollback());
+    }
+
+    fn request_bytes(&self) -> usize {
+        let quota = self
+            .session
+            .as_ref()
+            .map_or(0, |(session, _)| bytes(session.caller.quotas().request_mib));
+        quota.min(limits::BOLT_MESSAGE_BYTES)
     }
 
     fn interruption(&self, _: bool) -> impl Future<Output = Failure> {
-        let logged_on = self.logged_on;
+        let caller = self.session.as_ref().map(|(session, _)| session.caller.clone());
         async move {
-            if logged_on {
-                std::future::pending::<()>().await;
+            if let Some(caller) = caller {
+                return caller.ended().await.into();
             }
             tokio::time::sleep(limits::CONNECT_TIME).await;
             Error::Unauthorized.into()

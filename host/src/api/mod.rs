@@ -2,4 +2,5 @@
 
 pub mod bolt;
 pub mod http;
+pub mod listener;
 pub mod statements;

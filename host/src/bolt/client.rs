@@ -6,7 +6,7 @@ use tokio::io::{
     AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, ReadHalf, WriteHalf,
 };
 
-use super::{Failure, MAGIC, Request, Response, frame, malformed};
+use super::{Failure, MAGIC, Request, Response, frame, malformed, past_limit};
 use crate::limits;
 use crate::value::{Map, Value};
 
@@ -20,6 +20,20 @@ impl<T: AsyncRead + AsyncWrite + Send + Sync + Unpin> Socket for T {}
 pub struct Connection {
     input: BufReader<ReadHalf<Box<dyn Socket>>>,
     output: WriteHalf<Box<dyn Socket>>,
+}
+
+/// Bounds on what comes back.
+#[derive(Clone, Copy)]
+pub struct Most {
+    pub message_bytes: usize,
+    /// All records of a flight, as they are in memory.
+    pub record_bytes: usize,
+}
+
+impl Most {
+    pub const fn each(message_bytes: usize) -> Self {
+        Self { message_bytes, record_bytes: usize::MAX }
+    }
 }
 
 /// The answer to a request that succeeded.
@@ -83,7 +97,7 @@ impl Connection {
         } else {
             vec![Request::Hello(hello.into_iter().chain(logon).collect())]
         };
-        let greeting = connection.send(&requests, limits::BOLT_GREETING_BYTES).await?;
+        let greeting = connection.send(&requests, Most::each(limits::BOLT_GREETING_BYTES)).await?;
         if version.0 == 4
             && greeting.replies.iter().any(|hello| hello.metadata.get("patch_bolt").is_none())
         {
@@ -93,8 +107,7 @@ impl Connection {
     }
 
     /// After a failure the server has rolled back, and ignores all until [`Request::Reset`].
-    /// `answer_bytes` bounds each message that comes back.
-    pub async fn send(&mut self, requests: &[Request], answer_bytes: usize) -> io::Result<Flight> {
+    pub async fn send(&mut self, requests: &[Request], most: Most) -> io::Result<Flight> {
         let write = async {
             let mut buffer = Vec::new();
             for request in requests {
@@ -113,7 +126,7 @@ impl Connection {
             std::future::pending().await
         };
         let mut flight = Flight::default();
-        let read = flight.read(&mut self.input, requests.len(), answer_bytes);
+        let read = flight.read(&mut self.input, requests.len(), most);
         let outcome = tokio::select! { biased; never = write => never, outcome = read => outcome };
         match outcome {
             Err(error) if flight.failure.is_none() => Err(error),
@@ -127,13 +140,18 @@ impl Flight {
         &mut self,
         input: &mut (impl AsyncRead + Unpin),
         mut unanswered: usize,
-        answer_bytes: usize,
+        most: Most,
     ) -> io::Result<()> {
-        let (mut records, mut message) = (Vec::new(), Vec::new());
+        let (mut records, mut message, mut record_bytes) = (Vec::new(), Vec::new(), 0);
         while unanswered > 0 {
-            frame::read(input, &mut message, answer_bytes).await?;
+            frame::read(input, &mut message, most.message_bytes).await?;
             match Response::read(&message)? {
                 Response::Record(record) => {
+                    record_bytes +=
+                        record.iter().map(Value::weight).sum::<usize>() + size_of::<Value>();
+                    if record_bytes > most.record_bytes {
+                        return Err(past_limit("the result", most.record_bytes));
+                    }
                     records.push(record);
                     continue;
                 }

@@ -4,7 +4,7 @@ use std::io;
 
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-use super::malformed;
+use super::past_limit;
 
 pub fn write(message: &[u8], output: &mut Vec<u8>) {
     for chunk in message.chunks(u16::MAX.into()) {
@@ -27,7 +27,7 @@ pub async fn read(
             return Ok(());
         }
         if start + length > most_bytes {
-            return Err(malformed("a message past the size limit"));
+            return Err(past_limit("a message", most_bytes));
         }
         message.resize(start + length, 0);
         input.read_exact(&mut message[start..]).await?;

@@ -11,6 +11,14 @@ pub use message::{Failure, Portion, Request, Response, Rows};
 
 const MAGIC: [u8; 4] = [0x60, 0x60, 0xB0, 0x17];
 
+fn past_limit(what: &str, bytes: usize) -> std::io::Error {
+    let cause = format!(
+        "{what} is past the size limit of {} KiB; send or ask for less at once",
+        bytes / 1024
+    );
+    std::io::Error::new(std::io::ErrorKind::InvalidData, cause)
+}
+
 fn malformed(what: impl std::fmt::Display) -> std::io::Error {
     std::io::Error::new(std::io::ErrorKind::InvalidData, format!("unreadable Bolt data: {what}"))
 }

@@ -24,6 +24,10 @@ pub trait Backend {
     async fn run(&mut self, query: &Arc<str>, parameters: Map, options: &Map) -> Result<Rows>;
     async fn commit(&mut self) -> Result<()>;
     fn rollback(&mut self);
+    /// The largest request, once the client has logged on.
+    fn request_bytes(&self) -> usize {
+        limits::BOLT_MESSAGE_BYTES
+    }
     /// Awaited between requests. It ends the connection, with this as the last word.
     async fn interruption(&self, has_unread_result: bool) -> Failure;
 }
@@ -55,6 +59,7 @@ pub async fn serve(mut socket: impl Socket, mut backend: impl Backend) -> io::Re
         .and_then(|offers| offers.chunks(4).find_map(fitting))
         .unwrap_or_default();
     socket.write_all(&[0, 0, version.1, version.0]).await?;
+    socket.flush().await?;
     if version.0 == 0 {
         return Err(malformed("the client offers no Bolt version from 4.0 to 5.2"));
     }
@@ -74,7 +79,13 @@ pub async fn serve(mut socket: impl Socket, mut backend: impl Backend) -> io::Re
         let request = tokio::select! {
             biased;
             failure = backend.interruption(has_unread_result) => break failure,
-            request = peer.request() => request?,
+            request = peer.request(backend.request_bytes()) => request,
+        };
+        let request = match request {
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                break Failure::new("Neo.ClientError.Request.Invalid", error);
+            }
+            request => request?,
         };
         let response = match request {
             Request::Goodbye => return Ok(()),
@@ -119,6 +130,13 @@ impl<S: Socket> Peer<S> {
             (Request::Commit, true) => {
                 self.results.clear();
                 backend.commit().await?;
+            }
+            (Request::Run { .. }, true) if self.results.len() >= limits::UNREAD_RESULTS => {
+                let cause = format_args!(
+                    "{} results are open; read or discard one first",
+                    limits::UNREAD_RESULTS
+                );
+                return Err(Failure::new("Neo.ClientError.Request.Invalid", cause));
             }
             (Request::Run { query, parameters, extra }, true) => {
                 let Rows { columns, records, changes } =
@@ -174,15 +192,13 @@ impl<S: Socket> Peer<S> {
         Ok(summary.into_iter().collect())
     }
 
-    async fn request(&mut self) -> io::Result<Request> {
+    async fn request(&mut self, most_bytes: usize) -> io::Result<Request> {
         // While a flight is still arriving, its responses can leave together.
         if self.socket.buffer().is_empty() || self.unsent.len() > 1 << 16 {
             self.flush().await?;
         }
-        let (mut message, most_bytes) = (
-            Vec::new(),
-            if self.logged_on { limits::BOLT_MESSAGE_BYTES } else { limits::BOLT_GREETING_BYTES },
-        );
+        let (mut message, most_bytes) =
+            (Vec::new(), if self.logged_on { most_bytes } else { limits::BOLT_GREETING_BYTES });
         frame::read(&mut self.socket, &mut message, most_bytes).await?;
         Request::read(&message)
     }
@@ -193,7 +209,7 @@ impl<S: Socket> Peer<S> {
             self.sent += self.socket.write(&self.unsent[self.sent..]).await?;
         }
         (self.unsent, self.sent) = Default::default();
-        Ok(())
+        self.socket.flush().await
     }
 
     fn respond(&mut self, response: Response) {

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 
-use crate::cypher::{Kind, QueryCache, Token, tokenize};
+use crate::cypher::{Kind, QueryCache, Rules, Token, tokenize};
 use crate::letter::{Stage, Verdict};
 use crate::message::Message;
 use crate::transform::{Emitted, Fault, Instance, Output, Settings, Transform};
@@ -18,13 +18,13 @@ pub struct Template {
 }
 
 impl Template {
-    pub fn new(settings: &Settings) -> Result<Self> {
+    pub fn new(settings: &Settings, rules: &Rules) -> Result<Self> {
         if let Some(key) = settings.keys().find(|key| *key != "query") {
             bail!("builtin.cypher has no setting {key}; it takes only {EXAMPLE}");
         }
         let template =
             settings.get("query").with_context(|| format!("builtin.cypher needs {EXAMPLE}"))?;
-        QueryCache::default().exact(template).map_err(anyhow::Error::msg)?;
+        QueryCache::new(rules.clone()).exact(template).map_err(anyhow::Error::msg)?;
         let tokens = tokenize(template)?;
         if let Some(parameter) = tokens.iter().find(|token| token.kind == Kind::Parameter) {
             bail!(

@@ -1,22 +1,27 @@
-//! What the service remembers: modules, connections and streams, in SQLite. It knows nothing of
-//! running streams.
+//! What the service remembers of one tenant, in SQLite. It knows nothing of running streams.
 
+mod audit;
+mod modules;
 mod seal;
 
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::{Connection, params};
 use rusqlite_migration::{M, Migrations};
 use serde::{Serialize, de::DeserializeOwned};
 
-use self::seal::Seal;
+pub use self::audit::AuditEntry;
+pub use self::modules::ModuleVersion;
+pub use self::seal::Seal;
 use crate::data::Folder;
-use crate::limits;
+
+const FILE: &str = "catalog.db";
 
 /// Add to the end; never change one that was released.
-const MIGRATIONS: [M; 1] = [M::up(
-    "CREATE TABLE definitions (
+const MIGRATIONS: [M; 2] = [
+    M::up(
+        "CREATE TABLE definitions (
         tenant TEXT NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL, sealed BLOB NOT NULL,
         PRIMARY KEY (tenant, kind, name)
     ) STRICT;
@@ -25,12 +30,19 @@ const MIGRATIONS: [M; 1] = [M::up(
         uploaded TEXT NOT NULL, wasm BLOB NOT NULL,
         PRIMARY KEY (tenant, name, version)
     ) STRICT;",
-)];
+    ),
+    M::up(
+        "CREATE TABLE audit (
+        number INTEGER PRIMARY KEY, time TEXT NOT NULL, token TEXT NOT NULL, action TEXT NOT NULL,
+        target TEXT NOT NULL, outcome TEXT NOT NULL
+    ) STRICT;",
+    ),
+];
 
-/// One tenant's part.
+/// Each tenant has its own file, so that none waits for another's write.
 pub struct Catalog {
     database: Mutex<Connection>,
-    seal: Seal,
+    seal: Arc<Seal>,
     tenant: String,
 }
 
@@ -39,112 +51,92 @@ pub trait Definition: Serialize + DeserializeOwned {
     const KIND: &str;
 }
 
-#[derive(Serialize, utoipa::ToSchema)]
-pub struct ModuleVersion {
-    pub name: String,
-    pub version: i64,
-    pub functions: Vec<String>,
-    pub bytes: i64,
-    pub uploaded: String,
-}
-
 impl Catalog {
-    pub fn open(data: &Folder, tenant: &str) -> Result<Self> {
-        let mut database = Connection::open(data.path.join("catalog.db"))?;
-        database.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")?;
+    pub fn exists(data: &Folder) -> bool {
+        data.dir.exists(FILE)
+    }
+
+    pub fn open(data: &Folder, tenant: &str, seal: Arc<Seal>) -> Result<Self> {
+        let mut database = Connection::open(data.path.join(FILE))?;
+        database.execute_batch(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;",
+        )?;
         Migrations::from_slice(&MIGRATIONS)
             .to_latest(&mut database)
             .context("the catalog is damaged, or is from a later release")?;
-        Ok(Self { database: database.into(), seal: Seal::open(data)?, tenant: tenant.into() })
+        Ok(Self { database: database.into(), seal, tenant: tenant.into() })
     }
 
     /// Sorted by name.
     pub fn all<T: Definition>(&self) -> Result<Vec<(String, T)>> {
-        let database = self.database();
-        let mut query = database.prepare(
-            "SELECT name, sealed FROM definitions WHERE tenant = ? AND kind = ? ORDER BY name",
-        )?;
-        let rows = query.query_and_then([&self.tenant, T::KIND], |row| {
-            let (name, sealed): (String, Vec<u8>) = row.try_into()?;
-            let definition =
-                serde_json::from_slice(&self.seal.decrypt(&self.place::<T>(&name), &sealed)?)?;
-            Ok((name, definition))
-        });
-        rows?.collect()
+        self.find(None)
+    }
+
+    pub fn get<T: Definition>(&self, name: &str) -> Result<Option<T>> {
+        Ok(self.find(Some(name))?.pop().map(|(_, definition)| definition))
     }
 
     pub fn put<T: Definition>(&self, name: &str, definition: &T) -> Result<()> {
-        let sealed = self.seal.encrypt(&self.place::<T>(name), &serde_json::to_vec(definition)?)?;
-        self.database().execute(
-            "REPLACE INTO definitions VALUES (?, ?, ?, ?)",
-            params![self.tenant, T::KIND, name, sealed],
-        )?;
-        Ok(())
+        self.with(|database| self.store(database, T::KIND, name, &serde_json::to_vec(definition)?))
     }
 
     /// Whether there was one.
     pub fn remove<T: Definition>(&self, name: &str) -> Result<bool> {
-        Ok(self.database().execute(
-            "DELETE FROM definitions WHERE tenant = ? AND kind = ? AND name = ?",
-            [&self.tenant, T::KIND, name],
-        )? > 0)
+        let query = "DELETE FROM definitions WHERE tenant = ? AND kind = ? AND name = ?";
+        self.with(|database| Ok(database.execute(query, [&self.tenant, T::KIND, name])? > 0))
     }
 
-    /// The latest version of each module.
-    pub fn modules(&self) -> Result<Vec<ModuleVersion>> {
-        let database = self.database();
-        let mut query = database.prepare("SELECT name, max(version), functions, length(wasm), uploaded FROM modules WHERE tenant = ? GROUP BY name ORDER BY name")?;
-        let rows = query.query_and_then([&self.tenant], |row| {
-            let (name, version, functions, bytes, uploaded): (_, _, String, _, _) =
-                row.try_into()?;
-            Ok(ModuleVersion {
-                name,
-                version,
-                functions: serde_json::from_str(&functions)?,
-                bytes,
-                uploaded,
-            })
-        });
-        rows?.collect()
+    /// Encrypts all with the latest key, and leaves nothing in the files that an older one opens.
+    pub fn reseal(&self) -> Result<()> {
+        self.with(|database| {
+            let transaction = database.transaction()?;
+            let all: Vec<(String, String, Vec<u8>)> = transaction
+                .prepare("SELECT kind, name, sealed FROM definitions")?
+                .query_map([], |row| row.try_into())?
+                .collect::<rusqlite::Result<_>>()?;
+            for (kind, name, sealed) in all {
+                self.store(
+                    &transaction,
+                    &kind,
+                    &name,
+                    &self.seal.decrypt(&self.place(&kind, &name), &sealed)?,
+                )?;
+            }
+            transaction.commit()?;
+            Ok(database.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
+        })
     }
 
-    /// The latest version, or the one that many before it.
-    pub fn wasm(&self, name: &str, back: i64) -> Result<Option<Vec<u8>>> {
-        let query = "SELECT wasm FROM modules WHERE tenant = ? AND name = ? ORDER BY version DESC LIMIT 1 OFFSET ?";
-        Ok(self
-            .database()
-            .query_row(query, params![self.tenant, name, back], |row| row.get(0))
-            .optional()?)
+    fn find<T: Definition>(&self, name: Option<&str>) -> Result<Vec<(String, T)>> {
+        self.with(|database| {
+            let mut query = database.prepare_cached(
+                "SELECT name, sealed FROM definitions WHERE tenant = ? AND kind = ? AND name = coalesce(?, name) ORDER BY name",
+            )?;
+            let rows = query.query_and_then(params![self.tenant, T::KIND, name], |row| {
+                let (name, sealed): (String, Vec<u8>) = row.try_into()?;
+                let plain = self.seal.decrypt(&self.place(T::KIND, &name), &sealed)?;
+                Ok((name, serde_json::from_slice(&plain)?))
+            });
+            rows?.collect()
+        })
     }
 
-    pub fn push_module(&self, name: &str, functions: &[String], wasm: &[u8]) -> Result<()> {
-        let (database, now) = (self.database(), format!("{:.0}", jiff::Timestamp::now()));
-        let version: i64 = database.query_row(
-            "INSERT INTO modules SELECT ?1, ?2, coalesce(max(version), 0) + 1, ?3, ?4, ?5 FROM modules WHERE tenant = ?1 AND name = ?2 RETURNING version",
-            params![self.tenant, name, serde_json::to_string(functions)?, now, wasm],
-            |row| row.get(0),
-        )?;
+    /// It encrypts under the database's lock, so a rotation misses nothing.
+    fn store(&self, database: &Connection, kind: &str, name: &str, plain: &[u8]) -> Result<()> {
+        let sealed = self.seal.encrypt(&self.place(kind, name), plain)?;
         database.execute(
-            "DELETE FROM modules WHERE tenant = ? AND name = ? AND version <= ?",
-            params![self.tenant, name, version - limits::MODULE_VERSIONS],
+            "REPLACE INTO definitions VALUES (?, ?, ?, ?)",
+            params![self.tenant, kind, name, sealed],
         )?;
         Ok(())
     }
 
-    /// Removes this version and any later one.
-    pub fn cut_module(&self, name: &str, version: i64) -> Result<()> {
-        self.database().execute(
-            "DELETE FROM modules WHERE tenant = ? AND name = ? AND version >= ?",
-            params![self.tenant, name, version],
-        )?;
-        Ok(())
+    fn place(&self, kind: &str, name: &str) -> String {
+        serde_json::json!([&self.tenant, kind, name]).to_string()
     }
 
-    fn place<T: Definition>(&self, name: &str) -> String {
-        serde_json::json!([self.tenant, T::KIND, name]).to_string()
-    }
-
-    fn database(&self) -> MutexGuard<'_, Connection> {
-        self.database.lock().unwrap()
+    /// While it waits for the disk, other tenants' tasks move to another thread.
+    fn with<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
+        tokio::task::block_in_place(|| work(&mut self.database.lock().unwrap()))
     }
 }

@@ -10,6 +10,7 @@ use serde_json::Value as Json;
 
 use super::client::{ServiceOptions, path};
 use super::{module, output};
+use crate::printable::unquoted;
 use crate::service::{Connection, StreamSpec, Strings};
 
 #[derive(Args)]
@@ -87,14 +88,6 @@ pub fn run(Arguments { file, service }: Arguments) -> Result<()> {
         )?;
     }
     Ok(())
-}
-
-/// A value of the wrong type may be a secret.
-fn unquoted(message: &str) -> String {
-    match (message.find('"'), message.rfind('"')) {
-        (Some(first), Some(last)) => [message[..first].trim_end(), &message[last + 1..]].concat(),
-        _ => message.into(),
-    }
 }
 
 /// Replaces each `env:NAME` with that variable's value.

@@ -5,10 +5,14 @@ use clap::Args;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value as Json;
+use ureq::tls::{RootCerts, TlsConfig};
 
 use super::options::DataOption;
 use super::serve;
+use crate::api::http::TENANT_HEADER;
 use crate::service::TOKEN_FILE;
+
+const START: &str = "Start `sluicebox serve`, or give its --data or --url";
 
 #[derive(Args)]
 #[command(next_help_heading = "Service options")]
@@ -16,6 +20,9 @@ pub struct ServiceOptions {
     /// The service's HTTP address, with its token in SLUICEBOX_TOKEN [default: the service on the data folder]
     #[arg(long, global = true, env = "SLUICEBOX_URL")]
     url: Option<String>,
+    /// For the operator: act for this tenant [default: the token's own]
+    #[arg(long, global = true, value_name = "NAME", env = "SLUICEBOX_TENANT")]
+    tenant: Option<String>,
     #[command(flatten)]
     pub data: DataOption,
     /// Print the result as JSON, one object a line
@@ -27,6 +34,7 @@ pub struct Client {
     agent: ureq::Agent,
     url: String,
     token: String,
+    tenant: Option<String>,
 }
 
 impl ServiceOptions {
@@ -47,6 +55,9 @@ impl ServiceOptions {
                     (_, Some(url)) => {
                         (url, token.map_or_else(|| data.dir.read_to_string(TOKEN_FILE), Ok)?)
                     }
+                    (_, None) if self.tenant.is_some() => {
+                        bail!("--tenant needs the service. {START}")
+                    }
                     (_, None) => return Ok(None),
                 }
             }
@@ -55,13 +66,19 @@ impl ServiceOptions {
             .http_status_as_error(false)
             .proxy(None)
             .max_redirects(0)
+            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
             .timeout_connect(Some(crate::limits::CONNECT_TIME));
         let url = if url.contains("://") { url } else { format!("http://{url}") };
-        Ok(Some(Client { agent: agent.build().into(), url, token: token.trim().into() }))
+        Ok(Some(Client {
+            agent: agent.build().into(),
+            url,
+            token: token.trim().into(),
+            tenant: self.tenant.clone(),
+        }))
     }
 
     pub fn connect(&self) -> Result<Client> {
-        self.find()?.context("no service is running on this data folder. Start `sluicebox serve`, or give its --data or --url")
+        self.find()?.with_context(|| format!("no service is running on this data folder. {START}"))
     }
 }
 
@@ -88,10 +105,12 @@ impl Client {
         let request =
             ureq::http::Request::builder().method(method).uri(format!("{}/v1/{path}", self.url));
         let request =
+            self.tenant.iter().fold(request, |request, name| request.header(TENANT_HEADER, name));
+        let request =
             request.header("Authorization", format!("Bearer {}", self.token)).body(body)?;
         let response = self.agent.run(request).map_err(|error| {
             anyhow!(
-                "cannot reach the service at {}: {error}. Is `sluicebox serve` running there?",
+                "cannot reach the service at {}: {error}. Is `sluicebox serve` running there? For https://, SSL_CERT_FILE can name the certificate to trust",
                 self.url
             )
         })?;

@@ -7,6 +7,7 @@ use serde_json::Value as Json;
 use super::client::{Client, ServiceOptions, path};
 use super::options::{graph_password, kafka_settings, key_and_value};
 use super::output;
+use crate::cypher::Rules;
 use crate::service::Connection;
 
 #[derive(Args)]
@@ -27,6 +28,8 @@ enum Command {
         /// A Kafka client setting; may be repeated
         #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
         kafka: Vec<(String, String)>,
+        #[command(flatten)]
+        rules: Rules,
     },
     /// List the connections, without their secrets
     List,
@@ -37,8 +40,8 @@ enum Command {
 pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
     let (client, json) = (service.connect()?, service.json);
     match command {
-        Command::Create { name, address, kafka } => output::done(
-            &create(&client, &name, address, &kafka)?,
+        Command::Create { name, address, kafka, rules } => output::done(
+            &create(&client, &name, address, &kafka, rules)?,
             format_args!("Saved connection {name}."),
             json,
         ),
@@ -48,7 +51,11 @@ pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
                 connection["name"] = name.clone().into();
                 connection.take()
             });
-            output::list(&named.collect(), &["/name", "/url", "/configs", "/credentials"], json)
+            output::list(
+                &named.collect(),
+                &["/name", "/url", "/configs", "/credentials", "/rules"],
+                json,
+            )
         }
         Command::Remove { name } => output::done(
             &client.send("DELETE", &path("connections", &name), Vec::new())?,
@@ -63,12 +70,13 @@ pub fn create(
     name: &str,
     url: String,
     kafka: &[(String, String)],
+    rules: Rules,
 ) -> Result<Json> {
     let password = graph_password().filter(|_| url.starts_with("bolt") || url.starts_with("neo4j"));
     let credentials = password.map(|password| ("password".into(), password)).into_iter().collect();
     client.call(
         "PUT",
         &path("connections", name),
-        &Connection { url, configs: kafka_settings(kafka), credentials },
+        &Connection { url, configs: kafka_settings(kafka), credentials, rules, locked: false },
     )
 }

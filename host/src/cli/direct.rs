@@ -35,7 +35,7 @@ pub struct Graphs {
 impl Graphs {
     pub fn new(graph: &GraphOption, data: &DataOption, at_least_once: bool) -> Result<Self> {
         let books = at_least_once
-            .then(|| anyhow::Ok(graph::Address::embedded(data.open()?.books(TENANT)?)));
+            .then(|| anyhow::Ok(graph::Address::embedded(data.open()?.books()?, None)));
         Ok(Self { target: graph.address(data)?, books: books.transpose()? })
     }
 
@@ -93,6 +93,7 @@ impl Direct {
             settings: kafka::Settings::new(&kafka_settings(&self.kafka))?,
             until_end: false,
             at_least_once: self.at_least_once,
+            egress: Default::default(),
         };
         let open = async |ledger, _: &graph::Address, source: String| {
             let (address, folder) = (Address::parse(&source)?, data.open()?);
@@ -108,6 +109,6 @@ impl Direct {
     }
 
     fn group(&self, name: &str) -> String {
-        self.group.clone().unwrap_or_else(|| stream::default_group(name))
+        self.group.clone().unwrap_or_else(|| stream::default_group(TENANT, name))
     }
 }

@@ -136,9 +136,8 @@ pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
                     let name = transform.context(
                         "give the transform with --transform, and its settings with --set",
                     )?;
-                    let transform =
-                        tokio::task::block_in_place(|| options.load(&name, &service.data))?;
-                    Ok(letters::retry(ledger, graph.clone(), transform, retry, false).await?)
+                    let job = tokio::task::block_in_place(|| options.load(&name, &service.data))?;
+                    Ok(letters::retry(ledger, graph.clone(), job, retry, false).await?)
                 })?;
             report(&retried, json)
         }

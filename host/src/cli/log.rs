@@ -12,6 +12,7 @@ use tracing_subscriber::{EnvFilter, util::SubscriberInitExt};
 use tracing::span::{Attributes, Id};
 use tracing_subscriber::registry::LookupSpan;
 
+use crate::data::TENANT;
 use crate::{printable, service};
 
 /// It draws only on a terminal.
@@ -35,15 +36,23 @@ pub fn error(error: &anyhow::Error) {
 struct Lines;
 
 /// The stream that a span is about.
-struct StreamName(String);
+#[derive(Clone, Default)]
+struct About {
+    tenant: String,
+    stream: String,
+}
 
 impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Lines {
     fn on_new_span(&self, attributes: &Attributes, id: &Id, context: Context<S>) {
-        attributes.record(&mut |field: &Field, name: &dyn fmt::Debug| {
-            if let ("stream", Some(span)) = (field.name(), context.span(id)) {
-                span.extensions_mut().insert(StreamName(format!("{name:?}")));
-            }
+        let mut about = About::default();
+        attributes.record(&mut |field: &Field, name: &dyn fmt::Debug| match field.name() {
+            "tenant" => about.tenant = format!("{name:?}"),
+            "stream" => about.stream = format!("{name:?}"),
+            _ => {}
         });
+        if let Some(span) = context.span(id).filter(|_| !about.tenant.is_empty()) {
+            span.extensions_mut().insert(about);
+        }
     }
 
     fn on_event(&self, event: &Event, context: Context<S>) {
@@ -54,14 +63,15 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Lines {
             _ => "debug: ",
         };
         let mut spans = context.event_scope(event).into_iter().flatten();
-        let stream =
-            spans.find_map(|span| span.extensions().get().map(|StreamName(name)| name.clone()));
+        let stream = spans.find_map(|span| span.extensions().get::<About>().cloned());
         event.record(&mut |field: &Field, message: &dyn fmt::Debug| {
             let text = || format!("{prefix}{}", printable::block(&format!("{message:?}")));
             match (field.name(), &stream) {
-                ("message", Some(stream)) => {
-                    service::logs::record(stream, &text());
-                    line(&format!("[{stream}] {}", text()));
+                ("message", Some(About { tenant, stream })) => {
+                    service::logs::record(tenant, stream, &text());
+                    let tenant =
+                        if tenant == TENANT { String::new() } else { format!("{tenant}/") };
+                    line(&format!("[{tenant}{stream}] {}", text()));
                 }
                 ("message", None) => line(&text()),
                 _ => {}

@@ -20,7 +20,9 @@ mod serve;
 mod shell;
 mod signals;
 mod stream;
+mod tenant;
 mod test;
+mod token;
 mod watch;
 
 use std::path::PathBuf;
@@ -29,7 +31,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::embedded;
+use crate::{embedded, sandbox};
 
 /// Streams Kafka, Pulsar or a file through a sandboxed WebAssembly transform into a graph, exactly once.
 #[derive(Parser)]
@@ -63,10 +65,27 @@ enum Command {
     Connection(connection::Arguments),
     /// Give the service the modules, connections and streams that a TOML file declares
     Apply(apply::Arguments),
+    /// Manage the tenants that the service hosts
+    Tenant(tenant::Arguments),
+    /// Manage a tenant's tokens
+    Token(token::Arguments),
+    /// Show what a tenant has used, and its quotas
+    Usage(client::ServiceOptions),
+    /// Show who has changed what in a tenant
+    Audit(tenant::Audit),
+    /// Manage the key that encrypts the service's secrets
+    #[command(subcommand)]
+    Key(tenant::Key),
     /// Print a script that completes these commands in a shell
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
-    EmbeddedGraph { folder: PathBuf },
+    EmbeddedGraph {
+        folder: PathBuf,
+        #[command(flatten)]
+        caps: Option<embedded::Caps>,
+    },
+    #[command(hide = true)]
+    Compile { cpu_seconds: u64 },
 }
 
 pub fn main() -> ExitCode {
@@ -84,12 +103,18 @@ pub fn main() -> ExitCode {
         Command::DeadLetter(arguments) => letters::run(*arguments),
         Command::Connection(arguments) => connection::run(arguments),
         Command::Apply(arguments) => apply::run(arguments),
+        Command::Tenant(arguments) => tenant::run(arguments),
+        Command::Token(arguments) => token::run(arguments),
+        Command::Usage(service) => tenant::usage(service),
+        Command::Audit(arguments) => tenant::audit(arguments),
+        Command::Key(command) => tenant::key(command),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "sluicebox", &mut script);
             output::line(String::from_utf8_lossy(&script))
         }
-        Command::EmbeddedGraph { folder } => embedded::serve(&folder),
+        Command::EmbeddedGraph { folder, caps } => embedded::serve(&folder, caps),
+        Command::Compile { cpu_seconds } => sandbox::compile(cpu_seconds),
     };
     match result {
         Err(error) if !is_closed_pipe(&error) => {
@@ -108,7 +133,11 @@ fn is_closed_pipe(error: &anyhow::Error) -> bool {
 }
 
 fn block_on<T>(command: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    // Each running stream keeps two of these threads.
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .max_blocking_threads(1 << 16)
+        .enable_all()
+        .build()?;
     let result = runtime.block_on(command);
     // A call to a broker may still be blocking a thread. Waiting for it could take without end, and
     // it panics if its runtime has gone. The process is about to end anyway.

@@ -7,10 +7,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use clap::{Args, value_parser};
 
-use crate::data::{Folder, TENANT};
+use crate::cypher::Rules;
+use crate::data::Folder;
+use crate::egress::Egress;
 use crate::graph::{self, Address};
-use crate::sandbox::{Limits, Sandbox};
-use crate::stream::Retries;
+use crate::sandbox::{Compiler, Limits, Module, Sandbox};
+use crate::stream::{Job, Retries};
 use crate::transform::{Settings, Transform};
 use crate::{builtin, limits, toolchain};
 
@@ -45,6 +47,8 @@ pub struct TransformOptions {
     /// How much memory a Wasm transform may use
     #[arg(long, value_name = "MIB", default_value_t = limits::GUEST_MEMORY_MIB, value_parser = value_parser!(u32).range(1..=4096))]
     transform_memory: u32,
+    #[command(flatten)]
+    rules: Rules,
 }
 
 #[derive(Args)]
@@ -100,16 +104,17 @@ impl DataOption {
         Ok(Folder::open(&path.context("this user has no home folder; pass --data DIR")?)?)
     }
 
-    pub fn sandbox(&self) -> Result<Sandbox> {
-        Sandbox::new(&self.open()?.cache()?.path)
+    /// Compiles it, unless the folder has it compiled.
+    pub fn module(&self, wasm: &[u8], limits: Limits) -> Result<Module> {
+        Sandbox::new()?.load(wasm, &Compiler::new(self.open()?.cache()?), limits)
     }
 }
 
 impl GraphOption {
     pub fn address(&self, data: &DataOption) -> Result<Address> {
         Ok(match &self.to {
-            Some(text) => Address::server(text, graph_password())?,
-            None => Address::embedded(data.open()?.graph(TENANT)?),
+            Some(text) => Address::server(text, graph_password(), Egress::default())?,
+            None => Address::embedded(data.open()?.graph()?, None),
         })
     }
 }
@@ -120,9 +125,17 @@ impl TransformOptions {
     }
 
     /// `name` is `builtin.NAME`, or what [`path_and_function`] reads.
-    pub fn load(&self, name: &str, data: &DataOption) -> Result<Arc<dyn Transform>> {
+    pub fn load(&self, name: &str, data: &DataOption) -> Result<Job> {
+        Ok(Job {
+            transform: self.transform(name, data)?,
+            rules: self.rules.clone(),
+            allowance: Arc::default(),
+        })
+    }
+
+    fn transform(&self, name: &str, data: &DataOption) -> Result<Arc<dyn Transform>> {
         if let Some(builtin) = name.strip_prefix("builtin.").filter(|_| !Path::new(name).exists()) {
-            return builtin::load(builtin, &self.settings());
+            return builtin::load(builtin, &self.settings(), &self.rules);
         }
         let (path, function) = path_and_function(name);
         let wasm = toolchain::load(Path::new(path))?;
@@ -130,8 +143,7 @@ impl TransformOptions {
             time: Duration::from_millis(self.transform_timeout),
             memory_bytes: self.transform_memory as usize * limits::MIB,
         };
-        let module =
-            data.sandbox()?.load(&wasm, limits).with_context(|| format!("cannot use {path}"))?;
+        let module = data.module(&wasm, limits).with_context(|| format!("cannot use {path}"))?;
         let function = match (function, &module.functions[..]) {
             (None, [only]) => only,
             (Some(function), all) if all.iter().any(|known| known == function) => function,

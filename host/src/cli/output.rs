@@ -60,6 +60,7 @@ pub fn plain(value: &Json) -> String {
         Json::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join(", "),
         Json::Object(fields) => fields
             .iter()
+            .filter(|(_, value)| !value.is_null())
             .map(|(key, value)| format!("{key}={}", plain(value)))
             .collect::<Vec<_>>()
             .join(", "),

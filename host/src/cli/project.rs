@@ -57,7 +57,7 @@ pub fn new(New { name, lang, json }: New) -> Result<()> {
 pub fn build(Build { path, output, json, data }: Build) -> Result<()> {
     let whose = || format!("cannot build {}", path.display());
     let wasm = toolchain::adapt(toolchain::load(&path)?).with_context(whose)?;
-    let module = data.sandbox()?.load(&wasm, Limits::DEFAULT).with_context(whose)?;
+    let module = data.module(&wasm, Limits::DEFAULT).with_context(whose)?;
     let output = output.unwrap_or_else(|| match Language::of(&path) {
         _ if path.is_dir() => path.join(name(&path) + ".wasm"),
         Some(_) => path.with_extension("wasm"),

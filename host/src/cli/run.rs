@@ -15,7 +15,7 @@ use super::options::{
 use super::report::Report;
 use super::signals;
 use crate::cypher::Level;
-
+use crate::data::TENANT;
 use crate::message::Positions;
 use crate::source::{self, Address, Start, kafka};
 use crate::stream::{self, AsideOptions, Batching, Ends, Stream, Writing};
@@ -81,8 +81,8 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         "--kafka needs a kafka:// address after --from"
     );
     let name = arguments.name.clone().unwrap_or_else(|| address.name());
-    let group = arguments.group.clone().unwrap_or_else(|| stream::default_group(&name));
-    let transform = tokio::task::block_in_place(|| {
+    let group = arguments.group.clone().unwrap_or_else(|| stream::default_group(TENANT, &name));
+    let job = tokio::task::block_in_place(|| {
         arguments.options.load(&arguments.transform, &arguments.data)
     })?;
 
@@ -102,6 +102,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         settings,
         until_end: arguments.until_end,
         at_least_once,
+        egress: Default::default(),
     };
     let mut ends =
         Ends { source: stream::blocking(move || address.open(options, &data)).await?, ledger };
@@ -113,7 +114,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     };
     let mut stream = Stream {
         ends,
-        transform,
+        job,
         batching,
         writing: Writing {
             level: arguments.level,

@@ -1,16 +1,19 @@
 //! `sluicebox serve`.
 
 use std::fs::TryLockError;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpListener;
+use tokio_rustls::TlsAcceptor;
 
 use super::options::{DataOption, GraphOption, RetryOptions};
 use super::{output, signals};
-use crate::api;
+use crate::api::{self, listener::Listener};
 use crate::data::Folder;
-use crate::graph::Graph;
+use crate::graph::{Address, Graph};
 use crate::service::{Defaults, Service, TOKEN_FILE};
 
 /// The running service holds this file's lock, and keeps its HTTP address in it.
@@ -36,6 +39,21 @@ pub struct Arguments {
     pulsar_service_url: Option<String>,
     #[command(flatten)]
     retries: RetryOptions,
+    /// Use TLS for HTTP and Bolt, with this PEM file of the certificate and its chain
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The PEM file of that certificate's private key
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// Listen beyond loopback with no TLS, as behind a proxy that has it
+    #[arg(long, conflicts_with = "tls_cert")]
+    allow_plaintext: bool,
+    /// The key that encrypts secrets [default: secret.key in the data folder]
+    #[arg(long, value_name = "FILE", env = "SLUICEBOX_KEY_FILE")]
+    key_file: Option<PathBuf>,
+    /// Host tenants even where their graphs and the compiler cannot be confined
+    #[arg(long)]
+    allow_unconfined: bool,
 }
 
 /// The HTTP address of the service that is running on this folder, if one is.
@@ -62,43 +80,71 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         }
     }
     lock.set_len(0)?;
-    let (http, bolt) =
-        (listen(&arguments.http, "--http").await?, listen(&arguments.bolt, "--bolt").await?);
-    let (url, token_file) = (format!("http://{}", http.local_addr()?), data.path.join(TOKEN_FILE));
-
+    let files = arguments.tls_cert.as_deref().zip(arguments.tls_key.as_deref());
+    let tls = files.map(|(certificates, key)| api::listener::tls(certificates, key)).transpose()?;
+    let http = arguments.listen(&arguments.http, "--http", tls.clone()).await?;
+    let bolt = arguments.listen(&arguments.bolt, "--bolt", tls.clone()).await?;
+    // Commands on this machine find the service by its data folder, and not by its certificate's name.
+    let local = match tls {
+        Some(_) => Some(arguments.listen("127.0.0.1:0", "--http", None).await?),
+        None => None,
+    };
+    let local_url = format!("http://{}", local.as_ref().unwrap_or(&http).socket.local_addr()?);
+    let schemes = if tls.is_some() { ["https", "bolt+s"] } else { ["http", "bolt"] };
     let graph = arguments.graph.address(&arguments.data)?;
-    let retries = arguments.retries.retries();
+    let greeting = format!(
+        "HTTP   {}://{}\nBolt   {}://{}\nGraph  {graph}\nToken  {}",
+        schemes[0],
+        http.socket.local_addr()?,
+        schemes[1],
+        bolt.socket.local_addr()?,
+        data.path.join(TOKEN_FILE).display()
+    );
+
+    // Each stream takes a dozen, and the usual soft limit is 1,024.
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum })?;
     let defaults = Defaults {
         graph: graph.clone(),
         kafka_servers: arguments.kafka_bootstrap_servers,
         pulsar_url: arguments.pulsar_service_url,
-        retries,
+        retries: arguments.retries.retries(),
+        key_file: arguments.key_file,
+        allows_unconfined: arguments.allow_unconfined,
     };
     let (service, stop) = (Service::open(data, defaults)?, signals::stop()?);
-    std::io::Write::write_all(&mut &lock, url.as_bytes())?;
-    output::line(format_args!(
-        "HTTP   {url}\nBolt   bolt://{}\nGraph  {graph}\nToken  {}",
-        bolt.local_addr()?,
-        token_file.display()
-    ))?;
+    std::io::Write::write_all(&mut &lock, local_url.as_bytes())?;
+    output::line(greeting)?;
 
-    tokio::spawn(async { Graph::open(graph).await.inspect_err(|error| tracing::warn!("{error}")) });
+    if let Address::Server(_) = graph {
+        tokio::spawn(async {
+            Graph::open(graph).await.inspect_err(|error| tracing::warn!("{error}"))
+        });
+    }
     tokio::spawn(api::bolt::serve(bolt, service.clone()));
-    let http = axum::serve::ListenerExt::tap_io(http, |socket| drop(socket.set_nodelay(true)));
-    tokio::spawn(axum::serve(http, api::http::router(service.clone())).into_future());
+    for listener in [http].into_iter().chain(local) {
+        tokio::spawn(api::http::serve(listener, service.clone()));
+    }
     stop.cancelled().await;
     service.close().await;
     Ok(())
 }
 
-async fn listen(address: &str, option: &str) -> Result<TcpListener> {
-    let listener = TcpListener::bind(address)
-        .await
-        .with_context(|| format!("cannot listen on {address} (choose another with {option})"))?;
-    if !listener.local_addr()?.ip().is_loopback() {
-        tracing::warn!(
-            "{address} can be reached from other machines, and the token travels unencrypted. Put a TLS proxy in front of it"
+impl Arguments {
+    async fn listen(
+        &self,
+        address: &str,
+        option: &str,
+        tls: Option<TlsAcceptor>,
+    ) -> Result<Listener> {
+        let socket = TcpListener::bind(address).await.with_context(|| {
+            format!("cannot listen on {address} (choose another with {option})")
+        })?;
+        ensure!(
+            socket.local_addr()?.ip().is_loopback() || tls.is_some() || self.allow_plaintext,
+            "{address} can be reached from other machines, and tokens would travel unencrypted. \
+             Give --tls-cert and --tls-key or, behind a proxy that has TLS, --allow-plaintext"
         );
+        Ok(Listener { socket, tls })
     }
-    Ok(listener)
 }

@@ -48,7 +48,7 @@ impl Shell {
                 Err(error) => return Err(error.into()),
             }
         }
-        if !["credentials", "password", "secret"]
+        if !["credentials", "configs", "password", "secret", "sbx_"]
             .iter()
             .any(|word| script.to_lowercase().contains(word))
         {

@@ -12,6 +12,7 @@ use super::explain;
 use super::options::{kafka_settings, key_and_value};
 use super::output::{self, plain};
 use super::{connection, letters, seek};
+use crate::cypher::Rules;
 use crate::printable;
 use crate::service::logs::LogLine;
 use crate::service::{Broker, Check, Limit, StreamSpec, Strings};
@@ -63,6 +64,8 @@ enum Command {
         #[arg(long, short)]
         follow: bool,
     },
+    /// Make your token the owner of a stream, which then writes with your rights
+    Adopt { name: String },
     /// Stop and remove a stream. Its position stays with its group
     Drop { name: String },
 }
@@ -88,7 +91,7 @@ struct Definition {
     /// A connection to a graph, or an address, which is saved as the connection NAME-graph [default: the service's graph]
     #[arg(long, value_name = "GRAPH")]
     to: Option<String>,
-    /// The consumer group or subscription, which owns the position [default: sluicebox.default.NAME]
+    /// The consumer group or subscription, which owns the position [default: sluicebox.TENANT.NAME]
     #[arg(long, value_name = "G")]
     group: Option<String>,
     /// Where to start if there is no position yet [default: end]
@@ -108,6 +111,8 @@ struct Definition {
     /// Make the indexes that statements lack, where otherwise they are only named
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     create_indexes: Option<bool>,
+    #[command(flatten)]
+    rules: Rules,
     /// A Kafka client setting; may be repeated. The password comes from SLUICEBOX_KAFKA_SASL_PASSWORD
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     kafka: Option<Vec<(String, String)>>,
@@ -142,6 +147,9 @@ pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
         ),
         Command::Stop { name } => {
             changed("Stopped", &name, client.send("POST", &at(&name, "/stop"), Vec::new())?)
+        }
+        Command::Adopt { name } => {
+            changed("Adopted", &name, client.send("POST", &at(&name, "/adopt"), Vec::new())?)
         }
         Command::Drop { name } => {
             changed("Dropped", &name, client.send("DELETE", &at(&name, ""), Vec::new())?)
@@ -193,6 +201,7 @@ impl Definition {
             batch_interval,
             max_rate,
             create_indexes,
+            rules,
             kafka,
             draft,
         } = self;
@@ -211,7 +220,7 @@ impl Definition {
         let graph = match to {
             Some(url) if url.contains("://") => {
                 let own = format!("{name}-graph");
-                connection::create(client, &own, url, &[]).map(|_| Some(own))?
+                connection::create(client, &own, url, &[], Rules::default()).map(|_| Some(own))?
             }
             named => named,
         };
@@ -233,6 +242,7 @@ impl Definition {
             batch_interval,
             max_rate,
             create_indexes,
+            rules,
             configs,
             credentials: None,
             draft,
@@ -248,7 +258,8 @@ impl Definition {
 }
 
 fn show(status: &Json) -> Result<()> {
-    let own = ["name", "state", "error", "rate", "lag", "counts"].map(|key| (key, &status[key]));
+    let own =
+        ["name", "state", "owner", "error", "rate", "lag", "counts"].map(|key| (key, &status[key]));
     let defined = status["definition"]
         .as_object()
         .into_iter()

@@ -97,14 +97,14 @@ fn once(arguments: &Arguments, input: &Path) -> Result<()> {
     let lines = FileReader::open(input)?;
     let mut reader: Box<dyn Reader> =
         if arguments.envelopes { Box::new(Envelopes(lines)) } else { Box::new(lines) };
-    let transform = arguments.options.load(&arguments.transform, &arguments.data)?;
+    let job = arguments.options.load(&arguments.transform, &arguments.data)?;
     let batching =
         Batching { size: arguments.options.batch_size as usize, interval: Duration::MAX };
 
     let (mut output, mut made, mut count) = (BufWriter::new(io::stdout().lock()), Vec::new(), 0);
     let (mut judged, mut explanation) =
         (HashSet::new(), arguments.explain.then(Explanation::default));
-    dry_run(&mut *reader, transform, batching, |messages, returned, statements| -> Result<()> {
+    dry_run(&mut *reader, job, batching, |messages, returned, statements| -> Result<()> {
         for (statement, number) in statements.iter().zip(count + 1..) {
             let source = &statement.query().source;
             if judged.len() < JUDGED_TEXTS

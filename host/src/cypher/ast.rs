@@ -322,6 +322,12 @@ pub fn without_result(clauses: &[Clause]) -> &[Clause] {
 }
 
 impl Pattern {
+    /// Whether any node fits it, even one with no relationship.
+    pub fn is_open(&self) -> bool {
+        self.nodes.iter().all(|node| node.names.is_empty() && node.properties.is_empty())
+            && self.links.iter().all(|link| matches!(link.steps, Some((0, _))))
+    }
+
     pub fn elements(&self) -> impl Iterator<Item = &Element> {
         self.nodes.iter().chain(self.links.iter().map(|link| &link.element))
     }

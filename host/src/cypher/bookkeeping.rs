@@ -1,13 +1,14 @@
-//! Keeps checkpoints out of what users' statements see.
+//! Keeps checkpoints out of the reach of users' statements.
 //!
 //! A bookkeeping node has reserved labels and keys, and no relationship. So only a pattern such
 //! as `MATCH (n)` can find one, and such a pattern gets a filter.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use super::ast::{Clause, Expr};
-use super::parser::{self, Parsed};
-use super::{Token, lexer, tokenize};
+use super::parser::{self, OpenMatch, Parsed};
+use super::{Kind, Token, lexer, tokenize};
 
 const PREFIX: &str = "_Sluicebox";
 
@@ -15,22 +16,80 @@ pub(super) fn is_reserved(name: &str) -> bool {
     name.get(..PREFIX.len()).is_some_and(|start| start.eq_ignore_ascii_case(PREFIX))
 }
 
-/// What to write for the token at `index`.
-pub(super) fn filtered<'a>(
-    parsed: Option<&Parsed>,
-    tokens: &[Token<'a>],
-    index: usize,
-) -> Cow<'a, str> {
-    let bare_nodes = parsed.map_or(&[][..], |parsed| &parsed.notes.bare_nodes);
-    match bare_nodes
-        .binary_search_by_key(&index, |(close, _)| *close)
-        .map(|found| bare_nodes[found].1)
-    {
-        Ok(Some(variable)) => format!(" WHERE NOT {}:{PREFIX})", tokens[variable].text).into(),
-        Ok(None) if tokens[index - 1].is("(") => {
-            format!("{PREFIX}{index} WHERE NOT {PREFIX}{index}:{PREFIX})").into()
+/// Whether it is a statement about the bookkeeping itself.
+pub fn names_bookkeeping(tokens: &[Token]) -> bool {
+    tokens.iter().any(|token| token.is_name() && is_reserved(&token.name()))
+}
+
+/// The text to put after each of some tokens.
+pub(super) struct Filters(BTreeMap<usize, String>);
+
+impl Filters {
+    pub fn new(tokens: &[Token], parsed: Option<&Parsed>) -> Self {
+        let mut filters = Self(BTreeMap::new());
+        match parsed {
+            Some(parsed) => {
+                parsed.notes.open_matches.iter().for_each(|open| filters.exclude(tokens, open))
+            }
+            None => filters.screen_dynamic_labels(tokens),
         }
-        _ => tokens[index].text.into(),
+        filters
+    }
+
+    /// `text` is what is written for the token at `index`.
+    pub fn extend<'a>(&self, index: usize, text: Cow<'a, str>) -> Cow<'a, str> {
+        match self.0.get(&index) {
+            Some(more) => format!("{text}{more}").into(),
+            None => text,
+        }
+    }
+
+    pub fn render(&self, source: &str, tokens: &[Token]) -> String {
+        lexer::render(source, tokens, |index, token| self.extend(index, token.text.into()))
+    }
+
+    fn exclude(&mut self, tokens: &[Token], OpenMatch { starts, filter, last }: &OpenMatch) {
+        let mut conditions = Vec::new();
+        for start in starts {
+            let mut variable = tokens[start + 1].text.to_owned();
+            if !tokens[start + 1].is_name() {
+                variable = format!("{PREFIX}{start}");
+                self.add(*start, &format!("{variable} "));
+            }
+            conditions.push(format!("(NOT {variable}:{PREFIX})"));
+        }
+        let conditions = conditions.join(" AND ");
+        match filter {
+            Some(filter) => {
+                self.add(*filter, &format!(" {conditions} AND ("));
+                self.add(*last, ")");
+            }
+            None => self.add(*last, &format!(" WHERE {conditions} ")),
+        }
+    }
+
+    /// In `:$(label)`, a reserved label becomes null, which the graph refuses.
+    fn screen_dynamic_labels(&mut self, tokens: &[Token]) {
+        let mut open = Vec::new();
+        for (index, token) in tokens.iter().enumerate() {
+            if token.is("(") {
+                let before = &tokens[index.saturating_sub(1)];
+                open.push((before.is("$") || before.kind == Kind::Parameter).then_some(index));
+            } else if token.is(")")
+                && let Some(Some(start)) = open.pop()
+            {
+                let reserved = format!("toLower({PREFIX}) STARTS WITH toLower('{PREFIX}')");
+                self.add(start, &format!("[{PREFIX} IN [] + ("));
+                self.add(
+                    index - 1,
+                    &format!(") | CASE WHEN {reserved} THEN null ELSE {PREFIX} END]"),
+                );
+            }
+        }
+    }
+
+    fn add(&mut self, index: usize, text: &str) {
+        self.0.entry(index).or_default().push_str(text);
     }
 }
 
@@ -47,17 +106,16 @@ pub enum Visibility {
 pub fn user_view(source: &str) -> Visibility {
     let Ok(tokens) = tokenize(source) else { return Visibility::Unchanged };
     let Ok(parsed) = parser::parse(source, &tokens) else { return Visibility::Unchanged };
-    if parsed.notes.bare_nodes.is_empty() || source.contains(PREFIX) {
+    if parsed.notes.open_matches.is_empty() || names_bookkeeping(&tokens) {
         return Visibility::Unchanged;
     }
     if let [Clause::Match { patterns, filter: None, .. }, Clause::Delete { targets, .. }] =
         &parsed.query.parts[0][..]
         && let ([pattern], [Expr::Variable(deleted)]) = (&patterns[..], &targets[..])
         && pattern.variables().eq([*deleted])
+        && parsed.query.parts.len() == 1
     {
         return Visibility::Wipe;
     }
-    Visibility::Filtered(lexer::render(source, &tokens, |index, _| {
-        filtered(Some(&parsed), &tokens, index)
-    }))
+    Visibility::Filtered(Filters::new(&tokens, Some(&parsed)).render(source, &tokens))
 }

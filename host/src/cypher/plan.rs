@@ -71,16 +71,15 @@ impl Query {
 impl Statement {
     /// Lets the graph refuse a text that it will not get as it is.
     pub(super) fn explain(&self, dialect: Dialect) -> Write {
-        let write = self.write(dialect);
+        let write = self.write();
         Write { query: dialect.planned_once(&format!("EXPLAIN {}", write.query)), ..write }
     }
 
     /// At level 0.
-    pub fn write(&self, dialect: Dialect) -> Write {
+    pub fn write(&self) -> Write {
         let query = self.query();
-        let unfiltered = query.unfiltered.as_ref().filter(|_| dialect == Dialect::Memgraph);
         Write {
-            query: unfiltered.unwrap_or(&query.text).clone(),
+            query: query.text.clone(),
             parameters: query.parameters.iter().cloned().zip(self.values.iter().cloned()).collect(),
             returns: false,
         }

@@ -2,7 +2,11 @@
 //!
 //! It judges tokens, so it also covers Cypher that our parser does not understand.
 
-use super::{Token, bookkeeping};
+use super::ast::SchemaAction;
+use super::bookkeeping::{self, Filters};
+use super::parser::{self, Parsed};
+use super::{Rules, Token, opaque, tokenize};
+use crate::limits;
 
 const FIRST_WORDS: [&str; 9] =
     ["MATCH", "OPTIONAL", "MERGE", "CREATE", "UNWIND", "WITH", "FOREACH", "CALL", "RETURN"];
@@ -21,7 +25,57 @@ const FUNCTION_NAMESPACES: [&str; 8] = [
 
 /// If the statement `parsed`, it holds only clauses that we know, and `call` or `use` in it is
 /// a variable.
-pub fn check(tokens: &[Token], parsed: bool) -> Result<(), String> {
+pub(super) fn check(
+    tokens: &[Token],
+    parsed: Option<&Parsed>,
+    rules: &Rules,
+) -> Result<(), String> {
+    check_tokens(tokens, parsed.is_some(), rules)?;
+    if parsed.map_or_else(|| opaque::may_find_any_node(tokens), |parsed| parsed.notes.open_merge) {
+        return Err(
+            "it has a pattern that any node fits, also a checkpoint. Give that node a label".into(),
+        );
+    }
+    rules.check(tokens, parsed)
+}
+
+/// The text to send for a statement by a person who is not trusted with the host. It gets what a
+/// transform may do, and indexes and constraints.
+pub fn vetted(source: &str) -> Result<String, String> {
+    within_limit(source)?;
+    let tokens = tokenize(source).map_err(|error| error.to_string())?;
+    let parsed = parser::parse(source, &tokens);
+    let is_schema = matches!(parser::parse_schema(source, &tokens), Ok(Some(_)));
+    if !is_schema || bookkeeping::names_bookkeeping(&tokens) {
+        check(&tokens, parsed.as_ref().ok(), &Rules::default())?;
+    }
+    // One that we understand is filtered as it is sent.
+    Ok(Filters::new(&tokens, None).render(source, &tokens))
+}
+
+/// False also for a statement that we do not understand.
+pub fn only_reads(source: &str) -> bool {
+    let Some(tokens) = within_limit(source).ok().and_then(|()| tokenize(source).ok()) else {
+        return false;
+    };
+    match parser::parse_schema(source, &tokens) {
+        Ok(Some(command)) => matches!(command.action, SchemaAction::Show),
+        _ => parser::parse(source, &tokens)
+            .is_ok_and(|parsed| !parsed.query.parts.iter().flatten().any(|clause| clause.writes())),
+    }
+}
+
+pub(super) fn within_limit(source: &str) -> Result<(), String> {
+    match source.len() {
+        ..=limits::QUERY_BYTES => Ok(()),
+        _ => Err(format!(
+            "it is longer than {} bytes; pass the values as parameters",
+            limits::QUERY_BYTES
+        )),
+    }
+}
+
+fn check_tokens(tokens: &[Token], parsed: bool, rules: &Rules) -> Result<(), String> {
     let is = |index: usize, text: &str| tokens.get(index).is_some_and(|token| token.is(text));
     let is_name = |index: usize| tokens.get(index).is_some_and(Token::is_name);
 
@@ -47,8 +101,8 @@ pub fn check(tokens: &[Token], parsed: bool) -> Result<(), String> {
             && ["CSV", "PARQUET", "JSONL"].iter().any(|format| is(index + 1, format))
         {
             "LOAD reads files and URLs"
-        } else if unknown_clause("CALL") {
-            "it calls a procedure, which could reach beyond the graph"
+        } else if unknown_clause("CALL") && !rules.allows(&dotted_name(&tokens[index + 1..])) {
+            "it calls a procedure, which could reach beyond the graph. The operator can allow one with --allow-procedures"
         } else if unknown_clause("USE") {
             "USE switches to another database"
         } else if unknown_clause("SHOW") || unknown_clause("TERMINATE") {
@@ -58,11 +112,13 @@ pub fn check(tokens: &[Token], parsed: bool) -> Result<(), String> {
                 || token.is("PERIODIC") && is(index + 1, "COMMIT"))
         {
             "it commits by itself, apart from the stream's position"
-        } else if token.is_name() && bookkeeping::is_reserved(&token.name()) {
+        } else if bookkeeping::names_bookkeeping(&[*token]) {
             "names that start with _Sluicebox are reserved for checkpoints"
-        } else if let Some(name) = foreign_function(tokens, index) {
+        } else if let Some(name) =
+            foreign_function(tokens, index).filter(|name| !rules.allows(name))
+        {
             return Err(format!(
-                "it calls {name}, which is not part of Cypher and could reach beyond the graph"
+                "it calls {name}, which is not part of Cypher and could reach beyond the graph. The operator can allow it with --allow-procedures"
             ));
         } else {
             continue;
@@ -70,6 +126,13 @@ pub fn check(tokens: &[Token], parsed: bool) -> Result<(), String> {
         return Err(cause.into());
     }
     Ok(())
+}
+
+/// The one that these tokens start with.
+fn dotted_name(tokens: &[Token]) -> String {
+    let is_part = |pair: &&[Token]| pair[0].is(".");
+    let parts = tokens[1..].chunks_exact(2).take_while(is_part).map(|pair| pair[1].name());
+    [tokens[0].name()].into_iter().chain(parts).collect::<Vec<_>>().join(".")
 }
 
 /// The dotted name that the token at `open` calls, unless it is one of Cypher's own.

@@ -11,7 +11,7 @@ use super::ast::without_result;
 use super::blind::Names;
 use super::parser::Parsed;
 use super::statement::{Parameters, runs, samples};
-use super::{Dialect, Kind, Level, Query, Statement, Token, Write, bookkeeping, lexer};
+use super::{Dialect, Kind, Level, Query, Statement, Token, Write, bookkeeping::Filters, lexer};
 use crate::limits;
 use crate::value::Value;
 
@@ -63,16 +63,18 @@ impl Bodies {
             }
             _ => return Err("it does not end by writing; leave out what follows the last write"),
         };
+        let filters = Filters::new(tokens, Some(parsed));
         let render = |withs: &[usize]| {
             lexer::render(source, &tokens[..length], |index, token| {
-                if token.kind == Kind::Parameter {
+                let text = if token.kind == Kind::Parameter {
                     let column = parameters.get_index_of(&*token.name()).unwrap_or_default();
                     format!(" {ROW}[{column}]").into()
                 } else if withs.binary_search(&index).is_ok() {
                     format!("WITH {ROW},").into()
                 } else {
-                    bookkeeping::filtered(Some(parsed), tokens, index)
-                }
+                    token.text.into()
+                };
+                filters.extend(index, text)
             })
         };
         let after_merging = &tokens[notes.first_merging_with.unwrap_or(tokens.len())..];
@@ -135,7 +137,7 @@ impl Repeater {
         for stretch in runs.chunk_by(|a, b| a.2.is_some() && b.2.is_some()) {
             let (body, rows): (String, Vec<Value>) = match stretch {
                 [(run, None, _)] | [(run @ [_], ..)] => {
-                    writes.extend(run.iter().map(|statement| statement.write(dialect)));
+                    writes.extend(run.iter().map(|statement| statement.write()));
                     continue;
                 }
                 [(run, Some(body), _)] => {

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use indexmap::IndexSet;
 
+use super::bookkeeping::Filters;
 use super::fold::Program;
 use super::repeat::Bodies;
 use super::schema::{self, Shape};
-use super::{Kind, bookkeeping, lexer, lift, parser, policy, tokenize};
+use super::{Kind, Rules, lift, parser, policy, tokenize};
 use crate::limits;
 use crate::value::{Map, Text, Value};
 
@@ -22,8 +23,6 @@ pub struct Query {
     pub source: Arc<str>,
     /// As the graph gets it.
     pub(super) text: Arc<str>,
-    /// The same without the filter for checkpoints, where it has one.
-    pub(super) unfiltered: Option<Arc<str>>,
     pub(super) parameters: Parameters,
     /// For each parameter, which of the text's literals it stands for, if any.
     literals: Vec<Option<usize>>,
@@ -57,25 +56,19 @@ impl Query {
     }
 
     /// `source` is `text`, unless literals were lifted out of it.
-    fn analyse(text: &str, source: &str) -> Result<Self, String> {
+    fn analyse(text: &str, source: &str, rules: &Rules) -> Result<Self, String> {
         const UNKNOWN: &str = "it has Cypher that the planner does not know";
         let tokens = tokenize(text).map_err(|error| error.to_string())?;
         let outcome = parser::parse(text, &tokens);
         let parsed = outcome.as_ref().ok();
-        policy::check(&tokens, parsed.is_some())?;
+        policy::check(&tokens, parsed, rules)?;
         let parameters = tokens.iter().filter(|token| token.kind == Kind::Parameter);
         let parameters: Parameters = parameters.map(|token| token.name().into()).collect();
         let literal = |name: &Text| lift::number(name).filter(|_| text != source);
         let is_small = text.len() <= limits::ANALYSED_QUERY_BYTES;
-        let filtered = parsed.is_some_and(|parsed| !parsed.notes.bare_nodes.is_empty());
         Ok(Self {
             source: source.into(),
-            text: lexer::render(text, &tokens, |index, _| {
-                bookkeeping::filtered(parsed, &tokens, index)
-            })
-            .into(),
-            unfiltered: filtered
-                .then(|| lexer::render(text, &tokens, |_, token| token.text.into()).into()),
+            text: Filters::new(&tokens, parsed).render(text, &tokens).into(),
             literals: parameters.iter().map(literal).collect(),
             bodies: parsed
                 .map_or(Err(UNKNOWN), |parsed| Bodies::new(text, &tokens, parsed, &parameters)),
@@ -120,6 +113,7 @@ impl Statement {
 /// Analyses each text once.
 #[derive(Default)]
 pub struct QueryCache {
+    rules: Rules,
     written: HashMap<Box<str>, Arc<Query>>,
     /// Nothing for a text that gains nothing by having its literals lifted.
     lifted: HashMap<String, Option<Arc<Query>>>,
@@ -127,16 +121,15 @@ pub struct QueryCache {
 }
 
 impl QueryCache {
+    pub fn new(rules: Rules) -> Self {
+        Self { rules, ..Self::default() }
+    }
+
     /// The text as it is, so that the graph's errors fit what the user wrote.
     pub fn exact(&mut self, source: &str) -> Result<Template, String> {
         if !self.written.contains_key(source) {
-            let query = match source.len() {
-                ..=limits::QUERY_BYTES => Query::analyse(source, source),
-                _ => Err(format!(
-                    "it is longer than {} bytes; pass the values as parameters",
-                    limits::QUERY_BYTES
-                )),
-            };
+            let query = policy::within_limit(source)
+                .and_then(|()| Query::analyse(source, source, &self.rules));
             let query = query.map_err(|cause| {
                 format!("the statement is refused: {cause}. It begins: {source:.120}")
             })?;
@@ -153,7 +146,7 @@ impl QueryCache {
             return self.exact(source);
         };
         let query = self.lifted.get(&text).cloned().unwrap_or_else(|| {
-            let query = Query::analyse(&text, source).ok();
+            let query = Query::analyse(&text, source, &self.rules).ok();
             let query = query.filter(|query| query.bodies.is_ok() || query.program.is_ok());
             self.make_room(text.len() + source.len());
             self.lifted.entry(text).or_insert(query.map(Arc::new)).clone()
@@ -163,7 +156,7 @@ impl QueryCache {
 
     fn make_room(&mut self, bytes: usize) {
         if self.bytes > limits::QUERY_CACHE_BYTES {
-            *self = Self::default();
+            *self = Self::new(std::mem::take(&mut self.rules));
         }
         self.bytes += bytes;
     }
@@ -209,10 +202,4 @@ pub fn weight(statements: &[Statement]) -> usize {
     let texts = distinct(statements).map(|statement| 16 * statement.query.source.len());
     let values = statements.iter().flat_map(|statement| &statement.values).map(Value::weight);
     size_of_val(statements) + texts.chain(values).sum::<usize>()
-}
-
-/// False also for a statement that we do not understand.
-pub fn only_reads(source: &str) -> bool {
-    let parsed = tokenize(source).and_then(|tokens| parser::parse(source, &tokens));
-    parsed.is_ok_and(|parsed| !parsed.query.parts.iter().flatten().any(|clause| clause.writes()))
 }

@@ -91,10 +91,9 @@ impl Session {
             options.field("tx_timeout").as_int().and_then(|millis| u32::try_from(millis).ok());
         let limit =
             millis.map_or(limits::TRANSACTION_TIME, |millis| Duration::from_millis(millis.into()));
-        Transaction {
-            engine: self.engine.clone().lock_owned().await,
-            deadline: Instant::now() + limit,
-        }
+        let mut engine = self.engine.clone().lock_owned().await;
+        engine.measure();
+        Transaction { engine, deadline: Instant::now() + limit }
     }
 }
 

@@ -7,23 +7,39 @@ use std::time::Instant;
 
 use super::check::{self, Checked};
 use super::execute;
+use super::gauge::Gauge;
 use super::store::Store;
 use crate::bolt::Rows;
 use crate::cypher::evaluate::error::{Result, fail};
-use crate::cypher::{first_tokens, parser, tokenize};
+use crate::cypher::{first_tokens, names_bookkeeping, parser, tokenize};
 use crate::data::Folder;
 use crate::limits;
 use crate::value::Map;
 
 pub struct Engine {
     pub store: Store,
+    gauge: Option<Gauge>,
+    /// As the transaction began, if there is a gauge.
+    disk_bytes: u64,
     checked: HashMap<Arc<str>, Checked>,
     checked_bytes: usize,
 }
 
 impl Engine {
-    pub fn open(folder: Folder) -> anyhow::Result<Self> {
-        Ok(Self { store: Store::open(folder)?, checked: HashMap::new(), checked_bytes: 0 })
+    pub fn open(folder: Folder, gauge: Option<Gauge>) -> anyhow::Result<Self> {
+        let store = Store::open(folder)?;
+        Ok(Self { store, gauge, disk_bytes: 0, checked: HashMap::new(), checked_bytes: 0 })
+    }
+
+    /// Call it before each transaction.
+    pub fn measure(&mut self) {
+        let Some(gauge) = &mut self.gauge else { return };
+        gauge.begin();
+        self.disk_bytes = self.store.bytes();
+        if gauge.is_out_of_disk(self.disk_bytes) {
+            self.store.tidy();
+            self.disk_bytes = self.store.bytes();
+        }
     }
 
     /// Runs a statement in the open transaction, which must be rolled back if it fails.
@@ -38,7 +54,14 @@ impl Engine {
                 return check::check(&text[next.start..]).map(|_| Rows::default());
             }
             self.check(text)?;
-            execute::run(&self.checked[text], &self.store, parameters, deadline)
+            self.check_room(text)?;
+            execute::run(
+                &self.checked[text],
+                &self.store,
+                parameters,
+                deadline,
+                self.gauge.as_ref(),
+            )
         }));
         outcome.unwrap_or_else(|_| {
             fail(
@@ -56,10 +79,26 @@ impl Engine {
         deadline: Instant,
     ) -> Result<Rows> {
         if let Some(command) = parser::parse_schema(text, &tokenize(text)?)? {
+            self.check_room(text)?;
             return self.store.run_schema(command);
         }
         let outcome = self.run(text, parameters, deadline)?;
         self.store.commit().map(|()| outcome)
+    }
+
+    /// A full graph can still be read and deleted from, and its checkpoints can be locked.
+    fn check_room(&self, text: &str) -> Result<()> {
+        let Some(Err(full)) = self.gauge.as_ref().map(|gauge| gauge.check_room(self.disk_bytes))
+        else {
+            return Ok(());
+        };
+        let tokens = tokenize(text)?;
+        let has = |word| tokens.iter().any(|token| token.is(word));
+        if has("CREATE") || has("MERGE") || has("SET") && !names_bookkeeping(&tokens) {
+            Err(full)
+        } else {
+            Ok(())
+        }
     }
 
     fn check(&mut self, text: &Arc<str>) -> Result<()> {

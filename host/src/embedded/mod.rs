@@ -6,34 +6,34 @@
 //! construction.
 
 mod check;
-
 mod connection;
 mod engine;
-
 mod execute;
-
+mod gauge;
 mod store;
 
 use std::io::{self, Read};
-use std::os::unix::net::UnixListener;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use std::{process, thread};
 
 use anyhow::{Context, Result};
-use tokio::net::UnixStream;
+use tokio::net::UnixListener;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use self::engine::Engine;
+pub use self::gauge::Caps;
+use self::gauge::Gauge;
 use crate::bolt::Failure;
+use crate::confine::Cell;
 use crate::data::Folder;
-use crate::limits;
+use crate::limits::MIB;
 
 /// Searching recurses for each step of a statement. Only the pages that it touches are used.
-const STACK_BYTES: usize = 256 * limits::MIB;
+const STACK_BYTES: usize = 256 * MIB;
 /// How long a closing graph waits for other processes' transactions.
 const CLOSING_TIME: Duration = Duration::from_secs(10);
 
@@ -44,35 +44,47 @@ struct Server {
     closing: CancellationToken,
 }
 
-pub fn serve(path: &Path) -> Result<()> {
+/// With no `caps`, it may use the machine's memory and disk.
+pub fn serve(path: &Path, caps: Option<Caps>) -> Result<()> {
+    let (folder, gauge) = (Folder::open(path)?, caps.map(Gauge::new).transpose()?);
+    let machine = rustix::system::sysinfo();
+    let memory_bytes = caps.map_or(machine.totalram * u64::from(machine.mem_unit), |caps| {
+        u64::from(caps.memory_mib) * MIB as u64
+    });
+    // The gauge fails a statement long before the kernel ends the process.
+    let memory_bytes = 2 * memory_bytes + 4 * STACK_BYTES as u64;
+    Cell { folder: Some(path), memory_bytes, cpu_seconds: None, is_humble: caps.is_some() }
+        .enter()?;
+
     let server: &Server = Box::leak(Box::default());
     thread::spawn(|| server.end_with_parent());
-
-    let folder = Folder::open(path)?;
     let lock = folder.lock_file("lock")?;
     lock.lock()?;
     // Only the lock's holder listens, so a socket that is there now is a dead one's.
     let _ = folder.dir.remove_file("socket");
-    let engine = Engine::open(Folder::open(path)?)
+    let engine = Engine::open(Folder::open(path)?, gauge)
         .with_context(|| format!("cannot open the embedded graph in {}", path.display()))?;
     let engine = server.engine.get_or_init(|| Arc::new(Mutex::new(engine)));
 
-    for socket in UnixListener::bind(folder.socket())?.incoming() {
-        let (socket, counted) = (socket?, server.connections.token());
-        thread::Builder::new().stack_size(STACK_BYTES).spawn(move || -> io::Result<()> {
-            let _counted = counted;
-            socket.set_nonblocking(true)?;
-            runtime()?.block_on(async {
-                connection::serve(
-                    UnixStream::from_std(socket)?,
-                    engine.clone(),
-                    server.closing.clone(),
-                )
-                .await
-            })
-        })?;
-    }
-    Ok(())
+    // Transactions take turns anyway, so one thread serves all connections.
+    let accept = async move {
+        let listener = UnixListener::bind(folder.socket())?;
+        loop {
+            let (socket, _) = listener.accept().await?;
+            server.connections.spawn_local(connection::serve(
+                socket,
+                engine.clone(),
+                server.closing.clone(),
+            ));
+        }
+    };
+    let serve = move || tokio::task::LocalSet::new().block_on(&runtime()?, accept);
+    let served: io::Result<()> = thread::Builder::new()
+        .stack_size(STACK_BYTES)
+        .spawn(serve)?
+        .join()
+        .expect("it catches panics");
+    Ok(served?)
 }
 
 /// Why the embedded graph would refuse a statement, whatever its data.

@@ -5,12 +5,13 @@ use std::{fmt, io};
 
 use anyhow::{Context, Result, bail, ensure};
 use percent_encoding::percent_decode_str;
-use tokio::net::TcpStream;
 use url::Url;
 
 use super::child::Embedded;
 use crate::bolt::client::{Connection, Flight};
 use crate::data::Folder;
+use crate::egress::Egress;
+use crate::embedded::Caps;
 
 pub const PASSWORD_VARIABLE: &str = "SLUICEBOX_GRAPH_PASSWORD";
 const FORM: &str = "neo4j://user@host:7687/database";
@@ -23,13 +24,19 @@ pub enum Address {
 
 impl Address {
     /// Its copies share one process.
-    pub fn embedded(folder: Folder) -> Self {
-        Self::Embedded(Arc::new(Embedded::new(folder)))
+    pub fn embedded(folder: Folder, caps: Option<Caps>) -> Self {
+        Self::Embedded(Arc::new(Embedded::new(folder, caps)))
     }
 
     /// Its errors never repeat the text, which may hold a password.
-    pub fn server(url: &str, password: Option<String>) -> Result<Self> {
-        Server::parse(url, password.filter(|password| !password.is_empty())).map(Self::Server)
+    pub fn server(url: &str, password: Option<String>, egress: Egress) -> Result<Self> {
+        Server::parse(url, password.filter(|password| !password.is_empty()), egress)
+            .map(Self::Server)
+    }
+
+    /// What an embedded graph that this process started has used since this was last asked.
+    pub fn take_cpu_seconds(&self) -> f64 {
+        if let Self::Embedded(embedded) = self { embedded.take_cpu_seconds() } else { 0.0 }
     }
 
     /// Lets an embedded graph that this process started put its files in order.
@@ -43,14 +50,16 @@ impl Address {
 /// Holds a password, so it has no `Debug`.
 #[derive(Clone)]
 pub struct Server {
-    host_and_port: String,
+    host: String,
+    port: u16,
+    egress: Egress,
     routed: bool,
     login: Option<(String, String)>,
     pub(super) database: Option<String>,
 }
 
 impl Server {
-    fn parse(text: &str, password: Option<String>) -> Result<Self> {
+    fn parse(text: &str, password: Option<String>, egress: Egress) -> Result<Self> {
         let url = Url::parse(text).ok().filter(Url::has_host);
         let url = url.with_context(|| {
             format!(
@@ -80,11 +89,9 @@ impl Server {
         };
 
         Ok(Self {
-            host_and_port: format!(
-                "{}:{}",
-                url.host_str().unwrap_or_default(),
-                url.port().unwrap_or(7687)
-            ),
+            host: url.host_str().unwrap_or_default().into(),
+            port: url.port().unwrap_or(7687),
+            egress,
             routed: url.scheme() == "neo4j",
             login: password
                 .map(|password| (decoded(url.username()).unwrap_or("neo4j".into()), password)),
@@ -93,20 +100,20 @@ impl Server {
     }
 
     pub(super) async fn connect(&self) -> io::Result<(Connection, Flight)> {
-        let socket = TcpStream::connect(&self.host_and_port).await?;
+        let socket = self.egress.connect(&self.host, self.port).await?;
         socket.set_nodelay(true)?;
-        let routed_to = self.routed.then_some(self.host_and_port.as_str());
-        Connection::open(Box::new(socket), routed_to, self.login.as_ref()).await
+        let routed_to = self.routed.then(|| format!("{}:{}", self.host, self.port));
+        Connection::open(Box::new(socket), routed_to.as_deref(), self.login.as_ref()).await
     }
 }
 
 impl fmt::Display for Address {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Embedded(embedded) => {
-                write!(formatter, "the embedded graph in {}", embedded.folder.path.display())
+            Self::Embedded(embedded) => embedded.fmt(formatter),
+            Self::Server(Server { host, port, .. }) => {
+                write!(formatter, "the graph at {host}:{port}")
             }
-            Self::Server(server) => write!(formatter, "the graph at {}", server.host_and_port),
         }
     }
 }

@@ -18,9 +18,10 @@ pub use transaction::Transaction;
 
 use tokio::time::timeout;
 
-use crate::bolt::client::{Connection, Flight, Reply};
+use crate::bolt::client::{Connection, Flight, Most, Reply};
 use crate::bolt::{Failure, Portion, Request, Rows};
 use crate::cypher::{self, Dialect, Statement, Visibility};
+use crate::egress::Denied;
 use crate::limits;
 use crate::value::{Map, Value};
 
@@ -32,12 +33,19 @@ pub struct Graph {
     connection: Option<Connection>,
     dialect: Dialect,
     in_transaction: bool,
+    /// The most that one statement may return.
+    pub result_bytes: usize,
 }
 
 impl Graph {
     pub async fn open(address: Address) -> Result<Self> {
-        let mut graph =
-            Self { address, connection: None, dialect: Dialect::Embedded, in_transaction: false };
+        let mut graph = Self {
+            address,
+            connection: None,
+            dialect: Dialect::Embedded,
+            in_transaction: false,
+            result_bytes: usize::MAX,
+        };
         graph.connection = Some(graph.connect().await?);
         Ok(graph)
     }
@@ -54,9 +62,7 @@ impl Graph {
     /// Runs a statement that a person wrote, which does not see checkpoints.
     pub async fn query(&mut self, text: &str, parameters: Map, limit: Duration) -> Result<Rows> {
         match cypher::user_view(text) {
-            Visibility::Filtered(filtered) if self.dialect != Dialect::Memgraph => {
-                self.run(&filtered, parameters, limit).await
-            }
+            Visibility::Filtered(filtered) => self.run(&filtered, parameters, limit).await,
             _ => self.run(text, parameters, limit).await,
         }
     }
@@ -77,7 +83,7 @@ impl Graph {
 
     /// Runs a checked statement, as a stream would at level 0.
     pub async fn try_out(&mut self, statement: &Statement) -> Result<Rows> {
-        let write = statement.write(self.dialect);
+        let write = statement.write();
         self.run(&write.query, write.parameters, limits::TRANSACTION_TIME).await
     }
 
@@ -108,8 +114,11 @@ impl Graph {
     /// A flight in which every request must succeed.
     async fn exchange(&mut self, requests: &[Request], limit: Duration) -> Result<Vec<Reply>> {
         let was_in_transaction = std::mem::take(&mut self.in_transaction);
-        let Flight { replies, failure } =
-            self.send(requests, limit, limits::BOLT_MESSAGE_BYTES).await?;
+        let most = Most {
+            message_bytes: limits::BOLT_MESSAGE_BYTES.min(self.result_bytes),
+            record_bytes: self.result_bytes,
+        };
+        let Flight { replies, failure } = self.send(requests, limit, most).await?;
         self.in_transaction = was_in_transaction && failure.is_none();
         failure.map_or(Ok(replies), |failure| Err(Error::classify(failure, None)))
     }
@@ -127,19 +136,14 @@ impl Graph {
 
     /// One flight. The connection is kept only if it is left in order, so dropping this future
     /// rolls back whatever was not committed.
-    async fn send(
-        &mut self,
-        requests: &[Request],
-        limit: Duration,
-        answer_bytes: usize,
-    ) -> Result<Flight> {
+    async fn send(&mut self, requests: &[Request], limit: Duration, most: Most) -> Result<Flight> {
         let (mut connection, flight) = loop {
             let mut connection = match self.connection.take() {
                 Some(connection) => connection,
                 None => self.connect().await?,
             };
             // The server ends a transaction at `limit`. This is for one that no longer answers.
-            let flight = async { Ok(connection.send(requests, answer_bytes).await) };
+            let flight = async { Ok(connection.send(requests, most).await) };
             let flight = match self.within(limit + limits::CONNECT_TIME, flight).await? {
                 // The same statement would get the same answer, so waiting would not help.
                 Err(error) if error.kind() == std::io::ErrorKind::InvalidData => {
@@ -162,7 +166,7 @@ impl Graph {
         let in_order = flight.failure.is_none()
             || !flight.failure.as_ref().is_some_and(is_outage) && {
                 let reset = self
-                    .within(limits::CONNECT_TIME, connection.send(&[Request::Reset], answer_bytes))
+                    .within(limits::CONNECT_TIME, connection.send(&[Request::Reset], most))
                     .await;
                 reset.is_ok_and(|reset| reset.failure.is_none())
             };
@@ -196,6 +200,9 @@ impl Graph {
         work: impl Future<Output = std::io::Result<T>>,
     ) -> Result<T> {
         match timeout(limit, work).await {
+            Ok(Err(error)) if error.get_ref().is_some_and(|cause| cause.is::<Denied>()) => {
+                Err(Error::Fatal(error.to_string()))
+            }
             Ok(result) => result.map_err(|error| self.unreachable(error)),
             Err(_) => Err(self.unreachable(format_args!("no answer in {} s", limit.as_secs()))),
         }

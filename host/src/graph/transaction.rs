@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::{Error, Graph, Result};
-use crate::bolt::client::Flight;
+use crate::bolt::client::{Flight, Most};
 use crate::bolt::{Portion, Request};
 use crate::cypher::{Records, Write};
 use crate::limits::{FOLD_ANSWER_BYTES, TRANSACTION_TIME};
@@ -51,7 +51,7 @@ impl Transaction {
         }
         self.is_open = false;
         let Flight { mut replies, failure } =
-            self.graph.send(&requests, TRANSACTION_TIME, FOLD_ANSWER_BYTES).await?;
+            self.graph.send(&requests, TRANSACTION_TIME, Most::each(FOLD_ANSWER_BYTES)).await?;
         tracing::trace!("{} writes took {:.1?}", requests.len() / 2, began.elapsed());
         match (failure, replies.len().checked_sub(head)) {
             (Some(failure), None) => Err(Error::classify(failure, None).in_bookkeeping()),

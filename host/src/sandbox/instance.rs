@@ -25,6 +25,7 @@ impl Running {
         store.set_hostcall_fuel(limits::GUEST_OUTPUT_BYTES);
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(|store| {
+            crate::allowance::give_way();
             store.data().check_time().map(|()| UpdateDeadline::Continue(1))
         });
         let guest =

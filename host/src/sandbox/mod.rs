@@ -2,6 +2,7 @@
 
 mod attachments;
 mod batch;
+mod compiler;
 mod inspect;
 mod instance;
 mod log;
@@ -9,16 +10,14 @@ mod output;
 mod state;
 mod trap;
 
-use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use wasmtime::component::{Component, Linker};
-use wasmtime::{Cache, CacheConfig, Config, Engine, WasmBacktraceDetails};
+use wasmtime::component::Linker;
 
 pub use self::attachments::Attachments;
+pub use self::compiler::{Compiler, compile};
 use self::instance::Running;
 use self::state::State;
 use crate::limits;
@@ -36,8 +35,6 @@ mod bindings {
 
 /// How often running guest code looks at its deadline.
 const TICK: Duration = Duration::from_millis(50);
-
-static TICKS: AtomicU32 = AtomicU32::new(0);
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -74,48 +71,23 @@ struct Function {
     log: log::Log,
 }
 
-/// Counts ticks, so that a host that was frozen blames no message for the time.
-#[derive(Clone, Copy)]
-struct Stopwatch(u32);
-
-impl Stopwatch {
-    fn start() -> Self {
-        Self(TICKS.load(Ordering::Relaxed))
-    }
-
-    /// The first tick may come at once, so it does not count.
-    fn elapsed(self) -> Duration {
-        TICK * Self::start().0.wrapping_sub(self.0).saturating_sub(1)
-    }
-}
-
 impl Sandbox {
-    /// Compiled code is kept in `cache`, which no one else may be able to write.
-    pub fn new(cache: &Path) -> Result<Self> {
-        let mut cache_config = CacheConfig::new();
-        cache_config.with_directory(cache);
-        let mut config = Config::new();
-        config.cache(Some(Cache::new(cache_config)?)).epoch_interruption(true).wasm_memory64(false);
-        config.wasm_backtrace_details(WasmBacktraceDetails::Enable);
-        let engine = Engine::new(&config)?;
-
+    pub fn new() -> Result<Self> {
+        let engine = compiler::engine()?;
         let ticking = engine.weak();
         std::thread::spawn(move || {
             while let Some(()) = ticking.upgrade().map(|engine| engine.increment_epoch()) {
                 std::thread::sleep(TICK);
-                TICKS.fetch_add(1, Ordering::Relaxed);
             }
         });
         Ok(Self { linker: state::linker(&engine)? })
     }
 
     /// Blocks while it compiles. The functions are listed with no settings.
-    pub fn load(&self, wasm: &[u8], limits: Limits) -> Result<Module> {
+    pub fn load(&self, wasm: &[u8], compiler: &Compiler, limits: Limits) -> Result<Module> {
         inspect::check_file(wasm)?;
         let (wasm, attachments) = Attachments::detach(wasm)?;
-        let component = Component::from_binary(self.linker.engine(), wasm).map_err(|error| {
-            anyhow!("it is damaged, or uses a Wasm feature that is off ({error:#}). Build it again")
-        })?;
+        let component = compiler.component(self.linker.engine(), wasm)?;
         inspect::check_exports(&component)?;
         let linked = self.linker.instantiate_pre(&component).map_err(|error| {
             anyhow!("it needs something that the sandbox does not give ({error:#}). Remove the code that uses it")

@@ -11,7 +11,8 @@ use wasmtime_wasi::p2::bindings::clocks::monotonic_clock::Host as _;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use super::bindings::{Guest, host};
-use super::{Attachments, Function, Limits, Stopwatch, log};
+use super::{Attachments, Function, Limits, log};
+use crate::allowance::thread_cpu;
 use crate::limits;
 use crate::transform::Settings;
 use crate::value::Value;
@@ -19,11 +20,11 @@ use crate::value::Value;
 /// A limit that ended a call.
 #[derive(Debug, thiserror::Error)]
 pub enum Breach {
-    #[error("ran past its time limit of {} ms. Look for an endless loop, or raise --transform-timeout", .0.as_millis())]
+    #[error("ran past its time limit of {} ms. Look for an endless loop, or raise --transform-timeout or the tenant's quota", .0.as_millis())]
     Time(Duration),
-    #[error("tried to sleep past its time limit of {} ms. Remove the wait, or raise --transform-timeout", .0.as_millis())]
+    #[error("tried to sleep past its time limit of {} ms. Remove the wait, or raise --transform-timeout or the tenant's quota", .0.as_millis())]
     Sleep(Duration),
-    #[error("grew past its memory limit of {} MiB. Keep less in memory, or raise --transform-memory", .0 / limits::MIB)]
+    #[error("grew past its memory limit of {} MiB. Keep less in memory, or raise --transform-memory or the tenant's quota", .0 / limits::MIB)]
     Memory(usize),
 }
 
@@ -39,7 +40,10 @@ pub struct State {
     settings: Settings,
     limits: Limits,
     memory_bytes: usize,
-    call: Stopwatch,
+    /// The thread's CPU time as the call began. Going by that, no message is blamed for a frozen
+    /// host or a busy neighbour.
+    began: Duration,
+    slept: Duration,
     log: log::Log,
     stdout: log::Pipe,
     pub stderr: log::Pipe,
@@ -68,7 +72,8 @@ impl State {
             settings: function.settings.clone(),
             limits: function.module.limits,
             memory_bytes: 0,
-            call: Stopwatch::start(),
+            began: Duration::ZERO,
+            slept: Duration::ZERO,
             log: function.log.clone(),
             stdout,
             stderr,
@@ -77,7 +82,7 @@ impl State {
     }
 
     pub fn begin_call(&mut self) {
-        self.call = Stopwatch::start();
+        (self.began, self.slept) = (thread_cpu(), Duration::ZERO);
         self.working_on = None;
         self.stderr.take_tail();
     }
@@ -88,17 +93,18 @@ impl State {
     }
 
     pub fn check_time(&self) -> Result<()> {
-        if self.call.elapsed() < self.limits.time {
-            Ok(())
-        } else {
-            Err(Breach::Time(self.limits.time).into())
-        }
+        if self.has_time() { Ok(()) } else { Err(Breach::Time(self.limits.time).into()) }
     }
 
-    /// Timers are all that a guest can wait for, and no tick interrupts a wait. So none may
-    /// outlast the call.
+    fn has_time(&self) -> bool {
+        thread_cpu() - self.began + self.slept < self.limits.time
+    }
+
+    /// Timers are all that a guest can wait for, and no tick interrupts a wait. So each is paid
+    /// for in advance.
     fn timer(&mut self, nanos: u64) -> Result<(Resource<DynPollable>,)> {
-        if Duration::from_nanos(nanos) >= self.limits.time.saturating_sub(self.call.elapsed()) {
+        self.slept += Duration::from_nanos(nanos);
+        if !self.has_time() {
             return Err(Breach::Sleep(self.limits.time).into());
         }
         Ok((self.clocks().subscribe_duration(nanos)?,))

@@ -10,13 +10,13 @@ use utoipa::ToSchema;
 
 use super::control::Ready;
 use super::slot::{Activity, Slot};
-use super::{Error, Limit, Result, Service};
+use super::{Error, Limit, Result, Tenant};
 use crate::cypher::Level;
 use crate::graph::{self, Graph};
 use crate::limits;
 use crate::message::Message;
-use crate::stream::{self, Failure, Preparer, Sifter, Tolerance};
-use crate::transform::{Output, Transform};
+use crate::stream::{self, Failure, Job, Preparer, Sifter, Tolerance};
+use crate::transform::Output;
 use crate::value::Map;
 
 #[derive(Default, Serialize, Deserialize, ToSchema, clap::Args)]
@@ -56,9 +56,22 @@ pub struct Preview {
     refused: Option<String>,
 }
 
-impl Service {
-    pub async fn check_stream(self: &Arc<Self>, name: &str, check: Check) -> Result<Checked> {
-        let (slot, deadline) = (self.slot(name)?, Instant::now() + check.limit.time());
+impl Tenant {
+    pub(super) async fn check_stream(
+        self: &Arc<Self>,
+        name: &str,
+        check: Check,
+    ) -> Result<Checked> {
+        if self.is_hosted()
+            && check.limit.batch_limit.is_some_and(|count| count.get() > limits::CHECKED_BATCHES)
+        {
+            return Err(Error::invalid(format_args!(
+                "a tenant's check takes at most {} batches",
+                limits::CHECKED_BATCHES
+            )));
+        }
+        let time = self.terms.quotas.query_time(check.limit.time());
+        let (slot, deadline) = (self.slot(name)?, Instant::now() + time);
         slot.require_idle()?;
         let _turn = slot.take_turn().await?;
         slot.require_idle()?;
@@ -75,7 +88,7 @@ impl Service {
         deadline: Instant,
     ) -> Result<Checked> {
         let (spec, count) = (slot.spec(), check.limit.batch_limit.map_or(1, u32::from));
-        let Ready { mut ends, transform, .. } = self.make_ready(slot).await?;
+        let Ready { mut ends, job, .. } = self.make_ready(slot).await?;
         let batching = spec.batching();
         let sampled = async {
             let positions = ends.positions().await?;
@@ -107,26 +120,27 @@ impl Service {
         }
 
         let graph = check.preview.then(|| self.graph_address(spec.graph.as_deref()));
-        inspect(transform, batches, graph.transpose()?).await
+        inspect(job, batches, graph.transpose()?).await
     }
 }
 
 /// Shows what the transform makes of these batches and, given a graph, what that would change.
 pub(super) async fn inspect(
-    transform: Arc<dyn Transform>,
+    job: Job,
     batches: Vec<Vec<Message>>,
     graph: Option<graph::Address>,
 ) -> Result<Checked> {
     let preview = match graph {
-        Some(graph) => Some(preview(graph, transform.clone(), &batches).await?),
+        Some(graph) => Some(preview(graph, job.clone(), &batches).await?),
         None => None,
     };
     let batches = stream::blocking(move || {
-        let mut instance = transform.instantiate()?;
-        batches
-            .iter()
-            .map(|messages| Ok(CheckedBatch::new(messages, instance.apply(messages)?)))
-            .collect::<std::result::Result<_, Failure>>()
+        job.allowance.work(|| {
+            let mut instance = job.transform.instantiate()?;
+            let check =
+                |messages: &Vec<_>| Ok(CheckedBatch::new(messages, instance.apply(messages)?));
+            batches.iter().map(check).collect::<std::result::Result<_, Failure>>()
+        })
     });
     Ok(Checked { batches: batches.await?, preview })
 }
@@ -155,13 +169,9 @@ impl CheckedBatch {
 }
 
 /// The transaction ends with its connection, uncommitted, or with the graph's first refusal.
-async fn preview(
-    address: graph::Address,
-    transform: Arc<dyn Transform>,
-    batches: &[Vec<Message>],
-) -> Result<Preview> {
+async fn preview(address: graph::Address, job: Job, batches: &[Vec<Message>]) -> Result<Preview> {
     let (mut graph, mut preparer, mut preview) =
-        (Graph::open(address).await?, Preparer::new(transform), Preview::default());
+        (Graph::open(address).await?, Preparer::new(job), Preview::default());
     let tolerance = Tolerance { errors: true, unmatched: false };
     graph.begin(limits::TRANSACTION_TIME).await?;
     for messages in batches {

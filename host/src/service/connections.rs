@@ -3,9 +3,13 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::access::Right;
 use super::spec::{check_name, mask, tidy_settings};
-use super::{Broker, Error, Result, Service, Strings};
+use super::tokens::Grant;
+use super::{Broker, Error, Result, Strings, Tenant};
 use crate::catalog::Definition;
+use crate::cypher::Rules;
+use crate::egress::Egress;
 use crate::graph;
 use crate::source::Address;
 
@@ -23,6 +27,12 @@ pub struct Connection {
     /// Never shown again: Kafka client settings, or a graph's `password`.
     #[serde(default)]
     pub credentials: Strings,
+    /// For all streams that write to this graph.
+    #[serde(default)]
+    pub rules: Rules,
+    /// The operator made it for this tenant, so only they can change it. The service sets this.
+    #[serde(default)]
+    pub locked: bool,
 }
 
 impl Definition for Connection {
@@ -39,15 +49,26 @@ impl Connection {
         }
     }
 
-    pub(super) fn graph(&self) -> Result<graph::Address> {
-        graph::Address::server(&self.url, self.credentials.get(PASSWORD).cloned())
+    pub(super) fn graph(&self, egress: Egress) -> Result<graph::Address> {
+        graph::Address::server(&self.url, self.credentials.get(PASSWORD).cloned(), egress)
             .map_err(Error::invalid)
+    }
+
+    fn check_lock(&self, by: &Grant) -> Result<()> {
+        if self.locked {
+            by.require(Right::Host, "change a connection that the operator made")
+        } else {
+            Ok(())
+        }
     }
 
     fn tidy(&mut self) -> Result<()> {
         let (any_topic, mut keys) =
             (["topic".to_owned()], self.configs.keys().chain(self.credentials.keys()));
         match self.broker() {
+            Some(_) if self.rules != Rules::default() => {
+                Err(Error::invalid("rules are for a connection to a graph"))
+            }
             Some((Broker::Kafka, servers)) if servers.contains('/') => {
                 Err(Error::invalid("a connection names no topic; its streams do"))
             }
@@ -59,7 +80,7 @@ impl Connection {
                 Address::pulsar(&url, &any_topic).map(drop).map_err(Error::invalid)
             }
             None if self.configs.is_empty() && keys.all(|key| key == PASSWORD) => {
-                self.graph().map(drop)
+                self.graph(Egress::default()).map(drop)
             }
             _ => Err(Error::invalid(
                 "a graph takes only the credential `password`, and Pulsar takes no settings",
@@ -68,22 +89,38 @@ impl Connection {
     }
 }
 
-impl Service {
+impl Tenant {
     /// With their secrets masked.
-    pub fn connections(&self) -> Result<Vec<(String, Connection)>> {
+    pub(super) fn connections(&self) -> Result<Vec<(String, Connection)>> {
         let mut all = self.catalog.all::<Connection>()?;
         all.iter_mut().for_each(|(_, connection)| mask(&mut connection.credentials));
         Ok(all)
     }
 
     /// A stream that uses it gets the change at its next start.
-    pub fn put_connection(&self, name: &str, mut connection: Connection) -> Result<()> {
+    pub(super) async fn put_connection(
+        &self,
+        name: &str,
+        mut connection: Connection,
+        by: &Grant,
+    ) -> Result<()> {
         check_name(name)?;
         connection.tidy()?;
+        let _turn = self.turn.lock().await;
+        match self.catalog.get::<Connection>(name)? {
+            Some(old) => old.check_lock(by)?,
+            None => super::check_definitions(self.connections()?.len(), "connections")?,
+        }
+        if connection.rules.allow_procedures.is_some() {
+            by.require(Right::Host, "allow procedures")?;
+        }
+        connection.locked = by.tenant != self.name;
         Ok(self.catalog.put(name, &connection)?)
     }
 
-    pub fn remove_connection(&self, name: &str) -> Result<()> {
+    pub(super) async fn remove_connection(&self, name: &str, by: &Grant) -> Result<()> {
+        let _turn = self.turn.lock().await;
+        self.connection(name)?.check_lock(by)?;
         let uses = |used: &Option<String>| used.as_deref() == Some(name);
         if let Some(stream) = self
             .streams()
@@ -95,17 +132,14 @@ impl Service {
                 stream.name
             )));
         }
-        if self.catalog.remove::<Connection>(name)? { Ok(()) } else { Err(no_connection(name)) }
+        Ok(self.catalog.remove::<Connection>(name).map(drop)?)
     }
 
     pub(super) fn connection(&self, name: &str) -> Result<Connection> {
-        let found = self.catalog.all()?.into_iter().find(|(known, _)| known == name);
-        found.map(|(_, connection)| connection).ok_or_else(|| no_connection(name))
+        self.catalog.get(name)?.ok_or_else(|| {
+            Error::NotFound(format!(
+                "there is no connection {name}; add it with `sluicebox connection create`"
+            ))
+        })
     }
-}
-
-fn no_connection(name: &str) -> Error {
-    Error::NotFound(format!(
-        "there is no connection {name}; add it with `sluicebox connection create`"
-    ))
 }

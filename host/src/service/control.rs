@@ -8,12 +8,13 @@ use serde::{Deserialize, Serialize};
 use tracing::Instrument;
 use utoipa::ToSchema;
 
+use super::access::Right;
 use super::slot::{Activity, Run, Slot};
 use super::status::PartitionStatus;
-use super::{Error, Result, Service};
+use super::tokens::Grant;
+use super::{Error, Result, Tenant};
 use crate::source::{Offset, Start, Target};
-use crate::stream::{self, Ends, Progress, Stream};
-use crate::transform::Transform;
+use crate::stream::{self, Ends, Job, Progress, Stream};
 
 /// How many batches to take, and how long to wait for them all.
 #[derive(Clone, Copy, Default, Serialize, Deserialize, ToSchema, clap::Args)]
@@ -44,7 +45,8 @@ pub enum Seek {
 /// All that a stream needs before it can run.
 pub(super) struct Ready {
     pub ends: Ends,
-    pub transform: Arc<dyn Transform>,
+    pub job: Job,
+    owner: Arc<Grant>,
     batch_limit: Option<u64>,
 }
 
@@ -79,10 +81,10 @@ impl Seek {
     }
 }
 
-impl Service {
+impl Tenant {
     /// Its position is fixed before this returns. With a batch limit, it returns when the stream
     /// has stopped again.
-    pub async fn start_stream(self: &Arc<Self>, name: &str, limit: Limit) -> Result<()> {
+    pub(super) async fn start_stream(self: &Arc<Self>, name: &str, limit: Limit) -> Result<()> {
         let (slot, deadline) = (self.slot(name)?, tokio::time::Instant::now() + limit.time());
         match limit {
             Limit { batch_limit: None, timeout: Some(_) } => {
@@ -115,7 +117,7 @@ impl Service {
         Err(Error::Conflict(format!("Starting {consumer} failed: {cause}")))
     }
 
-    pub async fn stop_stream(&self, name: &str) -> Result<()> {
+    pub(super) async fn stop_stream(&self, name: &str) -> Result<()> {
         let slot = self.slot(name)?;
         let _turn = slot.take_turn().await?;
         if slot.stop().await {
@@ -126,7 +128,7 @@ impl Service {
     }
 
     /// Passes over drafts, and streams that are as wanted. One failure does not hold up the rest.
-    pub async fn set_all_running(self: &Arc<Self>, running: bool) -> Result<()> {
+    pub(super) async fn set_all_running(self: &Arc<Self>, running: bool) -> Result<()> {
         let change = async |slot: Arc<Slot>| {
             let is_running = matches!(slot.state().activity, Activity::Running(_));
             match (running, is_running) {
@@ -156,7 +158,7 @@ impl Service {
     }
 
     /// A running stream goes on from the new positions, unless `only_stopped`.
-    pub async fn seek_stream(
+    pub(super) async fn seek_stream(
         self: &Arc<Self>,
         name: &str,
         seek: &Seek,
@@ -183,17 +185,34 @@ impl Service {
     }
 
     pub(super) async fn make_ready(self: &Arc<Self>, slot: &Slot) -> Result<Ready> {
-        let spec = slot.spec();
+        if self.terms.suspended {
+            return Err(Error::Conflict(format!(
+                "the tenant {} is suspended; resume it first",
+                self.name
+            )));
+        }
+        let (spec, owner) = (slot.spec(), self.owner(slot)?);
         self.check_group(&slot.name, &self.resolve(&slot.name, &spec)?)?;
-        let transform = self.transform(&spec).await?;
+        let job = self.job(&spec).await?;
         let mut ends = self.open_ends(&slot.name, &spec).await?;
         match ends.establish(spec.start).await {
-            Ok(_) => Ok(Ready { ends, transform, batch_limit: None }),
+            Ok(_) => Ok(Ready { ends, job, owner, batch_limit: None }),
             Err(failure) => {
                 ends.close().await;
                 Err(failure.into())
             }
         }
+    }
+
+    /// A stream writes with its owner's rights, whoever starts it.
+    fn owner(&self, slot: &Slot) -> Result<Arc<Grant>> {
+        let name = slot.state().record.owner.clone();
+        let may_write = |grant: &Grant| {
+            grant.name_in(&self.name) == name
+                && grant.require(Right::Operate, "").is_ok()
+                && (grant.tenant == self.name || grant.right() == Right::Host)
+        };
+        self.host.grants.matching(may_write).pop().ok_or_else(|| orphaned(slot))
     }
 
     /// Runs the stream in the background. If it is not `ready`, it waits until it can be.
@@ -209,7 +228,7 @@ impl Service {
         let driving = tokio::spawn(
             self.clone().drive(slot.clone(), ready, run.clone(), progress).instrument(slot.span()),
         );
-        let (service, slot, done, span) =
+        let (tenant, slot, done, span) =
             (self.clone(), slot.clone(), run.done.clone(), slot.span());
         let finish = async move {
             let error = driving
@@ -218,9 +237,9 @@ impl Service {
                 .err()
                 .map(|error| error.to_string());
             error.iter().for_each(|error| tracing::error!("stopped: {error}"));
-            if (error.is_some() || !service.closing.is_cancelled())
+            if (error.is_some() || !tenant.closing.is_cancelled())
                 && let Err(unsaved) =
-                    service.update(&slot, |record| (record.running, record.error) = (false, error))
+                    tenant.update(&slot, |record| (record.running, record.error) = (false, error))
             {
                 tracing::error!("the catalog does not know that the stream has stopped: {unsaved}");
             }
@@ -239,7 +258,7 @@ impl Service {
         progress: Arc<Progress>,
     ) -> Result<()> {
         let mut setbacks = 4;
-        let Ready { ends, transform, batch_limit } = loop {
+        let Ready { ends, job, owner, batch_limit } = loop {
             if let Some(ready) = ready.take() {
                 break ready;
             }
@@ -255,18 +274,35 @@ impl Service {
         };
         let mut stream = Stream {
             ends,
-            transform,
+            job,
             batching: slot.spec().batching(),
             writing: slot.spec().writing(),
             aside: slot.spec().aside.of(&slot.name),
             start: slot.spec().start,
             batch_limit,
-            retries: self.defaults.retries,
+            retries: self.host.defaults.retries,
             progress,
-            stop,
+            stop: stop.clone(),
         };
-        let outcome = stream.run().await;
+        let watch = async {
+            owner.ended().await;
+            stop.cancel();
+            std::future::pending().await
+        };
+        let outcome =
+            tokio::select! { biased; never = watch => never, outcome = stream.run() => outcome };
         stream.ends.close().await;
+        if !owner.is_valid() {
+            return Err(orphaned(&slot));
+        }
         outcome.map_err(|failure| Error::Invalid(failure.explain(&slot.name)))
     }
+}
+
+fn orphaned(slot: &Slot) -> Error {
+    Error::Conflict(format!(
+        "its owner, the token {}, is revoked, has expired or may not write. Take it over with: sluicebox stream adopt {}",
+        slot.state().record.owner,
+        slot.name
+    ))
 }

@@ -4,57 +4,88 @@ use std::sync::Arc;
 
 use tracing::Instrument;
 
+use super::access::Right;
 use super::slot::{Activity, Record, Slot};
 use super::spec::check_name;
-use super::{Broker, Error, Result, Saving, Service, StreamSpec, logs};
+use super::tokens::Grant;
+use super::{Broker, Error, Result, Saving, StreamSpec, Tenant, logs};
 use crate::stream;
 
-impl Service {
-    pub async fn save_stream(
+impl Tenant {
+    pub(super) async fn save_stream(
         self: &Arc<Self>,
         name: &str,
         given: StreamSpec,
         saving: Saving,
+        by: &Grant,
     ) -> Result<()> {
         match (self.slot(name), saving) {
             (Ok(_), Saving::Create) => Err(exists(name)),
             (Ok(_), Saving::CreateIfMissing) | (Err(_), Saving::AlterIfPresent) => Ok(()),
             (Ok(slot), _) => {
-                self.change(&slot, given, saving == Saving::Put).instrument(slot.span()).await
+                self.change(&slot, given, saving == Saving::Put, by).instrument(slot.span()).await
             }
             (Err(missing), Saving::Alter) => Err(missing),
-            (Err(_), _) => self.create(name, given).await,
+            (Err(_), _) => self.create(name, given, by).await,
         }
     }
 
     /// Its checkpoints stay, so a stream in the same group carries on from there.
-    pub async fn drop_stream(&self, name: &str) -> Result<()> {
+    pub(super) async fn drop_stream(&self, name: &str) -> Result<()> {
         let slot = self.slot(name)?;
         let _turn = slot.take_turn().await?;
         slot.stop().await;
         self.catalog.remove::<Record>(name)?;
         slot.state().activity = Activity::Absent;
         self.streams.lock().unwrap().remove(name);
-        logs::forget(name);
+        logs::forget(&self.name, Some(name));
         Ok(())
     }
 
-    async fn create(self: &Arc<Self>, name: &str, mut spec: StreamSpec) -> Result<()> {
+    /// A running stream goes on with the new owner's rights.
+    pub(super) async fn adopt_stream(self: &Arc<Self>, name: &str, by: &Grant) -> Result<()> {
+        let slot = self.slot(name)?;
+        let _turn = slot.take_turn().await?;
+        let running = slot.state().record.running;
+        slot.stop().await;
+        self.update(&slot, |record| {
+            (record.owner, record.running) = (by.name_in(&self.name), running)
+        })?;
+        if running {
+            self.launch(&slot, None);
+        }
+        Ok(())
+    }
+
+    async fn create(self: &Arc<Self>, name: &str, mut spec: StreamSpec, by: &Grant) -> Result<()> {
         check_name(name)?;
+        self.check_room(self.slots().len())?;
         self.complete(&mut spec)?;
         self.verify(name, &spec).await?;
         if (spec.broker, spec.draft) == (Some(Broker::Pulsar), None) {
             // Messages that come between now and the start are the stream's.
             self.with_ends(name, &spec, async |ends| ends.establish(spec.start).await).await?;
         }
-        let (record, mut streams) =
-            (Record { spec, running: false, error: None }, self.streams.lock().unwrap());
+        let (record, mut streams) = (
+            Record { spec, running: false, error: None, owner: by.name_in(&self.name) },
+            self.streams.lock().unwrap(),
+        );
         if streams.contains_key(name) {
             return Err(exists(name));
         }
+        self.check_room(streams.len())?;
         self.catalog.put(name, &record)?;
-        streams.insert(name.into(), Slot::new(name.into(), record));
+        streams.insert(name.into(), Slot::new(&self.name, name.into(), record));
         Ok(())
+    }
+
+    fn check_room(&self, streams: usize) -> Result<()> {
+        let most = self.terms.quotas.streams;
+        if streams < most as usize {
+            Ok(())
+        } else {
+            Err(Error::quota("streams", most, "Drop a stream"))
+        }
     }
 
     /// A running stream stops between transactions and goes on as the new one.
@@ -63,6 +94,7 @@ impl Service {
         slot: &Arc<Slot>,
         mut given: StreamSpec,
         whole: bool,
+        by: &Grant,
     ) -> Result<()> {
         let _turn = slot.take_turn().await?;
         let old = slot.spec();
@@ -72,7 +104,18 @@ impl Service {
         if given.servers.is_some() || given.connection.is_some() {
             (kept.servers, kept.connection) = (None, None);
         }
+        // Otherwise anyone who may alter the stream could have its password sent to them.
+        let keeps_secret =
+            given.credentials.is_none() && kept.credentials.iter().any(|kept| !kept.is_empty());
         let mut spec = given.or(kept);
+        if keeps_secret && (&spec.servers, &spec.connection) != (&old.servers, &old.connection) {
+            return Err(Error::invalid(
+                "a stream's credentials go only to the servers that they were given for. Give them again with the new ones",
+            ));
+        }
+        if spec.rules != old.rules {
+            by.require(Right::Administer, "change a stream's rules")?;
+        }
         self.complete(&mut spec)?;
         if spec == old {
             return Ok(());
@@ -80,7 +123,7 @@ impl Service {
         self.verify(&slot.name, &spec).await?;
         let goes_on = slot.state().record.running && spec.draft != Some(true);
         if goes_on {
-            self.transform(&spec).await?;
+            self.job(&spec).await?;
         }
         slot.stop().await;
         let carried = self.carry_positions(&slot.name, &old, &spec).await;

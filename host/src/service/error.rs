@@ -6,8 +6,14 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("the token is missing or wrong. It is in admin.token in the service's data folder")]
+    #[error(
+        "the token is missing or wrong, or has been revoked or has expired. The operator's is in admin.token in the service's data folder"
+    )]
     Unauthorized,
+    #[error("{0}")]
+    Forbidden(String),
+    #[error("{0}")]
+    Quota(String),
     #[error("{0}")]
     Invalid(String),
     #[error("{0}")]
@@ -28,6 +34,19 @@ pub enum Error {
 impl Error {
     pub fn invalid(cause: impl std::fmt::Display) -> Self {
         Self::Invalid(format!("{cause:#}"))
+    }
+
+    /// `way_on` is what the tenant can do about it.
+    pub fn quota(name: &str, value: u32, way_on: &str) -> Self {
+        Self::Quota(format!(
+            "that is past the tenant's quota {name}, which is {value}. {way_on}, or ask the operator to raise it"
+        ))
+    }
+
+    pub(super) fn closing() -> Self {
+        Self::Unavailable(
+            "the service is closing, or the tenant's terms have changed. Connect again".into(),
+        )
     }
 
     pub(super) fn no_stream(name: &str) -> Self {

@@ -7,13 +7,12 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::check::{self, Checked};
-use super::{Error, Result, Seek, Service};
+use super::{Error, Result, Seek, Tenant};
 use crate::graph::{self, Ledger, Summary};
 use crate::letter::Stage;
 use crate::message::Message;
 use crate::source::Target;
-use crate::stream::retry;
-use crate::transform::Transform;
+use crate::stream::{Job, retry};
 
 /// Unless the user says.
 pub const LISTED: usize = 100;
@@ -130,7 +129,7 @@ pub async fn drop(ledger: &mut Ledger, Choice { ids, all }: Choice) -> Result<us
 pub async fn retry(
     ledger: &mut Ledger,
     graph: graph::Address,
-    transform: Arc<dyn Transform>,
+    job: Job,
     Retry { ids, preview }: Retry,
     keeps_unmatched: bool,
 ) -> Result<Retried> {
@@ -141,11 +140,11 @@ pub async fn retry(
             ledger.open_letters(retry::batches(&letters).next().unwrap_or_default()).await?;
         let batches = Vec::from_iter((!first.is_empty()).then_some(first));
         return Ok(Retried {
-            preview: Some(check::inspect(transform, batches, Some(graph)).await?),
+            preview: Some(check::inspect(job, batches, Some(graph)).await?),
             ..Retried::default()
         });
     }
-    let (counts, first) = retry::retry(ledger, transform, &letters, keeps_unmatched).await?;
+    let (counts, first) = retry::retry(ledger, job, &letters, keeps_unmatched).await?;
     Ok(Retried {
         written: counts.messages - counts.dead_letters,
         failed: counts.dead_letters,
@@ -184,22 +183,25 @@ pub fn skipped(halts: Vec<Summary>) -> Result<Vec<Letter>> {
     Ok(halts.into_iter().map(Letter::new).collect())
 }
 
-impl Service {
+impl Tenant {
     /// It needs no broker.
-    pub async fn ledger(&self, stream: &str) -> Result<Ledger> {
+    pub(super) async fn ledger(&self, stream: &str) -> Result<Ledger> {
         self.open_ledger(stream, &self.slot(stream)?.spec()).await
     }
 
-    pub async fn retry_letters(self: &Arc<Self>, stream: &str, request: Retry) -> Result<Retried> {
+    pub(super) async fn retry_letters(
+        self: &Arc<Self>,
+        stream: &str,
+        request: Retry,
+    ) -> Result<Retried> {
         let spec = self.slot(stream)?.spec();
-        let (graph, transform) =
-            (self.graph_address(spec.graph.as_deref())?, self.transform(&spec).await?);
+        let (graph, job) = (self.graph_address(spec.graph.as_deref())?, self.job(&spec).await?);
         let keeps_unmatched = spec.aside.of(stream).tolerance.unmatched;
-        retry(&mut self.ledger(stream).await?, graph, transform, request, keeps_unmatched).await
+        retry(&mut self.ledger(stream).await?, graph, job, request, keeps_unmatched).await
     }
 
     /// The stream stays stopped.
-    pub async fn skip_message(self: &Arc<Self>, stream: &str) -> Result<Vec<Letter>> {
+    pub(super) async fn skip_message(self: &Arc<Self>, stream: &str) -> Result<Vec<Letter>> {
         let slot = self.slot(stream)?;
         let _turn = slot.take_turn().await?;
         slot.require_idle()?;

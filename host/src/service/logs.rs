@@ -6,10 +6,11 @@ use std::sync::Mutex;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Result, Service};
-use crate::limits;
+use super::{Result, Tenant};
+use crate::{limits, printable};
 
-static LOGS: Mutex<BTreeMap<String, VecDeque<LogLine>>> = Mutex::new(BTreeMap::new());
+/// By tenant and stream.
+static LOGS: Mutex<BTreeMap<(String, String), VecDeque<LogLine>>> = Mutex::new(BTreeMap::new());
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct LogLine {
@@ -19,29 +20,32 @@ pub struct LogLine {
     pub text: String,
 }
 
-pub fn record(stream: &str, text: &str) {
+pub fn record(tenant: &str, stream: &str, text: &str) {
     let mut logs = LOGS.lock().unwrap();
-    let lines = logs.entry(stream.into()).or_default();
+    let lines = logs.entry((tenant.into(), stream.into())).or_default();
     let number = lines.back().map_or(1, |line| line.number + 1);
     lines.push_back(LogLine {
         number,
         time: format!("{:.3}", jiff::Timestamp::now()),
-        text: text.into(),
+        text: printable::lines(text, limits::CAUSE_BYTES),
     });
     lines.drain(..lines.len().saturating_sub(limits::STREAM_LOG_LINES));
 }
 
-pub(super) fn forget(stream: &str) {
-    LOGS.lock().unwrap().remove(stream);
+/// With no `stream`, all of the tenant's.
+pub(super) fn forget(tenant: &str, stream: Option<&str>) {
+    LOGS.lock()
+        .unwrap()
+        .retain(|key, _| key.0 != tenant || stream.is_some_and(|stream| key.1 != stream));
 }
 
-impl Service {
-    pub fn stream_logs(&self, name: &str, after: u64) -> Result<Vec<LogLine>> {
+impl Tenant {
+    pub(super) fn stream_logs(&self, name: &str, after: u64) -> Result<Vec<LogLine>> {
         self.slot(name)?;
         Ok(LOGS
             .lock()
             .unwrap()
-            .get(name)
+            .get(&(self.name.clone(), name.into()))
             .into_iter()
             .flatten()
             .filter(|line| line.number > after)

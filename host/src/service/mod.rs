@@ -1,7 +1,9 @@
 //! The service's operations. They do not know through which door a request came.
 //!
-//! An operation must run to its end: doors never drop one that has begun.
+//! A door gets a [`Caller`] for a token, and can reach a tenant only through that. An operation
+//! must run to its end: doors never drop one that has begun.
 
+mod access;
 mod check;
 mod connections;
 mod control;
@@ -11,15 +13,22 @@ pub mod letters;
 pub mod logs;
 mod modules;
 mod opening;
+mod operations;
 mod session;
 mod slot;
 mod spec;
 mod status;
+mod tenant;
+mod tenants;
+mod terms;
+mod tokens;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use anyhow::ensure;
+pub use access::Caller;
+use anyhow::{Context, ensure};
 pub use check::{Check, Checked};
 pub use connections::Connection;
 pub use control::{Limit, Seek};
@@ -27,97 +36,103 @@ pub use error::{Error, Result};
 pub use session::Session;
 pub use spec::{Broker, Saving, StreamSpec, Strings};
 pub use status::{PartitionStatus, StreamStatus};
-use subtle::ConstantTimeEq;
-use tokio_util::sync::CancellationToken;
+pub use tenant::Usage;
+pub use tenants::{Removed, TenantStatus, USUAL_DATABASES};
+pub use terms::{Quotas, Terms, TermsChange, bytes};
+pub use tokens::{IssuedToken, NewToken, Role, Token};
 
-use self::slot::{Record, Slot};
-use crate::catalog::Catalog;
+use self::tenant::Tenant;
+use self::tokens::Grants;
+use crate::catalog::{Catalog, Seal};
 use crate::data::{Folder, TENANT};
-use crate::graph;
 use crate::sandbox::Sandbox;
 use crate::stream::Retries;
+use crate::{graph, limits};
 
 pub const TOKEN_FILE: &str = "admin.token";
+const KEY_FILE: &str = "secret.key";
 
 pub struct Defaults {
+    /// The default tenant's.
     pub graph: graph::Address,
     pub kafka_servers: Option<String>,
     pub pulsar_url: Option<String>,
     pub retries: Retries,
+    pub key_file: Option<PathBuf>,
+    pub allows_unconfined: bool,
+}
+
+/// What all tenants share.
+struct Host {
+    defaults: Defaults,
+    seal: Arc<Seal>,
+    grants: Grants,
+    sandbox: Sandbox,
 }
 
 pub struct Service {
-    defaults: Defaults,
-    data: Folder,
-    /// For at-least-once streams. Its process starts when one needs it.
-    books: graph::Address,
-    catalog: Catalog,
-    token: String,
-    sandbox: Sandbox,
-    modules: modules::Loaded,
-    streams: Mutex<BTreeMap<String, Arc<Slot>>>,
-    /// Streams that stop because of this start again with the next process.
-    closing: CancellationToken,
+    /// The default tenant, which is the operator's. Its catalog lists the others.
+    own: Arc<Tenant>,
+    hosted: Mutex<BTreeMap<String, Arc<Tenant>>>,
+    /// Puts the operator's changes in order.
+    turn: tokio::sync::Mutex<()>,
 }
 
 impl Service {
-    /// Starts the streams that were running, without waiting for their brokers or graphs.
     pub fn open(data: Folder, defaults: Defaults) -> anyhow::Result<Arc<Self>> {
-        let token = data.secret(TOKEN_FILE, || {
-            format!("{:032x}{:032x}", rand::random::<u128>(), rand::random::<u128>())
-        })?;
+        let secret = data.secret(TOKEN_FILE, tokens::new_secret)?;
         ensure!(
-            token.len() >= 16,
+            secret.len() >= 16,
             "the token in {TOKEN_FILE} is shorter than 16 characters; delete the file to get a new one"
         );
-        let catalog = Catalog::open(&data, TENANT)?;
-        let slots = catalog
-            .all::<Record>()?
-            .into_iter()
-            .map(|(name, record)| (name.clone(), Slot::new(name, record)));
-        let service = Arc::new(Self {
-            streams: Mutex::new(slots.collect()),
-            sandbox: Sandbox::new(&data.cache()?.path)?,
-            books: graph::Address::embedded(data.books(TENANT)?),
-            modules: Default::default(),
-            closing: CancellationToken::new(),
+        let key_file = defaults.key_file.clone().unwrap_or_else(|| data.path.join(KEY_FILE));
+        let seal = Arc::new(Seal::open(&key_file, !Catalog::exists(&data))?);
+        let host = Host {
             defaults,
-            data,
-            catalog,
-            token,
-        });
-        service
-            .slots()
-            .iter()
-            .filter(|slot| slot.state().record.running)
-            .for_each(|slot| _ = service.launch(slot, None));
-        Ok(service)
-    }
-
-    /// The one check that every door makes.
-    pub fn authorize(&self, token: &str) -> Result<()> {
-        if token.as_bytes().ct_eq(self.token.as_bytes()).into() {
-            Ok(())
-        } else {
-            Err(Error::Unauthorized)
+            seal: seal.clone(),
+            grants: Grants::default(),
+            sandbox: Sandbox::new()?,
+        };
+        host.grants.add_admin(&secret);
+        let terms = Terms { any_group: true, quotas: Quotas::none(), ..Terms::default() };
+        let own = Tenant::open(host.into(), TENANT, terms, data)?;
+        let (hosted, service) = (
+            own.catalog.all::<Terms>()?,
+            Self { own, hosted: Mutex::default(), turn: Default::default() },
+        );
+        if !hosted.is_empty() {
+            service.check_confinement()?;
         }
+        for (name, terms) in hosted {
+            service
+                .open_tenant(&name, terms)
+                .with_context(|| format!("cannot open tenant {name}"))?;
+        }
+        if seal.has_old_keys() {
+            service.reseal()?;
+            tracing::info!(
+                "All is encrypted with the first key in {}. Its other lines can go.",
+                key_file.display()
+            );
+        }
+        Ok(service.into())
     }
 
     /// Lets every stream finish its open transaction.
     pub async fn close(&self) {
-        self.closing.cancel();
-        for slot in self.slots() {
-            slot.stop().await;
-        }
-        self.defaults.graph.close().await;
-        self.books.close().await;
+        let _turn = self.turn.lock().await;
+        futures_util::future::join_all(self.all().iter().map(|tenant| tenant.close())).await;
     }
 
-    fn slots(&self) -> Vec<Arc<Slot>> {
-        self.streams.lock().unwrap().values().cloned().collect()
+    /// The default tenant comes first.
+    fn all(&self) -> Vec<Arc<Tenant>> {
+        [&self.own].into_iter().chain(self.hosted.lock().unwrap().values()).cloned().collect()
     }
+}
 
-    fn slot(&self, name: &str) -> Result<Arc<Slot>> {
-        self.streams.lock().unwrap().get(name).cloned().ok_or_else(|| Error::no_stream(name))
+fn check_definitions(count: usize, kind: &str) -> Result<()> {
+    if count < limits::DEFINITIONS {
+        return Ok(());
     }
+    Err(Error::Conflict(format!("a tenant may have {count} {kind}, and no more. Remove one")))
 }

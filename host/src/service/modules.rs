@@ -2,19 +2,28 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
-use super::{Error, Result, Service, StreamSpec};
+use super::terms::{bytes, finite};
+use super::{Error, Result, StreamSpec, Tenant};
 use crate::catalog::ModuleVersion;
+use crate::cypher::Rules;
 use crate::message::Message;
-use crate::sandbox::{Limits, Module};
+use crate::sandbox::{Compiler, Limits, Module};
+use crate::stream::Job;
 use crate::transform::{Fault, Instance, Output, Settings, Transform};
-use crate::{builtin, stream, toolchain};
+use crate::{builtin, limits, stream, toolchain};
 
 /// A module's latest version.
 type Latest = Arc<Mutex<Arc<Module>>>;
 
-/// Those compiled since the service started. Its lock also puts changes to modules in order.
-pub type Loaded = tokio::sync::Mutex<HashMap<String, Latest>>;
+#[derive(Default)]
+pub struct Loaded {
+    /// Those compiled since the tenant was opened. Its lock also puts changes to modules in order.
+    latest: tokio::sync::Mutex<HashMap<String, Latest>>,
+    /// A tenant builds one module at a time.
+    building: tokio::sync::Mutex<()>,
+}
 
 /// A function of whichever version is the latest when a batch comes.
 #[derive(Clone)]
@@ -53,12 +62,12 @@ impl Instance for Follower {
     }
 }
 
-impl Service {
-    pub fn modules(&self) -> Result<Vec<ModuleVersion>> {
+impl Tenant {
+    pub(super) fn modules(&self) -> Result<Vec<ModuleVersion>> {
         Ok(self.catalog.modules()?)
     }
 
-    pub fn module(&self, name: &str) -> Result<ModuleVersion> {
+    pub(super) fn module(&self, name: &str) -> Result<ModuleVersion> {
         self.modules()?
             .into_iter()
             .find(|module| module.name == name)
@@ -66,10 +75,11 @@ impl Service {
     }
 
     /// The same bytes again make no new version.
-    pub async fn upload_module(
+    pub(super) async fn upload_module(
         self: &Arc<Self>,
         name: &str,
-        wasm: Vec<u8>,
+        script: Option<String>,
+        content: Vec<u8>,
     ) -> Result<ModuleVersion> {
         if name == "builtin"
             || !(1..=200).contains(&name.len())
@@ -79,35 +89,25 @@ impl Service {
                 "a module's name has letters, digits, `_` and `-`, and is not `builtin`; give another with --name",
             ));
         }
+        let wasm = match script {
+            Some(file) => self.build(name, move || toolchain::lone_script(&file, content)).await?,
+            None => content,
+        };
+        self.check_module_room(name, &wasm)?;
         let (module, wasm) = self.compile(name, wasm).await?;
-        let mut loaded = self.modules.lock().await;
+        let mut loaded = self.modules.latest.lock().await;
         if self.catalog.wasm(name, 0)?.as_ref() != Some(&wasm) {
+            self.check_module_room(name, &wasm)?;
             self.check_users(name, &module.functions)?;
-            tokio::task::block_in_place(|| {
-                self.catalog.push_module(name, &module.functions, &wasm)
-            })?;
+            self.catalog.push_module(name, &module.functions, &wasm)?;
             install(&mut loaded, name, module);
         }
         self.module(name)
     }
 
-    /// `file` is the script's name, which says its language.
-    pub async fn upload_script(
-        self: &Arc<Self>,
-        name: &str,
-        file: String,
-        text: Vec<u8>,
-    ) -> Result<ModuleVersion> {
-        let built = stream::blocking(move || toolchain::lone_script(&file, text)).await;
-        let wasm = built.map_err(|cause| {
-            Error::invalid(format_args!("cannot build the module {name}: {cause:#}"))
-        })?;
-        self.upload_module(name, wasm).await
-    }
-
     /// Forgets the latest version.
-    pub async fn roll_module_back(self: &Arc<Self>, name: &str) -> Result<ModuleVersion> {
-        let mut loaded = self.modules.lock().await;
+    pub(super) async fn roll_module_back(self: &Arc<Self>, name: &str) -> Result<ModuleVersion> {
+        let mut loaded = self.modules.latest.lock().await;
         let latest = self.module(name)?;
         let wasm = self
             .catalog
@@ -120,8 +120,8 @@ impl Service {
         self.module(name)
     }
 
-    pub async fn remove_module(&self, name: &str) -> Result<()> {
-        let mut loaded = self.modules.lock().await;
+    pub(super) async fn remove_module(&self, name: &str) -> Result<()> {
+        let mut loaded = self.modules.latest.lock().await;
         self.module(name)?;
         self.check_users(name, &[])?;
         self.catalog.cut_module(name, 0)?;
@@ -129,9 +129,21 @@ impl Service {
         Ok(())
     }
 
-    pub(super) async fn transform(
+    pub(super) async fn job(self: &Arc<Self>, spec: &StreamSpec) -> Result<Job> {
+        let connection = spec.graph.as_deref().map(|name| self.connection(name)).transpose()?;
+        let rules =
+            connection.map(|connection| connection.rules).unwrap_or_default().narrowed(&spec.rules);
+        Ok(Job {
+            transform: self.transform(spec, &rules).await?,
+            rules,
+            allowance: self.allowance.clone(),
+        })
+    }
+
+    async fn transform(
         self: &Arc<Self>,
         spec: &StreamSpec,
+        rules: &Rules,
     ) -> Result<Arc<dyn Transform>> {
         let (written, settings) = (
             spec.transform.as_deref().unwrap_or_default(),
@@ -139,7 +151,7 @@ impl Service {
         );
         let (name, function) = match written.split_once('.') {
             Some(("builtin", name)) => {
-                return builtin::load(name, &settings).map_err(Error::invalid);
+                return builtin::load(name, &settings, rules).map_err(Error::invalid);
             }
             Some(parts) => parts,
             None => {
@@ -148,7 +160,7 @@ impl Service {
                 )));
             }
         };
-        let mut loaded = self.modules.lock().await;
+        let mut loaded = self.modules.latest.lock().await;
         if !loaded.contains_key(name) {
             let wasm = self.catalog.wasm(name, 0)?.ok_or_else(|| no_module(name))?;
             install(&mut loaded, name, self.compile(name, wasm).await?.0);
@@ -165,14 +177,49 @@ impl Service {
     }
 
     async fn compile(self: &Arc<Self>, name: &str, wasm: Vec<u8>) -> Result<(Module, Vec<u8>)> {
-        let service = self.clone();
-        let compiled = stream::blocking(move || {
-            service.sandbox.load(&wasm, Limits::DEFAULT).map(|module| (module, wasm))
-        })
-        .await;
-        compiled.map_err(|cause| {
+        let (tenant, quotas) = (self.clone(), self.terms.quotas);
+        let compiler = Compiler {
+            cache: self.data.cache().map_err(anyhow::Error::from)?,
+            cache_mib: quotas.storage_mib.min(limits::CACHE_MIB),
+            cores: finite(quotas.cores).map(u32::from),
+            cpu_seconds: quotas.compile_seconds,
+        };
+        let limits = Limits {
+            time: Duration::from_millis(quotas.guest_time_ms.into()),
+            memory_bytes: bytes(quotas.guest_memory_mib),
+        };
+        self.build(name, move || Ok((tenant.host.sandbox.load(&wasm, &compiler, limits)?, wasm)))
+            .await
+    }
+
+    /// Most of the work is a child's, so all the time that it takes counts as CPU.
+    async fn build<T: Send + 'static>(
+        &self,
+        name: &str,
+        work: impl FnOnce() -> anyhow::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (_turn, began) = (self.modules.building.lock().await, Instant::now());
+        let built = stream::blocking(work).await;
+        self.allowance.spend(|spent| spent.cpu_seconds += began.elapsed().as_secs_f64());
+        built.map_err(|cause| {
             Error::invalid(format_args!("cannot use the module {name}: {cause:#}"))
         })
+    }
+
+    fn check_module_room(&self, name: &str, wasm: &[u8]) -> Result<()> {
+        let (quotas, others) = (
+            self.terms.quotas,
+            self.modules()?.iter().filter(|module| module.name != name).count(),
+        );
+        if self.is_hosted() && wasm.len() > bytes(quotas.module_mib) {
+            Err(Error::quota("module_mib", quotas.module_mib, "Make the module smaller"))
+        } else if others >= quotas.modules as usize {
+            Err(Error::quota("modules", quotas.modules, "Remove a module"))
+        } else if self.catalog.module_bytes()? as usize + wasm.len() > bytes(quotas.storage_mib) {
+            Err(Error::quota("storage_mib", quotas.storage_mib, "Remove a module"))
+        } else {
+            Ok(())
+        }
     }
 
     /// Fails if a running stream uses a function of the module that is not among these.

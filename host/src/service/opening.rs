@@ -1,15 +1,13 @@
 //! From a stream's definition to its source and its graph.
 
-use crate::stream::Writing;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Broker, Error, Result, Service, StreamSpec, Strings};
-use crate::data::TENANT;
+use super::{Broker, Error, Result, StreamSpec, Strings, Tenant};
 use crate::graph::{self, Graph, Ledger};
 use crate::source::{self, Address, Source, kafka};
-use crate::stream::{self, Batching, Ends, Failure};
+use crate::stream::{self, Batching, Ends, Failure, Writing};
 
 /// The group that Memgraph's streams have by default.
 const MEMGRAPH_GROUP: &str = "mg_consumer";
@@ -45,7 +43,7 @@ impl StreamSpec {
     }
 }
 
-impl Service {
+impl Tenant {
     pub(super) fn resolve(&self, name: &str, spec: &StreamSpec) -> Result<Resolved> {
         let required = |clause| Error::invalid(format_args!("Config {clause} is required."));
         let topics = spec.topics.clone().ok_or_else(|| required("TOPICS"))?;
@@ -73,12 +71,12 @@ impl Service {
 
         let (default, new, flag): (_, fn(_, _) -> _, _) = match broker {
             Broker::Kafka => (
-                &self.defaults.kafka_servers,
+                &self.host.defaults.kafka_servers,
                 Address::kafka,
                 "BOOTSTRAP_SERVERS, or start the service with --kafka-bootstrap-servers",
             ),
             Broker::Pulsar => (
-                &self.defaults.pulsar_url,
+                &self.host.defaults.pulsar_url,
                 Address::pulsar,
                 "SERVICE_URL, or start the service with --pulsar-service-url",
             ),
@@ -86,7 +84,13 @@ impl Service {
         let servers = servers.or(default.clone()).ok_or_else(|| {
             unreachable(broker, name, format_args!("there is no address; give {flag}"))
         })?;
-        let group = spec.group.clone().unwrap_or_else(|| stream::default_group(name));
+        let group = spec.group.clone().unwrap_or_else(|| stream::default_group(&self.name, name));
+        if !self.terms.any_group && !self.is_own_group(&group) {
+            return Err(Error::Forbidden(format!(
+                "this tenant's groups must start with `{}`. Leave the group out, or ask the operator for --any-group",
+                stream::default_group(&self.name, "")
+            )));
+        }
         let address = new(&servers, &topics).map_err(Error::invalid)?;
         let letter_topic = spec.aside.of(name).topic;
         letter_topic
@@ -103,6 +107,10 @@ impl Service {
             settings,
             in_default_group: spec.group.is_none(),
         })
+    }
+
+    pub(super) fn is_own_group(&self, group: &str) -> bool {
+        group.starts_with(&stream::default_group(&self.name, ""))
     }
 
     /// Two streams in one group would each get only part of a topic that both read.
@@ -123,7 +131,9 @@ impl Service {
     }
 
     pub(super) fn graph_address(&self, connection: Option<&str>) -> Result<graph::Address> {
-        connection.map_or(Ok(self.defaults.graph.clone()), |name| self.connection(name)?.graph())
+        connection.map_or(Ok(self.graph.clone()), |name| {
+            self.connection(name)?.graph(self.egress.clone())
+        })
     }
 
     pub(super) async fn open_source(
@@ -137,14 +147,15 @@ impl Service {
         let settings = kafka::Settings::new(&settings).map_err(Error::invalid)?;
         let options = source::Options {
             group,
-            forerunner: in_default_group.then_some(MEMGRAPH_GROUP),
+            forerunner: (in_default_group && self.terms.any_group).then_some(MEMGRAPH_GROUP),
             stream_id,
             settings,
             until_end: false,
             at_least_once,
+            egress: self.egress.clone(),
         };
-        let service = self.clone();
-        stream::blocking(move || address.open(options, &service.data)).await.map_err(|error| {
+        let tenant = self.clone();
+        stream::blocking(move || address.open(options, &tenant.data)).await.map_err(|error| {
             match error {
                 source::Error::NoTopic { ref topic, .. } => Error::Unavailable(format!(
                     "{} cannot find topic {topic}: {error}",
@@ -172,7 +183,7 @@ impl Service {
         let resolved = self.resolve(name, spec)?;
         let books = Graph::open_if(resolved.at_least_once.then(|| self.books.clone())).await?;
         let graph = Graph::open(self.graph_address(spec.graph.as_deref())?).await?;
-        Ok(Ledger::new(graph, books, TENANT, &resolved.group, resolved.address.to_string()))
+        Ok(Ledger::new(graph, books, &self.name, &resolved.group, resolved.address.to_string()))
     }
 
     pub(super) async fn open_ends(self: &Arc<Self>, name: &str, spec: &StreamSpec) -> Result<Ends> {

@@ -1,18 +1,22 @@
-//! One client's Cypher, on its way to the service's graph.
+//! One client's Cypher, on its way to the tenant's graph.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Error, Result, Service};
+use super::access::Right;
+use super::{Caller, Error, Result, bytes};
 use crate::bolt::Rows;
 use crate::graph::Graph;
 use crate::value::Map;
 use crate::{cypher, limits};
 
+const WRITE: &str = "run Cypher that writes";
+
 pub struct Session {
-    pub service: Arc<Service>,
+    pub caller: Caller,
     graph: Option<Graph>,
     transaction: Transaction,
+    /// The audit log has the first write of each session.
+    has_written: bool,
 }
 
 #[derive(PartialEq)]
@@ -25,8 +29,8 @@ enum Transaction {
 }
 
 impl Session {
-    pub fn new(service: Arc<Service>) -> Self {
-        Self { service, graph: None, transaction: Transaction::None }
+    pub fn new(caller: Caller) -> Self {
+        Self { caller, graph: None, transaction: Transaction::None, has_written: false }
     }
 
     pub fn is_in_transaction(&self) -> bool {
@@ -44,7 +48,9 @@ impl Session {
     pub async fn commit(&mut self) -> Result<()> {
         match (std::mem::replace(&mut self.transaction, Transaction::None), &mut self.graph) {
             (Transaction::None, _) => Err(Error::invalid("No current transaction to commit.")),
-            (Transaction::Open, Some(graph)) => Ok(graph.commit().await?),
+            (Transaction::Open, Some(graph)) => {
+                self.caller.read(Right::Operate, WRITE, async { Ok(graph.commit().await?) }).await
+            }
             _ => Ok(()),
         }
     }
@@ -57,14 +63,44 @@ impl Session {
     }
 
     pub async fn query(&mut self, text: &str, parameters: Map, limit: Duration) -> Result<Rows> {
+        let (caller, writes) = (self.caller.clone(), !cypher::only_reads(text));
+        let (right, action) =
+            if writes { (Right::Operate, WRITE) } else { (Right::View, "read the graph") };
+        // A graph rolls back what is dropped, so a statement need not run to its end.
+        let result = tokio::select! {
+            result = caller.read(right, action, self.send(text, writes, parameters, limit)) => result,
+            ended = caller.ended() => Err(ended),
+        };
+        if writes && !self.has_written {
+            caller.note(WRITE, "", &result);
+            self.has_written = result.is_ok();
+        }
+        result
+    }
+
+    async fn send(
+        &mut self,
+        text: &str,
+        writes: bool,
+        parameters: Map,
+        limit: Duration,
+    ) -> Result<Rows> {
+        let (tenant, quotas) = (&self.caller.tenant, self.caller.quotas());
+        let text = match self.caller.grant.right() {
+            Right::Host => text.into(),
+            _ => tenant.allowance.work(|| cypher::vetted(text)).map_err(|cause| {
+                Error::Forbidden(format!("only the operator may run this statement: {cause}"))
+            })?,
+        };
         let graph = match &mut self.graph {
             Some(graph) => graph,
-            none => none.insert(Graph::open(self.service.graph_address(None)?).await?),
+            none => none.insert(Graph::open(tenant.graph.clone()).await?),
         };
-        if self.transaction == Transaction::Announced && !cypher::only_reads(text) {
-            graph.begin(limits::TRANSACTION_TIME).await?;
+        graph.result_bytes = bytes(quotas.result_mib);
+        if self.transaction == Transaction::Announced && writes {
+            graph.begin(quotas.query_time(limits::TRANSACTION_TIME)).await?;
             self.transaction = Transaction::Open;
         }
-        Ok(graph.query(text, parameters, limit).await?)
+        Ok(graph.query(&text, parameters, quotas.query_time(limit)).await?)
     }
 }

@@ -16,6 +16,13 @@ pub struct Record {
     pub running: bool,
     /// Why it stopped by itself.
     pub error: Option<String>,
+    /// The token with whose rights it writes. A record of format 1 is the admin token's.
+    #[serde(default = "admin")]
+    pub owner: String,
+}
+
+fn admin() -> String {
+    super::tokens::ADMIN.into()
 }
 
 impl Definition for Record {
@@ -23,6 +30,7 @@ impl Definition for Record {
 }
 
 pub struct Slot {
+    tenant: String,
     pub name: String,
     /// Held by each operation that changes or reads the stream, so others do not wait for it.
     turn: tokio::sync::Mutex<()>,
@@ -52,9 +60,14 @@ pub struct Run {
 }
 
 impl Slot {
-    pub fn new(name: String, record: Record) -> Arc<Self> {
+    pub fn new(tenant: &str, name: String, record: Record) -> Arc<Self> {
         let state = State { record, activity: Activity::Idle, progress: Arc::default() };
-        Arc::new(Self { name, turn: Default::default(), state: state.into() })
+        Arc::new(Self {
+            tenant: tenant.into(),
+            name,
+            turn: Default::default(),
+            state: state.into(),
+        })
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -102,6 +115,6 @@ impl Slot {
 
     /// What is logged within it goes to this stream's log too.
     pub fn span(&self) -> tracing::Span {
-        tracing::error_span!("stream", stream = %self.name)
+        tracing::error_span!("stream", tenant = %self.tenant, stream = %self.name)
     }
 }

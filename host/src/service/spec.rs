@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Error, Result};
+use crate::cypher::Rules;
 use crate::source::{Start, kafka};
 use crate::stream::AsideOptions;
 
@@ -57,7 +58,7 @@ pub struct StreamSpec {
     pub settings: Option<Strings>,
     /// The name of a connection to a graph. Default: the service's graph.
     pub graph: Option<String>,
-    /// Kafka's consumer group or Pulsar's subscription. Default: `sluicebox.default.NAME`.
+    /// Kafka's consumer group or Pulsar's subscription. Default: `sluicebox.TENANT.NAME`.
     pub group: Option<String>,
     /// Where to start if there is no position yet.
     pub start: Option<Start>,
@@ -73,6 +74,9 @@ pub struct StreamSpec {
     pub max_rate: Option<u32>,
     /// Makes the indexes that statements lack, where otherwise they are only named.
     pub create_indexes: Option<bool>,
+    /// Narrows what its statements may do. Changing them takes an administrator.
+    #[serde(default)]
+    pub rules: Rules,
     /// Kafka client settings.
     pub configs: Option<Strings>,
     /// Kafka client settings that are never shown again.
@@ -111,6 +115,7 @@ impl StreamSpec {
             batch_interval,
             max_rate,
             create_indexes,
+            rules,
             configs,
             credentials,
             draft
@@ -133,6 +138,11 @@ impl StreamSpec {
                 .any(|given| !given.is_empty())
         {
             return Err(Error::invalid("CONFIGS and CREDENTIALS are only for Kafka"));
+        }
+        if self.rules.allow_procedures.is_some() {
+            return Err(Error::invalid(
+                "procedures are allowed on a connection to a graph, by the operator, and not on a stream",
+            ));
         }
         let mut credentials = self.credentials.clone().unwrap_or_default();
         tidy_settings(self.configs.as_mut().unwrap_or(&mut Strings::new()), &mut credentials)?;
@@ -181,4 +191,16 @@ pub(super) fn check_name(name: &str) -> Result<()> {
         return Ok(());
     }
     Err(Error::invalid("a name must have 1 to 200 bytes, and no control character"))
+}
+
+/// For names that also go into paths, groups and the audit log.
+pub(super) fn check_plain_name(name: &str) -> Result<()> {
+    let is_plain =
+        |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"_-".contains(&byte);
+    if (1..=63).contains(&name.len()) && name.bytes().all(is_plain) {
+        return Ok(());
+    }
+    Err(Error::invalid(
+        "the name of a tenant or a token has 1 to 63 lower-case letters, digits, `_` and `-`",
+    ))
 }

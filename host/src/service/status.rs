@@ -6,7 +6,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::slot::{Activity, Slot};
-use super::{Result, Service, StreamSpec};
+use super::{Result, StreamSpec, Tenant};
 use crate::message::{Partition, Position, SourceKind};
 use crate::source::{Start, Target};
 use crate::stream::{Counts, Ends, StatementPlan};
@@ -17,6 +17,8 @@ pub struct StreamStatus {
     /// `draft`, `stopped`, `failed`, `running`, `waiting` (for a broker or a graph) or `checking`.
     pub state: &'static str,
     pub running: bool,
+    /// The token with whose rights it writes.
+    pub owner: String,
     /// What it is waiting for, or why it failed.
     pub error: Option<String>,
     /// With defaults filled in, and secrets masked.
@@ -69,23 +71,23 @@ impl StreamStatus {
     }
 }
 
-impl Service {
+impl Tenant {
     /// Asks no broker and no graph, so a stream that is not running shows no partitions.
-    pub fn streams(&self) -> Vec<StreamStatus> {
+    pub(super) fn streams(&self) -> Vec<StreamStatus> {
         self.slots().iter().map(|slot| self.status(slot)).collect()
     }
 
     /// The same for one stream.
-    pub fn stream(&self, name: &str) -> Result<StreamStatus> {
+    pub(super) fn stream(&self, name: &str) -> Result<StreamStatus> {
         self.slot(name).map(|slot| self.status(&slot))
     }
 
     /// Also says if a stopped stream's transform would keep it from starting.
-    pub async fn stream_with_advice(self: &Arc<Self>, name: &str) -> Result<StreamStatus> {
+    pub(super) async fn stream_with_advice(self: &Arc<Self>, name: &str) -> Result<StreamStatus> {
         let mut status = self.stream(name)?;
         if status.state == "stopped" {
             status.error = self
-                .transform(&status.definition)
+                .job(&status.definition)
                 .await
                 .err()
                 .map(|cause| format!("it cannot start yet: {cause}"));
@@ -94,7 +96,7 @@ impl Service {
     }
 
     /// Also looks up where a stopped stream stands.
-    pub async fn show_stream(self: &Arc<Self>, name: &str) -> Result<StreamStatus> {
+    pub(super) async fn show_stream(self: &Arc<Self>, name: &str) -> Result<StreamStatus> {
         let status = self.stream_with_advice(name).await?;
         if !matches!(status.state, "stopped" | "failed") {
             return Ok(status);
@@ -156,6 +158,7 @@ impl Service {
             state,
             running: is_live || state == "checking",
             error,
+            owner: record.owner,
             definition: record.spec.or(defaults).masked(),
             counts: progress.counts(),
             rate: if is_live { progress.rate() } else { 0 },

@@ -8,6 +8,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::{Source, file, kafka, pulsar};
 use crate::data::Folder;
+use crate::egress::Egress;
 
 const FORMS: &str = "kafka://host:9092/topic[,topic] or pulsar://host:6650/topic[,topic]";
 
@@ -29,6 +30,7 @@ pub struct Options {
     pub settings: kafka::Settings,
     pub until_end: bool,
     pub at_least_once: bool,
+    pub egress: Egress,
 }
 
 impl Address {

@@ -131,6 +131,11 @@ pub trait Source: Send + Sync {
     /// this does not wait, and its failure loses nothing.
     fn acknowledge(&self, _: &Positions, _graph_id: &str) {}
 
+    /// Removes the group from the broker. It must have no member.
+    fn delete_group(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Sends the last acknowledgement, and leaves the group.
     fn close(&self) {}
 }

@@ -23,7 +23,7 @@ impl Stream {
         experience: &mut Experience,
     ) -> Result<bool, Failure> {
         let (stop, size, mut preparer) =
-            (self.stop.clone(), self.batching.size, Preparer::new(self.transform.clone()));
+            (self.stop.clone(), self.batching.size, Preparer::new(self.job.clone()));
         let mut committer = self.committer();
         while let Some(batch) = await_next(&mut input, &mut committer, &stop).await? {
             let mut sifter = committer.sifter(&batch.messages);

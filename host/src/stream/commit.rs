@@ -3,13 +3,14 @@
 
 use std::sync::Arc;
 
-use tokio::task::{JoinHandle, block_in_place};
+use tokio::task::JoinHandle;
 use tracing::Instrument;
 
 use super::aside::Excess;
 use super::indexes::Indexes;
 use super::sift::Sifter;
 use super::{Aside, Counts, Failure, Progress, Writing, blocking, joined};
+use crate::allowance::Allowance;
 use crate::cypher::{self, Fold, Footprint, Level, Next, Repeater, Schema, Statement, Unfolded};
 use crate::graph::{self, Closed, Committed, Entry, Error, Ledger, Transaction};
 use crate::message::Message;
@@ -20,6 +21,7 @@ pub struct Committer<'a> {
     /// Told of positions and dead letters. A retry of dead letters has none.
     source: Option<Arc<dyn Source>>,
     pub progress: Arc<Progress>,
+    allowance: Arc<Allowance>,
     pub writing: Writing,
     pub aside: Aside,
     pub indexes: Indexes,
@@ -70,6 +72,7 @@ impl<'a> Committer<'a> {
         ledger: &'a mut Ledger,
         source: Option<Arc<dyn Source>>,
         progress: Arc<Progress>,
+        allowance: Arc<Allowance>,
         writing: Writing,
         aside: Aside,
     ) -> Self {
@@ -78,6 +81,7 @@ impl<'a> Committer<'a> {
             ledger,
             source,
             progress,
+            allowance,
             writing,
             aside,
             doubts: false,
@@ -167,6 +171,7 @@ impl<'a> Committer<'a> {
             unmatched: written.unmatched.len() as u64,
             ..counts
         };
+        let allowance = self.allowance.clone();
         let task = async move {
             // If the process dies from here on, the next one finds the new positions in the graph.
             let committed = committing.await?;
@@ -174,6 +179,7 @@ impl<'a> Committer<'a> {
                 super::acknowledge(&*source, &progress, &committed);
                 aside.report(&entry.letters);
             }
+            allowance.spend(|spent| spent.messages += counts.messages);
             progress.add(counts);
             Ok(committed)
         };
@@ -233,7 +239,7 @@ impl<'a> Committer<'a> {
                 continue;
             }
             self.settle().await?;
-            let (writes, shared) = block_in_place(|| self.repeater.writes(statements, *level));
+            let (writes, shared) = self.allowance.work(|| self.repeater.writes(statements, *level));
             transaction.queue(writes);
             written.levels[0] += (statements.len() - shared) as u64;
             written.levels[1] += shared as u64;
@@ -268,9 +274,10 @@ impl<'a> Committer<'a> {
         let mut fold = Fold::new(statements, schema, self.ledger.dialect(), before.as_ref());
         let mut results = Vec::new();
         loop {
-            match block_in_place(|| {
-                fold.advance(&std::mem::take(&mut results), self.committing.is_some())
-            }) {
+            match self
+                .allowance
+                .work(|| fold.advance(&std::mem::take(&mut results), self.committing.is_some()))
+            {
                 Ok(Next::Send(writes)) => match transaction.send(writes).await {
                     Err(Error::Statement { .. }) if fold.has_presumed() => {
                         self.may_presume = false;

@@ -30,7 +30,7 @@ pub use batch::Batching;
 pub use failure::Failure;
 pub use pace::Writing;
 pub use plans::{Plans, StatementPlan};
-pub use prepare::{Preparer, dry_run};
+pub use prepare::{Job, Preparer, dry_run};
 pub use progress::{Counts, Progress};
 pub use sift::Sifter;
 use tokio::task::JoinHandle;
@@ -43,7 +43,6 @@ use self::writer::Experience;
 use crate::graph::{Committed, Ledger, Summary};
 use crate::message::{Positions, positions_after};
 use crate::source::{Source, Start, Target};
-use crate::transform::Transform;
 
 /// The longest that a blocked stage takes to notice that it is no longer wanted.
 const POLL: Duration = Duration::from_millis(100);
@@ -59,7 +58,7 @@ pub struct Ends {
 
 pub struct Stream {
     pub ends: Ends,
-    pub transform: Arc<dyn Transform>,
+    pub job: Job,
     pub batching: Batching,
     pub writing: Writing,
     pub aside: Aside,
@@ -199,6 +198,7 @@ impl Stream {
             &mut self.ends.ledger,
             source,
             self.progress.clone(),
+            self.job.allowance.clone(),
             self.writing,
             self.aside.clone(),
         )
@@ -265,8 +265,8 @@ async fn joined<T>(task: JoinHandle<T>) -> T {
 }
 
 /// Each stream has its own, so streams never rebalance each other.
-pub fn default_group(name: &str) -> String {
-    format!("sluicebox.{}.{name}", crate::data::TENANT)
+pub fn default_group(tenant: &str, name: &str) -> String {
+    format!("sluicebox.{tenant}.{name}")
 }
 
 /// Hosts may share a group only if this is the same. It leaves out the transform's content, so

@@ -1,9 +1,7 @@
 //! How much goes into a transaction, and how soon.
 
 use std::num::NonZeroU32;
-use std::time::{Duration, Instant};
-
-use tokio_util::sync::CancellationToken;
+use std::time::Duration;
 
 use super::commit::Written;
 use crate::cypher::Level;
@@ -86,27 +84,5 @@ impl Pace {
     pub fn note_too_large(&mut self, messages: usize) {
         self.bearable = self.bearable.min(messages / 2);
         self.messages = self.messages.min(self.bearable);
-    }
-}
-
-/// Keeps a stage to the stream's rate. Time in which it had nothing to do earns it no burst.
-pub struct Throttle {
-    rate: Option<NonZeroU32>,
-    free_at: Instant,
-}
-
-impl Throttle {
-    pub fn new(rate: Option<NonZeroU32>) -> Self {
-        Self { rate, free_at: Instant::now() }
-    }
-
-    /// Waits until these messages may go on. False if the stream is stopped first.
-    pub async fn admit(&mut self, messages: u64, stop: &CancellationToken) -> bool {
-        if let Some(rate) = self.rate {
-            let start = self.free_at.max(Instant::now());
-            self.free_at = start + Duration::from_secs(messages) / rate.get();
-            stop.run_until_cancelled(tokio::time::sleep_until(start.into())).await;
-        }
-        !stop.is_cancelled()
     }
 }

@@ -5,21 +5,30 @@ use std::sync::Arc;
 use super::batch::Batching;
 use super::sift::{Piece, Sifter};
 use super::{Failure, Tolerance};
-use crate::cypher::{Level, QueryCache, Statement};
+use crate::allowance::Allowance;
+use crate::cypher::{Level, QueryCache, Rules, Statement};
 use crate::letter::{Stage, Verdict};
 use crate::message::Message;
 use crate::source::Reader;
 use crate::transform::{Emitted, Fault, Instance, Output, Transform};
 
+/// A transform, and the terms on which it runs.
+#[derive(Clone)]
+pub struct Job {
+    pub transform: Arc<dyn Transform>,
+    pub rules: Rules,
+    pub allowance: Arc<Allowance>,
+}
+
 pub struct Preparer {
-    transform: Arc<dyn Transform>,
+    job: Job,
     instance: Option<Box<dyn Instance>>,
     queries: QueryCache,
 }
 
 impl Preparer {
-    pub fn new(transform: Arc<dyn Transform>) -> Self {
-        Self { transform, instance: None, queries: QueryCache::default() }
+    pub fn new(job: Job) -> Self {
+        Self { instance: None, queries: QueryCache::new(job.rules.clone()), job }
     }
 
     /// Call it when a result is thrown away, or the instance would remember a lost write.
@@ -39,7 +48,16 @@ impl Preparer {
         if messages.is_empty() {
             return Ok(Default::default());
         }
-        let mut instance = self.instance.take().map_or_else(|| self.transform.instantiate(), Ok)?;
+        self.job.allowance.clone().work(|| self.apply(messages, level))
+    }
+
+    fn apply(
+        &mut self,
+        messages: &[Message],
+        level: Option<Level>,
+    ) -> Result<(Output, Vec<Statement>), Fault> {
+        let mut instance =
+            self.instance.take().map_or_else(|| self.job.transform.instantiate(), Ok)?;
         let mut output = instance.apply(messages)?;
         let mut rejections = std::mem::take(&mut output.rejections);
         let read =
@@ -75,11 +93,11 @@ impl Preparer {
 /// Shows what a stream would write for a reader's messages, with no graph. Blocks.
 pub fn dry_run<E: From<Failure>>(
     reader: &mut dyn Reader,
-    transform: Arc<dyn Transform>,
+    job: Job,
     batching: Batching,
     mut show: impl FnMut(&[Message], Output, Vec<Statement>) -> Result<(), E>,
 ) -> Result<(), E> {
-    let mut preparer = Preparer::new(transform);
+    let mut preparer = Preparer::new(job);
     loop {
         let (batch, ending) = batching.gather(reader, || true);
         let mut sifter = Sifter::new(&batch.messages, Tolerance::default(), None);

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use super::commit::Committer;
-use super::prepare::Preparer;
+use super::prepare::{Job, Preparer};
 use super::{Aside, Counts, Failure, Progress, Tolerance, Writing, careful};
 use crate::graph::{Entry, Ledger, Summary};
 use crate::letter::{DeadLetter, Stage};
 use crate::limits;
-use crate::transform::Transform;
 
 const BATCH_SIZE: usize = 1000;
 
@@ -28,7 +27,7 @@ pub fn batches(letters: &[Summary]) -> impl Iterator<Item = &[Summary]> {
 /// Those that fail again stay, with their new cause, and the first of them is returned.
 pub async fn retry(
     ledger: &mut Ledger,
-    transform: Arc<dyn Transform>,
+    job: Job,
     letters: &[Summary],
     keeps_unmatched: bool,
 ) -> Result<(Counts, Option<DeadLetter>), Failure> {
@@ -36,8 +35,9 @@ pub async fn retry(
     let unmatched = keeps_unmatched || letters.iter().any(|letter| letter.stage == Stage::Match);
     let aside = Aside { tolerance: Tolerance { errors: true, unmatched }, ..Aside::default() };
     let (progress, mut preparer, mut first) =
-        (Arc::<Progress>::default(), Preparer::new(transform), None);
-    let mut committer = Committer::new(ledger, None, progress.clone(), Writing::DEFAULT, aside);
+        (Arc::<Progress>::default(), Preparer::new(job.clone()), None);
+    let mut committer =
+        Committer::new(ledger, None, progress.clone(), job.allowance, Writing::DEFAULT, aside);
     for batch in batches(letters) {
         let messages = committer.ledger.open_letters(batch).await?;
         if messages.is_empty() {

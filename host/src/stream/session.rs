@@ -7,15 +7,16 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use super::batch::{Batch, Batching, Ending};
-use super::pace::Throttle;
 use super::prepare::Preparer;
 use super::sift::Sifter;
 use super::writer::{Experience, Prepared};
 use super::{Failure, POLL, Progress, Stream, Tolerance, joined, queue, spawn_blocking};
+use crate::allowance::Allowance;
 use crate::cypher::Level;
 use crate::limits;
-use crate::message::Position;
+use crate::message::{Message, Position};
 use crate::source::{self, Reader, Start};
+use crate::throttle::Throttle;
 
 pub enum End {
     Finished,
@@ -41,8 +42,18 @@ impl Stream {
             .map_or(u64::MAX, |limit| limit.saturating_sub(progress.counts().batches));
 
         let fetching = spawn_blocking({
-            let over = over.clone();
-            move || fetch(reader, batching, left, Throttle::new(rate), &fetched, &progress, &over)
+            let (over, allowance) = (over.clone(), self.job.allowance.clone());
+            move || {
+                fetch(
+                    reader,
+                    batching,
+                    left,
+                    (&Throttle::new(rate), &allowance),
+                    &fetched,
+                    &progress,
+                    &over,
+                )
+            }
         });
         let drained = if experience.suspects > 0 {
             self.write_carefully(to_prepare, experience).await
@@ -80,7 +91,7 @@ impl Stream {
     ) -> Result<bool, Failure> {
         let (prepared, to_write) = queue::bounded(limits::PREPARED_QUEUE_BYTES);
         let (preparer, tolerance, level, ended) = (
-            Preparer::new(self.transform.clone()),
+            Preparer::new(self.job.clone()),
             self.aside.tolerance,
             self.writing.level,
             over.clone(),
@@ -124,7 +135,7 @@ fn fetch(
     mut reader: Box<dyn Reader>,
     batching: Batching,
     mut batches_left: u64,
-    mut throttle: Throttle,
+    (throttle, allowance): (&Throttle, &Allowance),
     output: &queue::Sender<Batch>,
     progress: &Arc<Progress>,
     over: &CancellationToken,
@@ -138,7 +149,15 @@ fn fetch(
         progress.saw_ends(ends);
         batches_left -= u64::from(!batch.messages.is_empty());
         // The writer keeps the rate too. This keeps the queues from holding hours of work.
-        Handle::current().block_on(throttle.admit(batch.messages.len() as u64, over));
+        for throttle in [throttle, &allowance.messages] {
+            Handle::current().block_on(throttle.admit(batch.messages.len() as u64, over));
+        }
+        let bytes = |message: &Message| {
+            [&message.key, &message.payload].into_iter().flatten().map(Vec::len).sum::<usize>()
+        };
+        allowance.spend(|spent| {
+            spent.bytes_read += batch.messages.iter().map(bytes).sum::<usize>() as u64
+        });
         let weight = batch.weight;
         let unwanted = !batch.positions.is_empty() && !output.send(batch, weight);
         if let Some(ending) =

@@ -7,13 +7,14 @@ use tokio_util::sync::CancellationToken;
 use super::aside::Excess;
 use super::batch::Batch;
 use super::commit::Committer;
-use super::pace::{Pace, Throttle};
+use super::pace::Pace;
 use super::sift::Piece;
 use super::{Counts, Failure, Stream, queue};
 use crate::cypher::{self, Statement};
 use crate::graph::{self, Entry};
 use crate::limits;
 use crate::message::positions_after;
+use crate::throttle::Throttle;
 
 /// How often a stream with nothing to write looks for a seek, a wipe or an outage.
 const IDLE_CHECK: Duration = Duration::from_secs(3);
@@ -104,7 +105,7 @@ impl Stream {
 impl Writer<'_> {
     async fn run(&mut self) -> Result<(), Failure> {
         let writing = self.committer.writing;
-        let mut throttle = Throttle::new(writing.most_rate);
+        let throttle = Throttle::new(writing.most_rate);
         // This is done by the time that the first batch is there.
         let _ = self.committer.schema().await?;
         while let Some(first) = await_next(&mut self.input, &mut self.committer, &self.stop).await?

@@ -30,7 +30,7 @@ pub async fn execute(
     let statement = tokenize(text)
         .and_then(|tokens| parse::statement(text, &tokens, &parameters))
         .map_err(Error::invalid)?;
-    let service = session.service.clone();
+    let caller = session.caller.clone();
     match statement {
         Statement::Call(call) => return procedures::call(session, call, parameters, limit).await,
         _ if session.is_in_transaction() => {
@@ -38,14 +38,14 @@ pub async fn execute(
                 "Stream queries are not allowed in multicommand transactions. Turn on autocommit, or use `session.run`",
             ));
         }
-        Statement::Save(name, spec, saving) => service.save_stream(&name, *spec, saving).await?,
-        Statement::Drop { name, if_present } => match service.drop_stream(&name).await {
+        Statement::Save(name, spec, saving) => caller.save_stream(&name, *spec, saving).await?,
+        Statement::Drop { name, if_present } => match caller.drop_stream(&name).await {
             Err(Error::NotFound(_)) if if_present => {}
             other => other?,
         },
-        Statement::Start(name, limit) => service.start_stream(&name, limit).await?,
-        Statement::Stop(name) => service.stop_stream(&name).await?,
-        Statement::All { running } => service.set_all_running(running).await?,
+        Statement::Start(name, limit) => caller.start_stream(&name, limit).await?,
+        Statement::Stop(name) => caller.stop_stream(&name).await?,
+        Statement::All { running } => caller.set_all_running(running).await?,
         Statement::Show => {
             let columns = [
                 "name",
@@ -56,10 +56,10 @@ pub async fn execute(
                 "owner",
                 "is running",
             ];
-            return Ok(table(columns, service.streams().into_iter().map(shown)));
+            return Ok(table(columns, caller.streams().await?.into_iter().map(shown)));
         }
         Statement::Check(name, check) => {
-            let batches = service.check_stream(&name, check).await?.batches;
+            let batches = caller.check_stream(&name, check).await?.batches;
             if let Some(rejection) = batches.iter().find_map(|batch| batch.rejected.first()) {
                 return Err(Error::invalid(rejection));
             }
@@ -72,7 +72,7 @@ pub async fn execute(
     Ok(Rows::default())
 }
 
-fn shown(StreamStatus { name, definition, running, .. }: StreamStatus) -> [Value; 7] {
+fn shown(StreamStatus { name, definition, running, owner, .. }: StreamStatus) -> [Value; 7] {
     let [interval, size] = [definition.batch_interval, definition.batch_size]
         .map(|number| number.map(|number| i64::from(number.get())).into());
     let kind = format!("{:?}", definition.broker.unwrap_or_default()).to_lowercase();
@@ -82,7 +82,7 @@ fn shown(StreamStatus { name, definition, running, .. }: StreamStatus) -> [Value
         interval,
         size,
         definition.transform.into(),
-        Value::Null,
+        owner.into(),
         running.into(),
     ]
 }

@@ -185,6 +185,11 @@ impl Reader<'_> {
             spec.max_rate = Some(self.count_or_zero()?);
         } else if parser.eat("CREATE_INDEXES") {
             spec.create_indexes = Some(true);
+        } else if parser.eat("ONLY_LABELS") {
+            spec.rules.only_labels =
+                Some(if parser.eat("*") { vec!["*".into()] } else { self.several(Self::name)? });
+        } else if parser.eat("DELETES") {
+            spec.rules.no_deletes = Some(self.one_of([("FORBIDDEN", true), ("ALLOWED", false)])?);
         } else if parser.eat("DRAFT") {
             spec.draft = Some(true);
         } else {

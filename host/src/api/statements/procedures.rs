@@ -1,12 +1,11 @@
 //! The `mg.*` procedures.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::{parse::Call, table};
 use crate::bolt::Rows;
 use crate::cypher::tokenize;
-use crate::service::{Broker, Error, Result, Seek, Service, Session, StreamSpec, Strings};
+use crate::service::{Broker, Caller, Error, Result, Seek, Session, StreamSpec, Strings};
 use crate::value::Value::{Int, Text};
 use crate::value::{Map, Value};
 
@@ -50,7 +49,7 @@ pub async fn call(
         }
         _ => {}
     }
-    let all = run(&session.service, &name, &arguments).await?;
+    let all = run(&session.caller, &name, &arguments).await?;
     let all = all.ok_or_else(|| {
         Error::invalid(format_args!("the arguments do not fit mg.{name}{signature}"))
     })?;
@@ -80,25 +79,25 @@ pub async fn call(
 
     // The graph works out what follows, over the rows as a parameter.
     let item = |(index, column): (usize, &crate::value::Text)| {
-        format!("_sluicebox_row[{index}] AS `{}`", column.replace('`', "``"))
+        format!("_mg_row[{index}] AS `{}`", column.replace('`', "``"))
     };
     let items: Vec<_> = rows.columns.iter().enumerate().map(item).collect();
     let head = if items.is_empty() {
         String::new()
     } else {
-        format!("UNWIND $_sluicebox_rows AS _sluicebox_row WITH {} ", items.join(", "))
+        format!("UNWIND $_mg_rows AS _mg_row WITH {} ", items.join(", "))
     };
     let tokens = tokenize(&rest).map_err(Error::invalid)?;
     let only_filters = tokens[0].is("WHERE") && !tokens.iter().any(|token| token.is("RETURN"));
-    let given = ("_sluicebox_rows".into(), rows.records.into_iter().map(Value::List).collect());
+    let given = ("_mg_rows".into(), rows.records.into_iter().map(Value::List).collect());
     let text = format!("{head}{rest}{}", if only_filters { " RETURN *" } else { "" });
     session.query(&text, parameters.iter().cloned().chain([given]).collect(), limit).await
 }
 
 /// Columns are in alphabetical order. Nothing if the arguments do not fit.
-async fn run(service: &Arc<Service>, name: &str, arguments: &[Value]) -> Result<Option<Rows>> {
-    let definition = |stream: &str, broker| -> Result<StreamSpec> {
-        let definition = service.stream(stream)?.definition;
+async fn run(caller: &Caller, name: &str, arguments: &[Value]) -> Result<Option<Rows>> {
+    let definition = async |stream: &str, broker| -> Result<StreamSpec> {
+        let definition = caller.stream(stream).await?.definition;
         if definition.broker == Some(broker) {
             Ok(definition)
         } else {
@@ -112,7 +111,7 @@ async fn run(service: &Arc<Service>, name: &str, arguments: &[Value]) -> Result<
     Ok(Some(match (name, arguments) {
         ("kafka_stream_info", [Text(stream)]) => {
             let StreamSpec { servers, configs, group, credentials, topics, .. } =
-                definition(stream, Broker::Kafka)?;
+                definition(stream, Broker::Kafka).await?;
             let columns =
                 ["bootstrap_servers", "configs", "consumer_group", "credentials", "topics"];
             table(
@@ -121,21 +120,21 @@ async fn run(service: &Arc<Service>, name: &str, arguments: &[Value]) -> Result<
             )
         }
         ("pulsar_stream_info", [Text(stream)]) => {
-            let StreamSpec { servers, topics, .. } = definition(stream, Broker::Pulsar)?;
+            let StreamSpec { servers, topics, .. } = definition(stream, Broker::Pulsar).await?;
             table(["service_url", "topics"], [[servers.into(), list(topics)]])
         }
         ("kafka_set_stream_offset", [Text(stream), Int(offset)]) => {
-            definition(stream, Broker::Kafka)?;
+            definition(stream, Broker::Kafka).await?;
             let seek = match offset {
                 -1 => Seek::Beginning,
                 -2 => Seek::End,
                 _ => Seek::Offsets(vec![offset.to_string()]),
             };
-            service.seek_stream(stream, &seek, true).await.map(|_| Rows::default())?
+            caller.seek_stream(stream, &seek, true).await.map(|_| Rows::default())?
         }
         ("transformations", []) => {
             let mut all = vec![("builtin.cypher".to_owned(), "builtin".to_owned())];
-            for module in service.modules()? {
+            for module in caller.modules().await? {
                 all.extend(module.functions.iter().map(|function| {
                     (format!("{}.{function}", module.name), format!("{}.wasm", module.name))
                 }));
@@ -158,7 +157,7 @@ async fn run(service: &Arc<Service>, name: &str, arguments: &[Value]) -> Result<
             table(["is_editable", "is_write", "name", "path", "signature"], PROCEDURES.map(row))
         }
         // An upload takes effect at once, so there is never anything to load.
-        ("load", [Text(module)]) => service.module(module).map(|_| Rows::default())?,
+        ("load", [Text(module)]) => caller.module(module).await.map(|_| Rows::default())?,
         ("load_all", []) => Rows::default(),
         _ => return Ok(None),
     }))

@@ -88,6 +88,7 @@ impl Parser<'_> {
 
     fn merge(&mut self) -> Result<Clause> {
         let pattern = self.pattern(None)?;
+        self.notes.open_merge |= pattern.is_open();
         let (mut on_create, mut on_match) = (Vec::new(), Vec::new());
         loop {
             if self.eat("ON CREATE SET") {

@@ -31,14 +31,31 @@ pub struct Notes {
     pub(super) fixed_parameter: bool,
     /// The statement asks for the time at which it began.
     pub(super) reads_clock: bool,
-    /// The `)` of each MATCH pattern that any node fits, and its variable.
-    pub(super) bare_nodes: Vec<(usize, Option<usize>)>,
+    /// Each MATCH with patterns that any node fits.
+    pub(super) open_matches: Vec<OpenMatch>,
+    /// A MERGE has such a pattern.
+    pub(super) open_merge: bool,
+    /// Those of node patterns.
+    pub(super) labels: IndexSet<Text>,
+    /// Node patterns with no label.
+    pub(super) unlabelled: usize,
+    /// A relationship has a variable length.
+    pub(super) wanders: bool,
     /// The last RETURN outside subqueries.
     pub(super) last_return: Option<usize>,
     /// The first WITH outside subqueries that has DISTINCT or aggregates.
     pub(super) first_merging_with: Option<usize>,
     /// Those before it that keep only the variables that they list.
     pub(super) listing_withs: Vec<usize>,
+}
+
+#[derive(Debug)]
+pub(super) struct OpenMatch {
+    /// The `(` of each such pattern's first node.
+    pub starts: Vec<usize>,
+    /// The clause's WHERE, if it has one.
+    pub filter: Option<usize>,
+    pub last: usize,
 }
 
 pub fn parse(source: &str, tokens: &[Token]) -> Result<Parsed> {

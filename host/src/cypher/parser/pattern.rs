@@ -1,6 +1,6 @@
 //! Patterns of nodes and relationships.
 
-use super::{Parser, Result};
+use super::{OpenMatch, Parser, Result};
 use crate::cypher::Kind;
 use crate::cypher::ast::{Clause, Direction, Element, Expr, Link, Operator, Pattern};
 use crate::value::Text;
@@ -8,9 +8,19 @@ use crate::value::Text;
 impl Parser<'_> {
     /// What follows MATCH. A WHERE inside a node joins the clause's own.
     pub(super) fn match_clause(&mut self, optional: bool) -> Result<Clause> {
-        let mut filters = Vec::new();
-        let patterns = self.list(|parser| parser.pattern(Some(&mut filters)))?;
+        let (mut filters, mut starts) = (Vec::new(), Vec::new());
+        let patterns = self.list(|parser| {
+            let start = parser.at;
+            let pattern = parser.pattern(Some(&mut filters))?;
+            starts
+                .extend(pattern.is_open().then(|| start + 2 * usize::from(pattern.path.is_some())));
+            Ok(pattern)
+        })?;
+        let filter = self.sees("WHERE").then_some(self.at);
         filters.extend(self.after("WHERE", Self::expression)?);
+        if !starts.is_empty() {
+            self.notes.open_matches.push(OpenMatch { starts, filter, last: self.at - 1 });
+        }
         let filter = if filters.len() > 1 {
             Some(Expr::Operation(Operator::And, filters))
         } else {
@@ -23,29 +33,22 @@ impl Parser<'_> {
     pub(super) fn pattern(&mut self, mut filters: Option<&mut Vec<Expr>>) -> Result<Pattern> {
         let path = self.peek(1).is("=").then(|| self.variable()).transpose()?;
         self.at += usize::from(path.is_some());
-        let start = self.at;
         let mut pattern = Pattern { path, nodes: Vec::new(), links: Vec::new() };
-        let mut filtered = false;
         loop {
             self.expect("(")?;
             let mut node = self.element("&")?;
             self.properties(&mut node)?;
             if let Some(filters) = filters.as_mut().filter(|_| self.eat("WHERE")) {
                 filters.push(self.expression()?);
-                filtered = true;
             }
             self.expect(")")?;
+            self.notes.labels.extend(node.names.iter().cloned());
+            self.notes.unlabelled += usize::from(node.names.is_empty());
             pattern.nodes.push(node);
             if !self.sees_link(0) {
                 break;
             }
             pattern.links.push(self.link()?);
-        }
-        if let ([node], true) = (&pattern.nodes[..], filters.is_some() && !filtered)
-            && node.names.is_empty()
-            && node.properties.is_empty()
-        {
-            self.notes.bare_nodes.push((self.at - 1, node.variable.map(|_| start + 1)));
         }
         Ok(pattern)
     }
@@ -76,6 +79,7 @@ impl Parser<'_> {
         if self.eat("[") {
             element = self.element("|")?;
             steps = self.after("*", Self::steps)?;
+            self.notes.wanders |= steps.is_some();
             self.properties(&mut element)?;
             self.expect("]")?;
         }

@@ -28,13 +28,17 @@ impl Context for Execution<'_> {
 
     fn step(&self) -> Result<()> {
         let steps = self.steps.replace(self.steps.get().wrapping_add(1));
-        if steps.is_multiple_of(256) && Instant::now() > self.deadline {
-            return fail(
+        // One step can make a long list, so under a cap each is looked at.
+        if !steps.is_multiple_of(256) && self.gauge.is_none() {
+            return Ok(());
+        }
+        match Instant::now() {
+            now if now > self.deadline => fail(
                 "ClientError.Transaction.TransactionTimedOut",
                 "the transaction ran out of time",
-            );
+            ),
+            now => self.gauge.map_or(Ok(()), |gauge| gauge.check_growth(now)),
         }
-        Ok(())
     }
 
     fn property(&self, entity: &Value, key: &str) -> Result<Value> {

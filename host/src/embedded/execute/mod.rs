@@ -13,6 +13,7 @@ use std::collections::HashSet;
 use std::time::Instant;
 
 use super::check::Checked;
+use super::gauge::Gauge;
 use super::store::Store;
 use crate::bolt::Rows;
 use crate::cypher::ast::{Clause, Imports, Query, Variable};
@@ -30,6 +31,7 @@ struct Execution<'a> {
     parameters: &'a Map,
     began: jiff::Timestamp,
     deadline: Instant,
+    gauge: Option<&'a Gauge>,
     steps: Cell<u32>,
 }
 
@@ -38,17 +40,27 @@ pub fn run(
     store: &Store,
     parameters: &Map,
     deadline: Instant,
+    gauge: Option<&Gauge>,
 ) -> Result<Rows> {
-    let execution =
-        Execution { store, parameters, began: jiff::Timestamp::now(), deadline, steps: 0.into() };
+    let execution = Execution {
+        store,
+        parameters,
+        began: jiff::Timestamp::now(),
+        deadline,
+        gauge,
+        steps: 0.into(),
+    };
     let empty = vec![None; statement.names.len()];
     let rows = execution.query(&statement.query, |_| empty.clone(), &empty)?;
     let columns = columns(&statement.query);
-    let record =
-        |row: &Row| values(row, &columns).iter().map(|value| store.fill_in(value)).collect();
+    let record = |row: &Row| {
+        execution
+            .step()
+            .map(|()| values(row, &columns).iter().map(|value| store.fill_in(value)).collect())
+    };
     Ok(Rows {
         columns: columns.iter().map(|variable| statement.names[*variable].clone()).collect(),
-        records: if columns.is_empty() { Vec::new() } else { rows.iter().map(record).collect() },
+        records: rows.iter().filter(|_| !columns.is_empty()).map(record).collect::<Result<_>>()?,
         changes: store.take_changes(),
     })
 }

@@ -55,7 +55,11 @@ impl Store {
         })
     }
 
-    /// Call it between transactions, before the process ends.
+    pub fn bytes(&self) -> u64 {
+        self.disk.folder.bytes()
+    }
+
+    /// Shortens the log. Call it between transactions.
     pub fn tidy(&self) {
         self.disk.tidy();
     }

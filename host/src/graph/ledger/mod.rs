@@ -13,8 +13,8 @@ use std::time::Duration;
 pub use self::closing::{Closed, Entry};
 pub use self::letters::Summary;
 use super::{Error, Graph, Result, Transaction};
-use crate::bolt::Failure;
 use crate::bolt::client::Connection;
+use crate::bolt::{Failure, Rows};
 use crate::cypher::{Dialect, Write};
 use crate::limits::TRANSACTION_TIME;
 use crate::message::{Partition, Position, Positions};
@@ -34,6 +34,8 @@ const ESTABLISH: &str = "UNWIND $all AS p MERGE (c:_Sluicebox {_sluicebox_key: p
 const MOVE: &str = "SET c._sluicebox_next = p.next, c._sluicebox_identity = p.identity";
 const SOURCE: &str = "MATCH (c:_SluiceboxCheckpoint) WHERE c._sluicebox_key STARTS WITH $prefix
     RETURN c._sluicebox_source ORDER BY c._sluicebox_at DESC LIMIT 1";
+const ERASE: &str = "MATCH (c:_Sluicebox) WHERE c._sluicebox_key STARTS WITH $prefix
+    WITH c LIMIT 10000 DELETE c RETURN count(*)";
 const FIND: &str = "UNWIND $all AS p MATCH (c:_Sluicebox {_sluicebox_key: p.key})";
 const REPORT: &str = "RETURN p.index, c._sluicebox_next, c._sluicebox_identity";
 const CLAIM: &str = "SET c._sluicebox_owner = $owner, c._sluicebox_epoch = c._sluicebox_epoch + 1,
@@ -79,6 +81,17 @@ impl Committed {
 
 fn random_id() -> Text {
     uuid::Uuid::new_v4().simple().to_string().into()
+}
+
+impl Graph {
+    /// Deletes all checkpoints and dead letters of a tenant.
+    pub async fn erase_bookkeeping(&mut self, tenant: &str) -> Result<()> {
+        let prefix: Map = [("prefix", format!("[{},", serde_json::json!(tenant)).into())].into();
+        let deleted_any =
+            |rows: Rows| rows.records.first().is_some_and(|row| row[..] != [Value::Int(0)]);
+        while deleted_any(self.run(ERASE, prefix.clone(), TRANSACTION_TIME).await?) {}
+        Ok(())
+    }
 }
 
 impl Ledger {

@@ -47,7 +47,7 @@ impl Kafka {
                 .map(|entry| partition(topic, entry.id()))
                 .collect()),
             Some(Code::UnknownTopicOrPartition | Code::UnknownTopic) => Err(Error::NoTopic {
-                broker: format!("Kafka at {}", self.brokers),
+                broker: format!("Kafka at {}", self.maker.brokers),
                 topic: topic.into(),
             }),
             Some(code) => {

@@ -3,35 +3,27 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use rdkafka::ClientContext;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::message::{DeliveryResult, Header, OwnedHeaders};
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer as _, ProducerContext};
 
+use super::client::Context;
 use super::{Error, Kafka, Result};
 use crate::limits::CONNECT_TIME;
 use crate::message::Message;
 
-pub type Producer = BaseProducer<Deliveries>;
+pub type Producer = BaseProducer<Context>;
 
 /// The first that failed.
 #[derive(Default)]
 pub struct Deliveries(Mutex<Option<KafkaError>>);
 
-impl ClientContext for Deliveries {
-    fn log(&self, _: rdkafka::config::RDKafkaLogLevel, _: &str, line: &str) {
-        tracing::debug!("Kafka producer: {line}");
-    }
-
-    fn error(&self, _: KafkaError, _: &str) {}
-}
-
-impl ProducerContext for Deliveries {
+impl ProducerContext for Context {
     type DeliveryOpaque = ();
 
     fn delivery(&self, result: &DeliveryResult, (): ()) {
         if let Err((error, _)) = result {
-            self.0.lock().unwrap().get_or_insert_with(|| error.clone());
+            self.deliveries.0.lock().unwrap().get_or_insert_with(|| error.clone());
         }
     }
 }
@@ -45,7 +37,7 @@ impl Kafka {
             while producer.in_flight_count() > 0 {
                 producer.poll(Duration::from_millis(1));
             }
-            let failure = producer.context().0.lock().unwrap().take();
+            let failure = producer.context().deliveries.0.lock().unwrap().take();
             failure.map_or(Ok(producer), Err)
         });
         *kept = Some(sent.map_err(|error| {
@@ -61,8 +53,9 @@ impl Kafka {
     }
 
     fn new_producer(&self) -> rdkafka::error::KafkaResult<Producer> {
-        let mut config = self.config.clone();
-        config
+        let mut maker = self.maker.clone();
+        maker
+            .config
             .set("acks", "all")
             .set("linger.ms", "0")
             .set("queue.buffering.max.messages", "0")
@@ -70,7 +63,7 @@ impl Kafka {
             .set("message.max.bytes", "67108864")
             .remove("fetch.max.bytes")
             .set("message.timeout.ms", CONNECT_TIME.as_millis().to_string());
-        config.create_with_context(Deliveries::default())
+        maker.make(Producer::client)
     }
 }
 

@@ -6,24 +6,23 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use rdkafka::config::RDKafkaLogLevel;
+use rdkafka::TopicPartitionList;
+use rdkafka::admin::{AdminClient, AdminOptions};
 use rdkafka::consumer::{BaseConsumer, Consumer as _, ConsumerContext};
-use rdkafka::error::KafkaError;
+use rdkafka::error::RDKafkaErrorCode as Code;
 use rdkafka::types::RDKafkaRespErr;
-use rdkafka::{ClientContext, TopicPartitionList};
 
+use super::client::Context;
 use super::{Error, Kafka, Result};
 use crate::limits;
 
-pub type Consumer = BaseConsumer<Membership>;
+pub type Consumer = BaseConsumer<Context>;
 
 #[derive(Default)]
 pub struct Membership {
     /// Topics and partition numbers. Nothing during a rebalance.
     pub share: Mutex<Option<Vec<(String, i32)>>>,
     rebalances: AtomicU64,
-    /// The client's own words on its latest failure. They name the address that it tried.
-    pub trouble: Mutex<Option<String>>,
 }
 
 impl Membership {
@@ -32,20 +31,7 @@ impl Membership {
     }
 }
 
-impl ClientContext for Membership {
-    fn log(&self, _: RDKafkaLogLevel, facility: &str, line: &str) {
-        tracing::debug!("Kafka client: {line}");
-        if facility == "FAIL" {
-            let cause = line.split_once("]: ").map_or(line, |(_thread, cause)| cause);
-            *self.trouble.lock().unwrap() = Some(cause.into());
-        }
-    }
-
-    /// The poll that calls this returns the error too.
-    fn error(&self, _: KafkaError, _: &str) {}
-}
-
-impl ConsumerContext for Membership {
+impl ConsumerContext for Context {
     fn rebalance(
         &self,
         consumer: &Consumer,
@@ -58,8 +44,8 @@ impl ConsumerContext for Membership {
             .iter()
             .map(|entry| (entry.topic().into(), entry.partition()))
             .collect();
-        *self.share.lock().unwrap() = assigned.then_some(share);
-        self.rebalances.fetch_add(1, Ordering::Relaxed);
+        *self.membership.share.lock().unwrap() = assigned.then_some(share);
+        self.membership.rebalances.fetch_add(1, Ordering::Relaxed);
         let answered = if assigned {
             consumer.assign(&TopicPartitionList::new())
         } else {
@@ -72,6 +58,20 @@ impl ConsumerContext for Membership {
 }
 
 impl Kafka {
+    pub(super) fn delete(&self) -> Result<()> {
+        let options = AdminOptions::new().request_timeout(Some(limits::CONNECT_TIME));
+        let deleted = self.maker.make(AdminClient::inner).and_then(|admin| {
+            tokio::runtime::Handle::current()
+                .block_on(admin.delete_groups(&[&self.group], &options))
+        });
+        match deleted.map_err(|error| self.unavailable(error))?.pop() {
+            Some(Err((_, code))) if code != Code::GroupIdNotFound => {
+                Err(Error::Fatal(code.to_string()))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Refuses to share a topic with a member that is another stream, or feeds another graph:
     /// each would get only some of its messages.
     pub(super) fn check_members(&self) -> Result<()> {

@@ -1,5 +1,6 @@
 //! Kafka as a source.
 
+mod client;
 mod cluster;
 mod forward;
 mod group;
@@ -15,9 +16,10 @@ use std::time::Duration;
 
 use rdkafka::consumer::{CommitMode, Consumer as _};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
-use rdkafka::{ClientConfig, Offset, TopicPartitionList};
+use rdkafka::{Offset, TopicPartitionList};
 pub use settings::Settings;
 
+use self::client::Maker;
 use super::{Error, Options, Reader, Result, Source, Start, Target};
 use crate::data::{Folder, Seat};
 use crate::message::{Message, Partition, Positions, SourceKind};
@@ -25,15 +27,14 @@ use crate::message::{Message, Partition, Positions, SourceKind};
 pub struct Kafka {
     /// Replaced in an outage.
     consumer: Mutex<Arc<group::Consumer>>,
-    config: ClientConfig,
-    brokers: String,
+    maker: Maker,
     topics: Vec<String>,
     group: String,
     client_id: String,
     seat: Seat,
     fallback_start: Option<Start>,
-    /// The client settings for a group whose offsets a new stream takes over.
-    forerunner: Option<ClientConfig>,
+    /// For a group whose offsets a new stream takes over.
+    forerunner: Option<Maker>,
     /// With `until_end`: where each partition ended at the start.
     ends: Option<Positions>,
     subscribed: AtomicBool,
@@ -52,7 +53,7 @@ impl Kafka {
         options: Options,
         data: &Folder,
     ) -> Result<Self> {
-        let Options { group, stream_id, mut settings, until_end, forerunner, at_least_once } =
+        let Options { group, stream_id, settings, until_end, forerunner, at_least_once, egress } =
             options;
         // A process that takes a killed one's seat gets its partitions at once. A stranger would
         // wait for the broker to give up on it.
@@ -61,17 +62,20 @@ impl Kafka {
             data.seat(&format!("{:016x}", xxhash_rust::xxh3::xxh3_64(membership.as_bytes())));
         let seat = seat.map_err(|error| Error::Fatal(error.to_string()))?;
         let client_id = format!("sluicebox-{stream_id}");
-        let config = settings.config.set("bootstrap.servers", &brokers);
-        let forerunner = forerunner.map(|group| config.set("group.id", group).clone());
-        config
+        let mut maker = Maker { config: settings.config, brokers, egress };
+        let forerunner = forerunner.map(|group| {
+            maker.config.set("group.id", group);
+            maker.clone()
+        });
+        maker
+            .config
             .set("group.id", &group)
             .set("group.instance.id", &seat.id)
             .set("client.id", &client_id)
             .set_log_level(rdkafka::config::RDKafkaLogLevel::Info);
         let mut kafka = Self {
-            consumer: connect(config)?.into(),
-            config: settings.config,
-            brokers,
+            consumer: connect(&maker)?.into(),
+            maker,
             topics,
             group,
             client_id,
@@ -103,7 +107,7 @@ impl Kafka {
             return Ok(());
         }
         let error = self.unavailable(error);
-        let old = std::mem::replace(&mut *self.consumer.lock().unwrap(), connect(&self.config)?);
+        let old = std::mem::replace(&mut *self.consumer.lock().unwrap(), connect(&self.maker)?);
         self.subscribed.store(false, Ordering::Relaxed);
         // Closing can wait for the brokers.
         std::thread::spawn(move || drop(old));
@@ -115,10 +119,13 @@ impl Kafka {
         // The client's log comes through polls.
         let consumer = self.consumer();
         (0..100).map_while(|_| consumer.poll(Duration::from_millis(10))).for_each(drop);
+        if let Some(denied) = consumer.context().denied.lock().unwrap().take() {
+            return Error::Fatal(denied.to_string());
+        }
         let trouble = consumer.context().trouble.lock().unwrap().take();
         Error::Unavailable(format!(
             "cannot use Kafka at {}: {}. Check the address, the login, and that the addresses which the brokers advertise can be reached",
-            self.brokers,
+            self.maker.brokers,
             trouble.unwrap_or_else(|| error.to_string())
         ))
     }
@@ -166,7 +173,7 @@ impl Kafka {
         self.tell(&positions, &graph_id, CommitMode::Sync);
         // A member with a seat leaves the group only if it unsubscribes before it closes.
         self.consumer().unsubscribe();
-        while self.consumer().context().share.lock().unwrap().is_some() {
+        while self.consumer().context().membership.share.lock().unwrap().is_some() {
             self.consumer().poll(Duration::from_millis(10));
         }
         // The coordinator answers in order, so after this it has seen us leave.
@@ -182,9 +189,9 @@ impl Kafka {
     }
 }
 
-fn connect(config: &ClientConfig) -> Result<Arc<group::Consumer>> {
-    let consumer = config.create_with_context(group::Membership::default());
-    consumer
+fn connect(maker: &Maker) -> Result<Arc<group::Consumer>> {
+    maker
+        .make(group::Consumer::client)
         .map(Arc::new)
         .map_err(|error| Error::Fatal(format!("check the Kafka settings: {error}")))
 }
@@ -238,7 +245,7 @@ impl Source for Kafka {
             self.consumer().subscribe(&topics).map_err(|error| Error::Fatal(error.to_string()))?;
         }
         let consumer = self.consumer();
-        let share = &consumer.context().share;
+        let share = &consumer.context().membership.share;
         let wait = if share.lock().unwrap().is_some() { Duration::ZERO } else { wait };
         if let Some(Err(error)) = consumer.poll(wait) {
             self.tolerate(error)?;
@@ -275,6 +282,10 @@ impl Source for Kafka {
         let mut acknowledged = self.acknowledged.lock().unwrap();
         acknowledged.0.extend(positions.clone());
         acknowledged.1 = graph_id.into();
+    }
+
+    fn delete_group(&self) -> Result<()> {
+        self.delete()
     }
 
     fn close(&self) {

@@ -1,4 +1,4 @@
-//! What librdkafka knows and the safe API does not tell. All of the host's `unsafe` is here.
+//! What librdkafka knows and the safe API does not tell.
 
 use std::ffi::{CStr, CString, c_char};
 use std::time::Duration;

@@ -56,7 +56,7 @@ impl KafkaReader {
         }
         let unfinished = all.iter().filter(|cursor| cursor.position.next < cursor.end).count();
         kafka.consumer().assign(&offset_list(from)).map_err(|error| kafka.unavailable(error))?;
-        let rebalances = kafka.consumer().context().rebalances();
+        let rebalances = kafka.consumer().context().membership.rebalances();
         Ok(Self { kafka, rebalances, cursors: Cursors { all, unfinished } })
     }
 }
@@ -163,7 +163,9 @@ impl Reader for KafkaReader {
         }
         let consumer = kafka.consumer();
         match consumer.poll(wait) {
-            _ if consumer.context().rebalances() != self.rebalances => Ok(Event::Changed),
+            _ if consumer.context().membership.rebalances() != self.rebalances => {
+                Ok(Event::Changed)
+            }
             None => Ok(Event::Idle),
             Some(Ok(message)) => self.cursors.deliver(&message),
             Some(Err(KafkaError::PartitionEOF(number))) => {

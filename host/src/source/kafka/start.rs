@@ -4,7 +4,7 @@ use rdkafka::Offset;
 use rdkafka::consumer::Consumer as _;
 use rdkafka::error::{KafkaResult, RDKafkaErrorCode as Code};
 
-use super::group::{Consumer, Membership};
+use super::group::Consumer;
 use super::{Error, Kafka, Result, list, partition};
 use crate::limits::CONNECT_TIME;
 use crate::message::{Position, Positions};
@@ -30,8 +30,7 @@ pub fn first_positions(
     };
     let offsets = committed(&kafka.consumer()).map_err(|error| kafka.unavailable(error))?;
     let inherited = kafka.forerunner.as_ref().filter(|_| given.is_none());
-    let inherited =
-        inherited.map(|config| committed(&config.create_with_context(Membership::default())?));
+    let inherited = inherited.map(|maker| committed(&maker.make(Consumer::client)?));
     let inherited = match inherited.transpose() {
         // A login that may not see that group was not the one that used it.
         KafkaResult::Err(error)

@@ -18,6 +18,7 @@ use tokio::task::JoinSet;
 use tokio_util::codec::Framed;
 
 use super::{Pulsar, Result};
+use crate::egress::Egress;
 use crate::limits::CONNECT_TIME;
 use crate::message::Partition;
 
@@ -81,8 +82,9 @@ impl Pulsar {
         let name = uuid::Uuid::new_v4().to_string();
         for (broker, topics) in brokers.into_values() {
             let (state, group, name) = (state.clone(), self.hosts.clone(), name.clone());
+            let egress = self.guard.egress.clone();
             let attend = async move {
-                let Err(cause) = attend(broker, &topics, &group, &name, &state).await;
+                let Err(cause) = attend(broker, &egress, &topics, &group, &name, &state).await;
                 *state.loss.lock().unwrap() = Some(cause.to_string());
                 state.changes.fetch_add(1, Ordering::Relaxed);
             };
@@ -94,18 +96,17 @@ impl Pulsar {
 
 async fn attend(
     broker: BrokerAddress,
+    egress: &Egress,
     topics: &[(Arc<Partition>, String)],
     group: &str,
     name: &str,
     state: &State,
 ) -> anyhow::Result<std::convert::Infallible> {
-    let address = format!(
-        "{}:{}",
-        broker.url.host_str().unwrap_or_default(),
-        broker.url.port().unwrap_or(6650)
-    );
-    let mut link =
-        Framed::new(tokio::time::timeout(CONNECT_TIME, TcpStream::connect(address)).await??, Codec);
+    let allowed = tokio::task::block_in_place(|| {
+        anyhow::Ok(egress.select(None, broker.url.socket_addrs(|| Some(6650))?)?)
+    })?;
+    let socket = tokio::time::timeout(CONNECT_TIME, TcpStream::connect(&allowed[..])).await??;
+    let mut link = Framed::new(socket, Codec);
     let connect = proto::CommandConnect {
         client_version: proto::client_version(),
         protocol_version: Some(PROTOCOL),

@@ -4,6 +4,7 @@
 //! durable subscription only makes the broker keep what is not committed yet. It lets one host at a
 //! time have a partition, which also keeps another stream out of the group.
 
+mod executor;
 mod group;
 mod reader;
 mod start;
@@ -16,20 +17,20 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use futures_util::{FutureExt, StreamExt};
 use pulsar::consumer::InitialPosition;
 use pulsar::proto::{MessageIdData, command_get_topics_of_namespace::Mode};
-use pulsar::{
-    ConnectionRetryOptions, ConsumerOptions, OperationRetryOptions, SubType, TokioExecutor,
-};
+use pulsar::{ConnectionRetryOptions, ConsumerOptions, OperationRetryOptions, SubType};
 use tokio::runtime::Handle;
 
+use self::executor::Guarded;
 use super::{Error, Options, Reader, Result, Source, Start, Target};
 use crate::limits::CONNECT_TIME;
 use crate::message::{Message, Partition, Positions, PulsarId, SourceKind};
 
 /// Always for one partition: on several, the crate only logs a message that it cannot read.
-type Consumer = pulsar::Consumer<Vec<u8>, TokioExecutor>;
+type Consumer = pulsar::Consumer<Vec<u8>, Guarded>;
 
 pub struct Pulsar {
-    client: pulsar::Pulsar<TokioExecutor>,
+    client: pulsar::Pulsar<Guarded>,
+    guard: Guarded,
     runtime: Handle,
     url: String,
     /// Full names.
@@ -66,6 +67,7 @@ fn wire_id(id: PulsarId, entry: i64) -> MessageIdData {
 /// The crate's own retries can go on for ever.
 async fn bounded<T>(
     url: &str,
+    guard: &Guarded,
     work: impl Future<Output = std::result::Result<T, pulsar::Error>>,
 ) -> Result<T> {
     let cause = match tokio::time::timeout(CONNECT_TIME, work).await {
@@ -76,6 +78,9 @@ async fn bounded<T>(
         Ok(Err(error)) => error.to_string(),
         Err(_) => "no answer".into(),
     };
+    if let Some(denied) = guard.denied.lock().unwrap().take() {
+        return Err(Error::Fatal(denied.to_string()));
+    }
     Err(Error::Unavailable(format!(
         "cannot use Pulsar at {url}: {cause}. Check the address, and that the one which the broker advertises can be reached"
     )))
@@ -84,7 +89,8 @@ async fn bounded<T>(
 impl Pulsar {
     pub fn open(broker: &str, topics: &[String], options: Options) -> Result<Self> {
         let (url, runtime) = (format!("pulsar://{broker}"), Handle::current());
-        let client = pulsar::Pulsar::builder(&url, TokioExecutor)
+        let guard = Guarded { egress: options.egress, denied: Arc::default() };
+        let client = pulsar::Pulsar::builder(&url, guard.clone())
             .with_connection_retry_options(ConnectionRetryOptions {
                 max_retries: 1,
                 ..Default::default()
@@ -95,7 +101,8 @@ impl Pulsar {
                 max_retries: Some(5),
             });
         let mut pulsar = Self {
-            client: runtime.block_on(bounded(&url, client.build()))?,
+            client: runtime.block_on(bounded(&url, &guard, client.build()))?,
+            guard,
             runtime,
             url,
             topics: topics.iter().map(|topic| full_name(topic)).collect(),
@@ -142,7 +149,7 @@ impl Pulsar {
         &self,
         work: impl Future<Output = std::result::Result<T, pulsar::Error>>,
     ) -> Result<T> {
-        self.runtime.block_on(bounded(&self.url, work))
+        self.runtime.block_on(bounded(&self.url, &self.guard, work))
     }
 
     /// `permits` is how many messages the broker may send ahead.
@@ -410,6 +417,14 @@ impl Source for Pulsar {
                 });
             }
         }
+    }
+
+    fn delete_group(&self) -> Result<()> {
+        let delete = |partition: &Arc<Partition>| {
+            let mut consumer = self.subscribe(partition, Start::End)?;
+            self.wait(async { settle(&mut consumer).await.and(consumer.unsubscribe().await) })
+        };
+        self.partitions()?.iter().try_for_each(delete)
     }
 
     fn close(&self) {

@@ -1,0 +1,110 @@
+//! Tenants, tokens, usage, the audit log and the key.
+
+use axum::extract::{Path, Query};
+use axum::{Extension, Json};
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+
+use super::{Body, Name, Reply, Routes, Who};
+use crate::catalog::AuditEntry;
+use crate::service::{IssuedToken, NewToken, Removed, TenantStatus, TermsChange, Token, Usage};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_tenants))
+        .routes(routes!(show_tenant, create_tenant, alter_tenant, remove_tenant))
+        .routes(routes!(list_tokens))
+        .routes(routes!(create_token, revoke_token))
+        .routes(routes!(usage))
+        .routes(routes!(audit))
+        .routes(routes!(rotate_key))
+}
+
+/// All tenants, with their terms and usage.
+#[utoipa::path(get, path = "/v1/tenants", responses((status = 200, body = Vec<TenantStatus>)))]
+async fn list_tenants(Extension(caller): Who) -> Reply<Vec<TenantStatus>> {
+    caller.tenants().await.map(Json)
+}
+
+/// One tenant's terms and usage.
+#[utoipa::path(get, path = "/v1/tenants/{name}", params(("name" = String, Path)), responses((status = 200, body = TenantStatus)))]
+async fn show_tenant(Extension(caller): Who, Path(name): Name) -> Reply<TenantStatus> {
+    caller.show_tenant(&name).await.map(Json)
+}
+
+/// Creates a tenant. It has no token yet.
+#[utoipa::path(post, path = "/v1/tenants/{name}", params(("name" = String, Path)), request_body = TermsChange, responses((status = 200, body = TenantStatus)))]
+async fn create_tenant(
+    Extension(caller): Who,
+    Path(name): Name,
+    Body(body): Body<TermsChange>,
+) -> Reply<TenantStatus> {
+    caller.create_tenant(&name, body).await.map(Json)
+}
+
+/// Changes the terms that are given. Its streams go on with them.
+#[utoipa::path(patch, path = "/v1/tenants/{name}", params(("name" = String, Path)), request_body = TermsChange, responses((status = 200, body = TenantStatus)))]
+async fn alter_tenant(
+    Extension(caller): Who,
+    Path(name): Name,
+    Body(body): Body<TermsChange>,
+) -> Reply<TenantStatus> {
+    caller.alter_tenant(&name, body).await.map(Json)
+}
+
+/// Removes a tenant, and all that it has.
+#[utoipa::path(delete, path = "/v1/tenants/{name}", params(("name" = String, Path)), responses((status = 200, body = Removed)))]
+async fn remove_tenant(Extension(caller): Who, Path(name): Name) -> Reply<Removed> {
+    caller.remove_tenant(&name).await.map(Json)
+}
+
+/// The tenant's tokens, without their secrets.
+#[utoipa::path(get, path = "/v1/tokens", responses((status = 200, body = Vec<Token>)))]
+async fn list_tokens(Extension(caller): Who) -> Reply<Vec<Token>> {
+    caller.tokens().await.map(Json)
+}
+
+/// Creates a token, and shows its secret this once.
+#[utoipa::path(post, path = "/v1/tokens/{name}", params(("name" = String, Path)), request_body = NewToken, responses((status = 200, body = IssuedToken)))]
+async fn create_token(
+    Extension(caller): Who,
+    Path(name): Name,
+    Body(body): Body<NewToken>,
+) -> Reply<IssuedToken> {
+    caller.create_token(&name, body).await.map(Json)
+}
+
+/// Revokes a token. Its connections end, and the streams that it owns stop.
+#[utoipa::path(delete, path = "/v1/tokens/{name}", params(("name" = String, Path)), responses((status = 200)))]
+async fn revoke_token(Extension(caller): Who, Path(name): Name) -> Reply<()> {
+    caller.revoke_token(&name).await.map(Json)
+}
+
+/// What the tenant has used, and its quotas.
+#[utoipa::path(get, path = "/v1/usage", responses((status = 200, body = Usage)))]
+async fn usage(Extension(caller): Who) -> Reply<Usage> {
+    caller.usage().await.map(Json)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Latest {
+    /// Default: 100.
+    limit: Option<u32>,
+}
+
+/// Who has lately changed what in the tenant, oldest first.
+#[utoipa::path(get, path = "/v1/audit", params(Latest), responses((status = 200, body = Vec<AuditEntry>)))]
+async fn audit(
+    Extension(caller): Who,
+    Query(Latest { limit }): Query<Latest>,
+) -> Reply<Vec<AuditEntry>> {
+    caller.audit(limit.unwrap_or(100)).await.map(Json)
+}
+
+/// Encrypts all secrets with a new key.
+#[utoipa::path(post, path = "/v1/key/rotate", responses((status = 200)))]
+async fn rotate_key(Extension(caller): Who) -> Reply<()> {
+    caller.rotate_key().await.map(Json)
+}

@@ -1,0 +1,141 @@
+//! HTTP. `/openapi.json` describes it, from these very routes.
+
+mod hosting;
+mod letters;
+mod modules;
+mod query;
+mod streams;
+
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::extract::{FromRequest, Path, Request, State};
+use axum::http::{StatusCode, header};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json, Router, routing::get};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use serde::de::DeserializeOwned;
+use utoipa::OpenApi;
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
+use utoipa_axum::router::OpenApiRouter;
+
+pub use self::query::Answer;
+use super::listener::Listener;
+use crate::limits;
+use crate::service::{Caller, Error, Service, bytes};
+
+/// With it, the operator acts for that tenant.
+pub const TENANT_HEADER: &str = "Sluicebox-Tenant";
+
+type Who = Extension<Caller>;
+type Name = Path<String>;
+type Reply<T> = Result<Json<T>, Error>;
+type Routes = OpenApiRouter;
+
+#[derive(OpenApi)]
+#[openapi(info(title = "Sluicebox", description = "A failure has status 400 or above, and the body `{\"error\": text}`. A request is about its token's tenant or, for the operator, the one in the header `Sluicebox-Tenant`."), security(("token" = [])))]
+struct Description;
+
+pub async fn serve(listener: Listener, service: Arc<Service>) {
+    let (router, mut server) =
+        (TowerToHyperService::new(router(service)), hyper::server::conn::http1::Builder::new());
+    server.timer(TokioTimer::new()).header_read_timeout(limits::IDLE_CLIENT_TIME);
+    listener.run(move |socket| server.serve_connection(TokioIo::new(socket), router.clone())).await
+}
+
+fn router(service: Arc<Service>) -> Router {
+    let parts = [
+        modules::routes(),
+        streams::routes(),
+        letters::routes(),
+        query::routes(),
+        hosting::routes(),
+    ];
+    let (api, mut description) = parts
+        .into_iter()
+        .fold(Routes::with_openapi(Description::openapi()), Routes::merge)
+        .split_for_parts();
+    description
+        .components
+        .get_or_insert_default()
+        .add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+    api.fallback(async || Error::NotFound("there is no such path; /openapi.json lists them".into()))
+        .layer(middleware::from_fn_with_state(service, admit))
+        .route("/healthz", get("ok\n"))
+        .route("/openapi.json", get(Json(description)))
+}
+
+async fn admit(
+    State(service): State<Arc<Service>>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, Error> {
+    let caller = {
+        let text = |name| {
+            request.headers().get(name).map(|value| String::from_utf8_lossy(value.as_bytes()))
+        };
+        let login = text(header::AUTHORIZATION.as_str()).unwrap_or_default();
+        let token =
+            login.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        service.admit(token.map_or("", |(_, token)| token), text(TENANT_HEADER).as_deref())?
+    };
+    caller.count_request()?;
+    request.extensions_mut().insert(caller);
+    // On its own task, an operation runs to its end even if the client leaves.
+    tokio::spawn(next.run(request)).await.map_err(|panic| Error::Internal(panic.into()))
+}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        let status = match self {
+            Self::Unauthorized => StatusCode::UNAUTHORIZED,
+            Self::Forbidden(_) => StatusCode::FORBIDDEN,
+            Self::Quota(_) => StatusCode::TOO_MANY_REQUESTS,
+            Self::Invalid(_) | Self::Graph(_) => StatusCode::BAD_REQUEST,
+            Self::NotFound(_) => StatusCode::NOT_FOUND,
+            Self::Conflict(_) => StatusCode::CONFLICT,
+            Self::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        (status, Json(serde_json::json!({"error": self.to_string()}))).into_response()
+    }
+}
+
+/// No more than the tenant's quota of this name, nor than `most_bytes`.
+async fn read_body(
+    request: Request,
+    (quota, mib): (&str, u32),
+    most_bytes: usize,
+) -> Result<Bytes, Error> {
+    let body = axum::body::to_bytes(request.into_body(), bytes(mib).min(most_bytes)).await;
+    body.map_err(|error| {
+        if bytes(mib) < most_bytes {
+            Error::quota(quota, mib, "Send less")
+        } else {
+            Error::invalid(format_args!(
+                "the body must be whole, and at most {} MiB: {error}",
+                most_bytes / limits::MIB
+            ))
+        }
+    })
+}
+
+/// JSON whatever the content type, with no body standing for `{}`, and no integer rounded.
+struct Body<T>(T);
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, Error> {
+        let mib =
+            request.extensions().get::<Caller>().ok_or(Error::Unauthorized)?.quotas().request_mib;
+        let bytes = read_body(request, ("request_mib", mib), limits::REQUEST_BYTES).await?;
+        let json = if bytes.is_empty() { b"{}" } else { &bytes[..] };
+        jiter::serde::from_slice(json).map(Self).map_err(|error| {
+            let cause = crate::printable::unquoted(&error.description(json));
+            Error::invalid(format_args!("the body cannot be used: {cause}"))
+        })
+    }
+}

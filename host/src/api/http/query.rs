@@ -1,0 +1,69 @@
+//! Statements.
+
+use std::time::Duration;
+
+use axum::{Extension, Json};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::{Body, Reply, Routes, Who};
+use crate::api::statements;
+use crate::bolt::Rows;
+use crate::limits;
+use crate::service::Session;
+use crate::value::{Map, Text, Value};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(query))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Question {
+    /// A stream statement, or Cypher.
+    statement: String,
+    #[serde(default)]
+    #[schema(value_type = Object)]
+    parameters: Map,
+    /// In milliseconds. Default: 60000.
+    timeout: Option<u32>,
+    /// Gives each value as text for people.
+    #[serde(default)]
+    text: bool,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Answer {
+    #[schema(value_type = Vec<String>)]
+    pub columns: Vec<Text>,
+    /// A list of values for each row.
+    #[schema(value_type = Vec<Vec<serde_json::Value>>)]
+    pub rows: Vec<Vec<Value>>,
+    /// Counts such as `nodes-created`.
+    #[schema(value_type = Object)]
+    pub changes: Map,
+}
+
+impl Answer {
+    pub fn new(Rows { columns, records, changes }: Rows, as_text: bool) -> Self {
+        let cell = |value: &Value| if as_text { value.to_string().into() } else { value.clone() };
+        Self {
+            columns,
+            rows: records.iter().map(|record| record.iter().map(cell).collect()).collect(),
+            changes,
+        }
+    }
+}
+
+/// Runs one statement.
+#[utoipa::path(post, path = "/v1/query", request_body = Question, responses((status = 200, body = Answer)))]
+async fn query(
+    Extension(caller): Who,
+    Body(Question { statement, parameters, timeout, text }): Body<Question>,
+) -> Reply<Answer> {
+    let limit = Duration::from_millis(timeout.unwrap_or(limits::QUERY_TIME_MS).max(1).into());
+    let result =
+        statements::execute(&mut Session::new(caller), &statement, parameters, limit).await?;
+    Ok(Json(Answer::new(result, text)))
+}

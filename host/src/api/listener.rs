@@ -1,0 +1,77 @@
+//! Accepts a door's connections, with TLS if there is a certificate.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
+use tokio_rustls::rustls::{ServerConfig, crypto::aws_lc_rs};
+
+use crate::bolt::client::Socket;
+use crate::limits;
+
+pub struct Listener {
+    pub socket: TcpListener,
+    pub tls: Option<TlsAcceptor>,
+}
+
+pub fn tls(certificates: &Path, key: &Path) -> Result<TlsAcceptor> {
+    let unreadable = |what, path: &Path| format!("cannot read {} as {what} in PEM", path.display());
+    let chain = CertificateDer::pem_file_iter(certificates)
+        .and_then(Iterator::collect)
+        .with_context(|| unreadable("certificates", certificates))?;
+    // The parser's own words may quote the key.
+    let secret = PrivateKeyDer::from_pem_file(key)
+        .ok()
+        .with_context(|| unreadable("a private key with no password", key))?;
+    let provider = aws_lc_rs::default_provider().into();
+    let config = ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_single_cert(chain, secret);
+    let misfit = || {
+        format!(
+            "{} must start with the certificate for the key in {}",
+            certificates.display(),
+            key.display()
+        )
+    };
+    Ok(Arc::new(config.with_context(misfit)?).into())
+}
+
+impl Listener {
+    /// Each client is served on a task of its own.
+    pub async fn run<F>(self, serve: impl Fn(Box<dyn Socket>) -> F + Clone + Send + 'static)
+    where
+        F: Future<Output: Send> + Send,
+    {
+        let places = Arc::new(Semaphore::new(limits::CLIENTS));
+        while let Ok(place) = places.clone().acquire_owned().await {
+            let socket = match self.socket.accept().await {
+                Ok((socket, _)) => socket,
+                Err(error) => {
+                    tracing::warn!("cannot accept a connection: {error}");
+                    tokio::time::sleep(Duration::from_secs(1)).await;
+                    continue;
+                }
+            };
+            let (tls, serve) = (self.tls.clone(), serve.clone());
+            tokio::spawn(async move {
+                let _place = place;
+                socket.set_nodelay(true)?;
+                let socket: Box<dyn Socket> = match tls {
+                    Some(tls) => Box::new(
+                        tokio::time::timeout(limits::CONNECT_TIME, tls.accept(socket)).await??,
+                    ),
+                    None => Box::new(socket),
+                };
+                serve(socket).await;
+                std::io::Result::Ok(())
+            });
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! `sluicebox token`.
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+use serde_json::Value as Json;
+
+use super::client::{ServiceOptions, path};
+use super::output;
+use crate::service::NewToken;
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    service: ServiceOptions,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Create a token, and print its secret, which is never shown again
+    Create {
+        name: String,
+        #[command(flatten)]
+        token: NewToken,
+    },
+    /// List the tokens, without their secrets
+    List,
+    /// End a token, with its open connections. The streams that it owns stop until they are adopted
+    Revoke { name: String },
+}
+
+pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
+    let (client, json) = (service.connect()?, service.json);
+    match command {
+        Command::Create { name, token } => {
+            let issued: Json = client.call("POST", &path("tokens", &name), &token)?;
+            tracing::info!(
+                "Created token {name}. Its holder puts this secret in SLUICEBOX_TOKEN; it is not shown again."
+            );
+            output::done(&issued, output::plain(&issued["secret"]), json)
+        }
+        Command::List => {
+            output::list(&client.get("tokens")?, &["/name", "/role", "/expires"], json)
+        }
+        Command::Revoke { name } => output::done(
+            &client.send("DELETE", &path("tokens", &name), Vec::new())?,
+            format_args!("Revoked token {name}."),
+            json,
+        ),
+    }
+}

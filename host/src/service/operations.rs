@@ -1,0 +1,206 @@
+//! Every operation, with the right that it takes. Cypher is in [`super::session`].
+
+use super::access::Right::{Administer, Host, Operate, View};
+use super::letters::{self, Choice, Letter, Listed, Retried, Retry};
+use super::logs::LogLine;
+use super::{
+    Caller, Check, Checked, Connection, IssuedToken, Limit, NewToken, PartitionStatus, Removed,
+    Result, Saving, Seek, StreamSpec, StreamStatus, TenantStatus, TermsChange, Token, Usage,
+};
+use crate::catalog::{AuditEntry, ModuleVersion};
+
+impl Caller {
+    pub async fn modules(&self) -> Result<Vec<ModuleVersion>> {
+        self.read(View, "list modules", async { self.tenant.modules() }).await
+    }
+
+    pub async fn module(&self, name: &str) -> Result<ModuleVersion> {
+        self.read(View, "list modules", async { self.tenant.module(name) }).await
+    }
+
+    /// With the name of a `script`, which says its language, `content` is its text.
+    pub async fn upload_module(
+        &self,
+        name: &str,
+        script: Option<String>,
+        content: Vec<u8>,
+    ) -> Result<ModuleVersion> {
+        self.change(
+            Operate,
+            "upload module",
+            name,
+            self.tenant.upload_module(name, script, content),
+        )
+        .await
+    }
+
+    pub async fn roll_module_back(&self, name: &str) -> Result<ModuleVersion> {
+        self.change(Operate, "roll back module", name, self.tenant.roll_module_back(name)).await
+    }
+
+    pub async fn remove_module(&self, name: &str) -> Result<()> {
+        self.change(Operate, "remove module", name, self.tenant.remove_module(name)).await
+    }
+
+    pub async fn connections(&self) -> Result<Vec<(String, Connection)>> {
+        self.read(View, "list connections", async { self.tenant.connections() }).await
+    }
+
+    pub async fn put_connection(&self, name: &str, connection: Connection) -> Result<()> {
+        self.change(
+            Administer,
+            "save connection",
+            name,
+            self.tenant.put_connection(name, connection, &self.grant),
+        )
+        .await
+    }
+
+    pub async fn remove_connection(&self, name: &str) -> Result<()> {
+        self.change(
+            Administer,
+            "remove connection",
+            name,
+            self.tenant.remove_connection(name, &self.grant),
+        )
+        .await
+    }
+
+    pub async fn streams(&self) -> Result<Vec<StreamStatus>> {
+        self.read(View, "list streams", async { Ok(self.tenant.streams()) }).await
+    }
+
+    pub async fn stream(&self, name: &str) -> Result<StreamStatus> {
+        self.read(View, "show stream", async { self.tenant.stream(name) }).await
+    }
+
+    pub async fn stream_with_advice(&self, name: &str) -> Result<StreamStatus> {
+        self.read(View, "show stream", self.tenant.stream_with_advice(name)).await
+    }
+
+    pub async fn show_stream(&self, name: &str) -> Result<StreamStatus> {
+        self.read(View, "show stream", self.tenant.show_stream(name)).await
+    }
+
+    pub async fn stream_logs(&self, name: &str, after: u64) -> Result<Vec<LogLine>> {
+        self.read(View, "read logs", async { self.tenant.stream_logs(name, after) }).await
+    }
+
+    pub async fn save_stream(&self, name: &str, spec: StreamSpec, saving: Saving) -> Result<()> {
+        let action = if self.tenant.slot(name).is_ok() { "alter stream" } else { "create stream" };
+        self.change(Operate, action, name, self.tenant.save_stream(name, spec, saving, &self.grant))
+            .await
+    }
+
+    pub async fn adopt_stream(&self, name: &str) -> Result<()> {
+        self.change(Operate, "adopt stream", name, self.tenant.adopt_stream(name, &self.grant))
+            .await
+    }
+
+    pub async fn drop_stream(&self, name: &str) -> Result<()> {
+        self.change(Operate, "drop stream", name, self.tenant.drop_stream(name)).await
+    }
+
+    pub async fn start_stream(&self, name: &str, limit: Limit) -> Result<()> {
+        self.change(Operate, "start stream", name, self.tenant.start_stream(name, limit)).await
+    }
+
+    pub async fn stop_stream(&self, name: &str) -> Result<()> {
+        self.change(Operate, "stop stream", name, self.tenant.stop_stream(name)).await
+    }
+
+    pub async fn set_all_running(&self, running: bool) -> Result<()> {
+        let action = if running { "start all streams" } else { "stop all streams" };
+        self.change(Operate, action, "", self.tenant.set_all_running(running)).await
+    }
+
+    /// It runs the transform, and fixes the stream's first position.
+    pub async fn check_stream(&self, name: &str, check: Check) -> Result<Checked> {
+        self.change(Operate, "check stream", name, self.tenant.check_stream(name, check)).await
+    }
+
+    pub async fn seek_stream(
+        &self,
+        name: &str,
+        seek: &Seek,
+        only_stopped: bool,
+    ) -> Result<Vec<PartitionStatus>> {
+        self.change(Operate, "seek stream", name, self.tenant.seek_stream(name, seek, only_stopped))
+            .await
+    }
+
+    pub async fn skip_message(&self, stream: &str) -> Result<Vec<Letter>> {
+        self.change(Operate, "skip message", stream, self.tenant.skip_message(stream)).await
+    }
+
+    pub async fn list_letters(&self, stream: &str, limit: usize) -> Result<Listed> {
+        let list = async { letters::list(&mut self.tenant.ledger(stream).await?, limit).await };
+        self.read(View, "list dead letters", list).await
+    }
+
+    pub async fn show_letter(&self, stream: &str, id: String) -> Result<Vec<Letter>> {
+        let show = async { letters::show(&mut self.tenant.ledger(stream).await?, id).await };
+        self.read(View, "show dead letters", show).await
+    }
+
+    pub async fn retry_letters(&self, stream: &str, retry: Retry) -> Result<Retried> {
+        self.change(Operate, "retry dead letters", stream, self.tenant.retry_letters(stream, retry))
+            .await
+    }
+
+    pub async fn drop_letters(&self, stream: &str, choice: Choice) -> Result<usize> {
+        let drop = async { letters::drop(&mut self.tenant.ledger(stream).await?, choice).await };
+        self.change(Operate, "drop dead letters", stream, drop).await
+    }
+
+    pub async fn usage(&self) -> Result<Usage> {
+        self.read(View, "read usage", async { self.tenant.usage() }).await
+    }
+
+    pub async fn tokens(&self) -> Result<Vec<Token>> {
+        self.read(Administer, "list tokens", async { Ok(self.tenant.tokens()) }).await
+    }
+
+    pub async fn create_token(&self, name: &str, token: NewToken) -> Result<IssuedToken> {
+        self.change(Administer, "create token", name, self.tenant.create_token(name, token)).await
+    }
+
+    pub async fn revoke_token(&self, name: &str) -> Result<()> {
+        self.change(Administer, "revoke token", name, self.tenant.revoke_token(name)).await
+    }
+
+    pub async fn audit(&self, count: u32) -> Result<Vec<AuditEntry>> {
+        self.read(Administer, "read the audit log", async { Ok(self.tenant.catalog.audit(count)?) })
+            .await
+    }
+
+    pub async fn tenants(&self) -> Result<Vec<TenantStatus>> {
+        self.read(Host, "list tenants", async { self.service.tenants() }).await
+    }
+
+    pub async fn show_tenant(&self, name: &str) -> Result<TenantStatus> {
+        self.read(Host, "show tenant", async { self.service.tenant(name)?.status_of_terms() }).await
+    }
+
+    pub async fn create_tenant(&self, name: &str, terms: TermsChange) -> Result<TenantStatus> {
+        self.visit(None)?
+            .change(Host, "create tenant", name, self.service.create_tenant(name, terms))
+            .await
+    }
+
+    pub async fn alter_tenant(&self, name: &str, terms: TermsChange) -> Result<TenantStatus> {
+        self.visit(None)?
+            .change(Host, "alter tenant", name, self.service.alter_tenant(name, terms))
+            .await
+    }
+
+    pub async fn remove_tenant(&self, name: &str) -> Result<Removed> {
+        self.visit(None)?
+            .change(Host, "remove tenant", name, self.service.remove_tenant(name))
+            .await
+    }
+
+    pub async fn rotate_key(&self) -> Result<()> {
+        self.visit(None)?.change(Host, "rotate the key", "", self.service.rotate_key()).await
+    }
+}

@@ -1,0 +1,174 @@
+//! One tenant, on one set of terms. A change of terms closes it and opens it anew.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use serde::Serialize;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use utoipa::ToSchema;
+
+use super::slot::{Record, Slot};
+use super::terms::finite;
+use super::{Error, Host, Quotas, Result, Terms, modules};
+use crate::allowance::{Allowance, Spent};
+use crate::catalog::{Catalog, Definition};
+use crate::data::{Folder, TENANT};
+use crate::egress::Egress;
+use crate::embedded::Caps;
+use crate::graph;
+use crate::throttle::Throttle;
+
+/// A crash loses no more of the usage than this.
+const USAGE_INTERVAL: Duration = Duration::from_secs(60);
+const USAGE: &str = "total";
+
+pub struct Tenant {
+    pub name: String,
+    pub terms: Terms,
+    pub host: Arc<Host>,
+    pub data: Folder,
+    pub catalog: Catalog,
+    /// For queries, and for streams that name none. An embedded one's process starts on demand.
+    pub graph: graph::Address,
+    /// For at-least-once streams.
+    pub books: graph::Address,
+    pub egress: Egress,
+    pub allowance: Arc<Allowance>,
+    pub requests: Throttle,
+    pub clients: Arc<Semaphore>,
+    pub modules: modules::Loaded,
+    pub streams: Mutex<BTreeMap<String, Arc<Slot>>>,
+    /// Puts changes to tokens and connections in order.
+    pub turn: tokio::sync::Mutex<()>,
+    /// Streams that stop because of this start again when the tenant is next opened.
+    pub closing: CancellationToken,
+    pub operations: TaskTracker,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Usage {
+    tenant: String,
+    /// Since the tenant was created.
+    #[serde(flatten)]
+    spent: Spent,
+    /// Of all its files now.
+    storage_bytes: u64,
+    streams: usize,
+    modules: usize,
+    /// The default tenant has none.
+    quotas: Option<Quotas>,
+}
+
+impl Definition for Spent {
+    const KIND: &str = "usage";
+}
+
+impl Tenant {
+    /// Starts the streams that were running, without waiting for their brokers or graphs.
+    pub fn open(
+        host: Arc<Host>,
+        name: &str,
+        terms: Terms,
+        data: Folder,
+    ) -> anyhow::Result<Arc<Self>> {
+        let (catalog, quotas) = (Catalog::open(&data, name, host.seal.clone())?, terms.quotas);
+        let caps = Caps { memory_mib: quotas.graph_memory_mib, storage_mib: quotas.storage_mib };
+        let (graph, caps, egress) = match name {
+            TENANT => (host.defaults.graph.clone(), None, Egress::default()),
+            _ => (
+                graph::Address::embedded(data.graph()?, Some(caps)),
+                Some(caps),
+                Egress::only(&terms.allow)?,
+            ),
+        };
+        let slot =
+            |(stream, record): (String, Record)| (stream.clone(), Slot::new(name, stream, record));
+        let spent = catalog.get(USAGE)?.unwrap_or_default();
+        let tenant = Arc::new(Self {
+            name: name.into(),
+            streams: Mutex::new(catalog.all()?.into_iter().map(slot).collect()),
+            books: graph::Address::embedded(data.books()?, caps),
+            allowance: Allowance::new(finite(quotas.cores), finite(quotas.message_rate), spent)
+                .into(),
+            requests: Throttle::new(finite(quotas.request_rate)),
+            clients: Semaphore::new(quotas.connections as usize).into(),
+            modules: Default::default(),
+            turn: Default::default(),
+            closing: CancellationToken::new(),
+            operations: TaskTracker::new(),
+            terms,
+            host,
+            data,
+            catalog,
+            graph,
+            egress,
+        });
+        tenant.load_tokens()?;
+        for slot in tenant.slots() {
+            if slot.state().record.running && !tenant.terms.suspended {
+                tenant.launch(&slot, None);
+            }
+        }
+        tenant.operations.spawn(tenant.clone().keep_usage(spent));
+        Ok(tenant)
+    }
+
+    /// Lets every stream finish its open transaction. Other operations end as in a crash.
+    pub async fn close(&self) {
+        self.closing.cancel();
+        self.operations.close();
+        self.operations.wait().await;
+        for slot in self.slots() {
+            slot.stop().await;
+        }
+        self.save_usage(self.spent());
+        self.graph.close().await;
+        self.books.close().await;
+    }
+
+    pub fn is_hosted(&self) -> bool {
+        self.name != TENANT
+    }
+
+    pub fn usage(&self) -> Result<Usage> {
+        Ok(Usage {
+            tenant: self.name.clone(),
+            spent: self.spent(),
+            storage_bytes: tokio::task::block_in_place(|| self.data.bytes()),
+            streams: self.slots().len(),
+            modules: self.modules()?.len(),
+            quotas: self.is_hosted().then_some(self.terms.quotas),
+        })
+    }
+
+    pub fn slots(&self) -> Vec<Arc<Slot>> {
+        self.streams.lock().unwrap().values().cloned().collect()
+    }
+
+    pub fn slot(&self, name: &str) -> Result<Arc<Slot>> {
+        self.streams.lock().unwrap().get(name).cloned().ok_or_else(|| Error::no_stream(name))
+    }
+
+    fn spent(&self) -> Spent {
+        let seconds = self.graph.take_cpu_seconds() + self.books.take_cpu_seconds();
+        self.allowance.spend(|spent| spent.graph_cpu_seconds += seconds);
+        self.allowance.spent()
+    }
+
+    async fn keep_usage(self: Arc<Self>, mut saved: Spent) {
+        while self.closing.run_until_cancelled(tokio::time::sleep(USAGE_INTERVAL)).await.is_some() {
+            if std::mem::replace(&mut saved, self.spent()) != saved {
+                self.save_usage(saved);
+            }
+        }
+    }
+
+    fn save_usage(&self, spent: Spent) {
+        if let Err(error) = self.catalog.put(USAGE, &spent) {
+            tracing::warn!("cannot save the usage of tenant {}: {error:#}", self.name);
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! The operator's operations: on tenants, and on the key.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::spec::check_plain_name;
+use super::{Error, Result, Service, Tenant, Terms, TermsChange, Usage, logs};
+use crate::confine;
+use crate::data::TENANT;
+use crate::graph::Graph;
+use crate::stream;
+
+/// Bolt clients give these for "the usual database".
+pub const USUAL_DATABASES: [&str; 3] = ["", "neo4j", "memgraph"];
+
+#[derive(Serialize, ToSchema)]
+pub struct TenantStatus {
+    name: String,
+    #[serde(flatten)]
+    terms: Terms,
+    usage: Usage,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Removed {
+    /// What could not be removed from a broker or a graph server, and why.
+    left_behind: Vec<String>,
+}
+
+impl Service {
+    pub(super) fn tenant(&self, name: &str) -> Result<Arc<Tenant>> {
+        let found = if name == TENANT {
+            Some(self.own.clone())
+        } else {
+            self.hosted.lock().unwrap().get(name).cloned()
+        };
+        found.ok_or_else(|| {
+            Error::NotFound(format!(
+                "there is no tenant {name:.100}; `sluicebox tenant list` shows them"
+            ))
+        })
+    }
+
+    pub(super) fn tenants(&self) -> Result<Vec<TenantStatus>> {
+        self.all().iter().skip(1).map(|tenant| tenant.status_of_terms()).collect()
+    }
+
+    pub(super) async fn create_tenant(
+        &self,
+        name: &str,
+        change: TermsChange,
+    ) -> Result<TenantStatus> {
+        check_plain_name(name)?;
+        let _turn = self.turn.lock().await;
+        if self.tenant(name).is_ok() || USUAL_DATABASES.contains(&name) {
+            return Err(Error::Conflict(format!("the name {name} is taken; choose another")));
+        }
+        self.check_confinement()?;
+        self.grant(name, Terms::default().changed(change)?)?.status_of_terms()
+    }
+
+    /// Its streams stop between transactions and go on, and its clients must connect again.
+    pub(super) async fn alter_tenant(
+        &self,
+        name: &str,
+        change: TermsChange,
+    ) -> Result<TenantStatus> {
+        let _turn = self.turn.lock().await;
+        let old = self.hosted_tenant(name)?;
+        let terms = old.terms.clone().changed(change)?;
+        if terms == old.terms && !old.closing.is_cancelled() {
+            return old.status_of_terms();
+        }
+        old.close().await;
+        self.grant(name, terms)?.status_of_terms()
+    }
+
+    pub(super) async fn remove_tenant(&self, name: &str) -> Result<Removed> {
+        let _turn = self.turn.lock().await;
+        let tenant = self.hosted_tenant(name)?;
+        // After a crash from here on, nothing of it runs, and it can be removed again.
+        self.own.catalog.put(name, &Terms { suspended: true, ..tenant.terms.clone() })?;
+        self.own.host.grants.revoke(|grant| grant.tenant == name);
+        tenant.close().await;
+        let left_behind = tenant.remove_from_servers().await?;
+        stream::blocking(move || std::fs::remove_dir_all(&tenant.data.path))
+            .await
+            .map_err(anyhow::Error::from)?;
+        self.own.catalog.remove::<Terms>(name)?;
+        self.hosted.lock().unwrap().remove(name);
+        logs::forget(name, None);
+        Ok(Removed { left_behind })
+    }
+
+    pub(super) async fn rotate_key(&self) -> Result<()> {
+        let (_turn, seal) = (self.turn.lock().await, &self.own.host.seal);
+        seal.add_key()?;
+        self.reseal()?;
+        Ok(seal.drop_old_keys()?)
+    }
+
+    pub(super) fn reseal(&self) -> anyhow::Result<()> {
+        self.all().iter().try_for_each(|tenant| tenant.catalog.reseal())
+    }
+
+    pub(super) fn open_tenant(&self, name: &str, terms: Terms) -> anyhow::Result<Arc<Tenant>> {
+        let tenant = Tenant::open(self.own.host.clone(), name, terms, self.own.data.tenant(name)?)?;
+        self.hosted.lock().unwrap().insert(name.into(), tenant.clone());
+        Ok(tenant)
+    }
+
+    pub(super) fn check_confinement(&self) -> Result<()> {
+        match confine::check() {
+            Err(cause) if !self.own.host.defaults.allows_unconfined => {
+                Err(Error::invalid(format_args!(
+                    "this machine cannot confine a tenant's graph and compiler: {cause:#}. \
+                 Host tenants on one that can or, if you trust them, pass --allow-unconfined to `serve`"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn grant(&self, name: &str, terms: Terms) -> Result<Arc<Tenant>> {
+        self.own.catalog.put(name, &terms)?;
+        Ok(self.open_tenant(name, terms)?)
+    }
+
+    fn hosted_tenant(&self, name: &str) -> Result<Arc<Tenant>> {
+        Some(self.tenant(name)?).filter(|tenant| tenant.is_hosted()).ok_or_else(|| {
+            Error::invalid(format_args!(
+                "the tenant {TENANT} is the operator's own; it has no terms, and stays"
+            ))
+        })
+    }
+}
+
+impl Tenant {
+    pub(super) fn status_of_terms(&self) -> Result<TenantStatus> {
+        Ok(TenantStatus {
+            name: self.name.clone(),
+            terms: self.terms.clone(),
+            usage: self.usage()?,
+        })
+    }
+
+    /// Its streams' groups, and its checkpoints and dead letters. Gives what stays.
+    async fn remove_from_servers(self: &Arc<Self>) -> Result<Vec<String>> {
+        let mut left = Vec::new();
+        for slot in self.slots() {
+            let Ok(resolved) = self.resolve(&slot.name, &slot.spec()) else { continue };
+            let group = resolved.group.clone();
+            let delete = async {
+                let source = self.open_source(&slot.name, resolved, String::new()).await?;
+                stream::blocking(move || source.delete_group()).await.map_err(Error::invalid)
+            };
+            // One with another name may have been in use before the tenant was.
+            if self.is_own_group(&group) {
+                left.extend(delete.await.err().map(|cause| format!("group {group}: {cause}")));
+            }
+        }
+        for (name, _) in
+            self.connections()?.iter().filter(|(_, connection)| connection.broker().is_none())
+        {
+            let erase = async {
+                let mut graph = Graph::open(self.graph_address(Some(name))?).await?;
+                Ok::<_, Error>(graph.erase_bookkeeping(&self.name).await?)
+            };
+            left.extend(
+                erase
+                    .await
+                    .err()
+                    .map(|cause| format!("checkpoints and dead letters in {name}: {cause}")),
+            );
+        }
+        Ok(left)
+    }
+}

@@ -1,0 +1,109 @@
+//! Makes Kafka clients that connect only where their tenant may.
+
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::sync::Mutex;
+
+use rdkafka::bindings::{rd_kafka_brokers_add, rd_kafka_conf, rd_kafka_conf_set_connect_cb};
+use rdkafka::client::Client;
+use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
+use rdkafka::error::{KafkaError, KafkaResult};
+use rdkafka::{ClientConfig, ClientContext};
+use socket2::{SockAddr, SockAddrStorage};
+
+use super::forward::Deliveries;
+use super::group::Membership;
+use crate::egress::{Denied, Egress};
+
+/// Holds secrets, so it has no `Debug`.
+#[derive(Clone)]
+pub struct Maker {
+    /// With no brokers.
+    pub config: ClientConfig,
+    pub brokers: String,
+    pub egress: Egress,
+}
+
+/// What a client of any kind notes, and its callbacks read.
+#[derive(Default)]
+pub struct Context {
+    egress: Egress,
+    /// The latest address that it was kept from.
+    pub denied: Mutex<Option<Denied>>,
+    /// The client's own words on its latest failure. They name the address that it tried.
+    pub trouble: Mutex<Option<String>>,
+    pub membership: Membership,
+    pub deliveries: Deliveries,
+}
+
+impl ClientContext for Context {
+    fn log(&self, _: RDKafkaLogLevel, facility: &str, line: &str) {
+        tracing::debug!("Kafka client: {line}");
+        if facility == "FAIL" {
+            let cause = line.split_once("]: ").map_or(line, |(_thread, cause)| cause);
+            *self.trouble.lock().unwrap() = Some(cause.into());
+        }
+    }
+
+    /// The poll that calls this returns the error too.
+    fn error(&self, _: KafkaError, _: &str) {}
+}
+
+impl Maker {
+    /// The crate takes no callback for connecting. So the client is made with no broker to connect
+    /// to, and gets the callback before it gets its brokers.
+    pub fn make<T: FromClientConfigAndContext<Context>>(
+        &self,
+        inner: fn(&T) -> &Client<Context>,
+    ) -> KafkaResult<T> {
+        let brokers = CString::new(&*self.brokers)?;
+        let client = self
+            .config
+            .create_with_context(Context { egress: self.egress.clone(), ..Context::default() })?;
+        let native = inner(&client).native_ptr();
+        // SAFETY: the client owns its configuration, and only the threads of brokers read that
+        // callback. It has none yet.
+        unsafe {
+            rd_kafka_conf_set_connect_cb(rd_kafka_conf(native).cast_mut(), Some(connect));
+            rd_kafka_brokers_add(native, brokers.as_ptr());
+        }
+        Ok(client)
+    }
+}
+
+/// Gives 0, or an `errno`.
+unsafe extern "C" fn connect(
+    socket: c_int,
+    address: *const libc::sockaddr,
+    length: c_int,
+    host_and_port: *const c_char,
+    context: *mut c_void,
+) -> c_int {
+    // SAFETY: librdkafka passes an address of that length, a C string, and the pointer to the
+    // client's context that the crate gave it, which outlives the client.
+    let (context, name, target) = unsafe {
+        let mut storage = SockAddrStorage::zeroed();
+        std::ptr::copy_nonoverlapping(
+            address.cast::<u8>(),
+            (&raw mut storage).cast(),
+            length as usize,
+        );
+        (
+            &*context.cast::<Context>(),
+            CStr::from_ptr(host_and_port).to_string_lossy(),
+            SockAddr::new(storage, length as u32),
+        )
+    };
+    let (host, Some(target)) =
+        (name.rsplit_once(':').map_or(&*name, |(host, _)| host), target.as_socket())
+    else {
+        return libc::EAFNOSUPPORT;
+    };
+    if let Err(denied) = context.egress.check(Some(host), target) {
+        *context.denied.lock().unwrap() = Some(denied);
+        return libc::EACCES;
+    }
+    // SAFETY: as above.
+    let failed = unsafe { libc::connect(socket, address, length as u32) } != 0;
+    let error = std::io::Error::last_os_error().raw_os_error();
+    error.filter(|error| failed && *error != libc::EINPROGRESS).unwrap_or(0)
+}
