@@ -140,3 +140,37 @@ fn relay(from: &TcpStream, to: &TcpStream, delay: Arc<Mutex<Duration>>) {
         to.shutdown(Shutdown::Both)
     });
 }
+
+/// Gives an address for Pulsar. A broker that stands alone tells clients to stay at the address
+/// that they came by. Here it sends them on to the one that it advertises, as a cluster does.
+pub fn pulsar_as_in_a_cluster() -> String {
+    use tokio_util::codec::{Decoder, Encoder};
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    let rewrite = |mut server: TcpStream, mut client: TcpStream| -> std::io::Result<()> {
+        let (mut heard, mut buffer) = (bytes::BytesMut::new(), [0; 4096]);
+        while let length @ 1.. = server.read(&mut buffer)? {
+            heard.extend(&buffer[..length]);
+            while let Some(mut frame) = pulsar::message::Codec.decode(&mut heard).unwrap() {
+                frame
+                    .command
+                    .lookup_topic_response
+                    .iter_mut()
+                    .for_each(|found| found.proxy_through_service_url = None);
+                let mut said = bytes::BytesMut::new();
+                pulsar::message::Codec.encode(frame, &mut said).unwrap();
+                client.write_all(&said)?;
+            }
+        }
+        Ok(())
+    };
+    thread::spawn(move || {
+        for client in listener.incoming().flatten() {
+            let server =
+                TcpStream::connect(super::pulsar::PULSAR.trim_start_matches("pulsar://")).unwrap();
+            relay(&client, &server, Arc::default());
+            thread::spawn(move || rewrite(server, client));
+        }
+    });
+    address
+}

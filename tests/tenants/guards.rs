@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::net::TcpListener;
 
 use super::*;
-use crate::support::proxy::Gate;
+use crate::support::proxy::{Gate, pulsar_as_in_a_cluster};
 use crate::support::pulsar::{PULSAR, PulsarTopic};
 
 pub const ENDLESS: &str =
@@ -136,12 +136,11 @@ fn a_tenant_meets_its_quotas() {
         .succeeds();
     rogue.ask("CREATE (:More)").fails(&["graph is full", "storage_mib is 2"]);
     rogue.ask("DROP STREAM a; MATCH (b:Bulk) DELETE b").succeeds();
-    street.grant(&["--quota", "storage_mib=3"]);
     let topic = Topic::with([1]);
     rogue.start("s", &topic.url, &["--on-error", "dead-letter"]);
     rogue.await_seen(1);
     rogue
-        .ask("UNWIND range(1, 60000) AS n CREATE (:Bulk {id: randomUUID() + randomUUID()})")
+        .ask("UNWIND range(1, 40000) AS n CREATE (:Bulk {id: randomUUID() + randomUUID()})")
         .succeeds();
     topic.send(0, [2]);
     assert_says(rogue.await_state("s", "waiting"), "graph is full");
@@ -163,6 +162,31 @@ fn a_tenant_meets_its_quotas() {
         .operator
         .run(&["tenant", "alter", "rogue", "--quota", "stream=1"])
         .fails(&["unknown field `stream`", "`streams`"]);
+}
+
+#[test]
+fn a_graph_that_fills_its_memory_waits_until_data_is_deleted() {
+    let (street, topic) =
+        (Street::new(&["graph_memory_mib=30", "query_time_ms=600000"]), Topic::with(0..1000));
+    let bulk = "query=UNWIND range(1, 100) AS n CREATE (:Bulk {id: randomUUID() + randomUUID()})";
+    let more = [
+        "--transform",
+        "builtin.cypher",
+        "--set",
+        bulk,
+        "--batch-size",
+        "20",
+        "--on-error",
+        "dead-letter",
+    ];
+    street.rogue.start("s", &topic.url, &more);
+    assert_says(street.rogue.await_state("s", "waiting"), "graph_memory_mib is 30");
+    street.neighbour_carries_on();
+    wait_until("it has written all", || {
+        street.rogue.ask("MATCH (b:Bulk) WITH b LIMIT 5000 DELETE b").succeeds();
+        street.rogue.status("s")["counts"]["messages"] == 1000
+    });
+    assert_eq!(street.rogue.status("s")["counts"]["dead_letters"], 0);
 }
 
 #[test]
@@ -207,16 +231,17 @@ fn a_tenant_connects_only_where_the_operator_allows() {
     untouched.set_nonblocking(true).unwrap();
     assert!(untouched.accept().is_err());
 
-    // Through these, each broker advertises its own address.
-    let brokers =
-        [(KAFKA, &street.topic.url), (PULSAR.trim_start_matches("pulsar://"), &pulsar.url)];
-    for (number, (broker, url)) in brokers.into_iter().enumerate() {
-        let (gate, stream) = (Gate::to(broker), format!("s{number}"));
-        let (from, port) = (url.replace(broker, &gate.address), broker.rsplit(':').next().unwrap());
-        street.grant(&["--allow", &gate.address]);
-        rogue.create(&stream, &from, &[]).fails(&[&denied(broker)]);
-        street.grant(&["--allow", &format!("{},127.0.0.0/8:{port}", gate.address)]);
-        rogue.start(&stream, &from, &[]);
+    // Through a gate, each broker advertises its own address.
+    let (gate, pulsar_broker) = (Gate::to(KAFKA), PULSAR.trim_start_matches("pulsar://"));
+    for (stream, gate, broker, url) in [
+        ("k", &gate.address, KAFKA, &street.topic.url),
+        ("p", &pulsar_as_in_a_cluster(), pulsar_broker, &pulsar.url),
+    ] {
+        let (from, port) = (url.replace(broker, gate), broker.rsplit(':').next().unwrap());
+        street.grant(&["--allow", gate]);
+        rogue.create(stream, &from, &[]).fails(&[&denied(broker)]);
+        street.grant(&["--allow", &format!("{gate},127.0.0.0/8:{port}")]);
+        rogue.start(stream, &from, &[]);
     }
     street.grant(&["--allow", "localhost,*.example.com:9092,[::1]:9092,fd00::/8"]);
     rogue.start("named", &pulsar.url, &[]);
@@ -277,11 +302,11 @@ fn a_graph_starts_on_demand_and_confined() {
     );
     assert!(!read("environ").contains(PASSWORD));
 
-    // Landlock keeps it from a file of its own that a link has moved out of its folder.
+    // Landlock keeps it from files of its own that a link has moved out of its folder.
     boss.ask("CREATE (:Seen)").succeeds();
     operator.run(&["tenant", "suspend", "acme"]).succeeds();
     let (inside, outside) =
-        (service.path("data/tenants/acme/graphs/default/graph.grafeo"), service.path("moved"));
+        (service.path("data/tenants/acme/graphs/default/graph.grafeo.wal"), service.path("moved"));
     std::fs::rename(&inside, &outside)
         .and_then(|()| std::os::unix::fs::symlink(&outside, &inside))
         .unwrap();

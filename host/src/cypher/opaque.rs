@@ -62,8 +62,8 @@ fn is_narrow(inside: &[Token]) -> bool {
 fn has_path_of_no_steps(tokens: &[Token]) -> bool {
     let may_be_zero = |token: &Token| token.text.starts_with('0') || token.kind == Kind::Parameter;
     let quantifies = |three: &[Token]| {
-        let repeats =
-            three[1].is("*") || three[1].is("{") && (three[2].is(",") || may_be_zero(&three[2]));
+        let repeats = three[1].is("*") && !three[2].is_number() && three[2].kind != Kind::Parameter
+            || three[1].is("{") && (three[2].is(",") || may_be_zero(&three[2]));
         repeats && [")", "-", ">"].contains(&three[0].text)
     };
     let (mut in_link, mut in_bounds) = (false, false);

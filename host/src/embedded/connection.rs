@@ -46,7 +46,7 @@ impl Backend for Session {
         if self.transaction.is_some() {
             return Err(server::out_of_place());
         }
-        self.transaction = Some(self.take_turn(options).await);
+        self.transaction = Some(self.take_turn(options).await?);
         Ok(())
     }
 
@@ -54,7 +54,7 @@ impl Backend for Session {
         if let Some(Transaction { engine, deadline }) = &mut self.transaction {
             return Ok(engine.run(query, &parameters, deadline.into_std())?);
         }
-        let Transaction { engine, deadline } = &mut self.take_turn(options).await;
+        let Transaction { engine, deadline } = &mut self.take_turn(options).await?;
         Ok(engine.run_alone(query, &parameters, deadline.into_std())?)
     }
 
@@ -79,22 +79,30 @@ impl Backend for Session {
             None if has_unread_result => std::future::pending().await,
             None => {
                 self.closing.cancelled().await;
-                Failure::new(Failure::CLOSING, "the embedded graph is closing")
+                closing()
             }
         }
     }
 }
 
 impl Session {
-    async fn take_turn(&self, options: &Map) -> Transaction {
+    async fn take_turn(&self, options: &Map) -> Result<Transaction> {
         let millis =
             options.field("tx_timeout").as_int().and_then(|millis| u32::try_from(millis).ok());
         let limit =
             millis.map_or(limits::TRANSACTION_TIME, |millis| Duration::from_millis(millis.into()));
         let mut engine = self.engine.clone().lock_owned().await;
-        engine.measure();
-        Transaction { engine, deadline: Instant::now() + limit }
+        if !engine.begin() {
+            self.closing.cancel();
+            return Err(closing());
+        }
+        Ok(Transaction { engine, deadline: Instant::now() + limit })
     }
+}
+
+/// The client then asks the next process.
+fn closing() -> Failure {
+    Failure::new(Failure::CLOSING, "the embedded graph is closing")
 }
 
 impl From<Error> for Failure {

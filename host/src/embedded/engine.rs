@@ -31,15 +31,20 @@ impl Engine {
         Ok(Self { store, gauge, disk_bytes: 0, checked: HashMap::new(), checked_bytes: 0 })
     }
 
-    /// Call it before each transaction.
-    pub fn measure(&mut self) {
-        let Some(gauge) = &mut self.gauge else { return };
+    /// Call it before each transaction. False if the graph is full, and a new process may not be.
+    pub fn begin(&mut self) -> bool {
+        let Some(gauge) = &mut self.gauge else { return true };
         gauge.begin();
         self.disk_bytes = self.store.bytes();
         if gauge.is_out_of_disk(self.disk_bytes) {
             self.store.tidy();
             self.disk_bytes = self.store.bytes();
         }
+        let goes_on = !self.store.has_waste.get() || gauge.check_room(self.disk_bytes).is_ok();
+        if !goes_on {
+            self.store.snapshot();
+        }
+        goes_on
     }
 
     /// Runs a statement in the open transaction, which must be rolled back if it fails.

@@ -44,7 +44,7 @@ impl Gauge {
         self.base_mib = self.memory_mib();
     }
 
-    pub fn is_out_of_memory(&self) -> bool {
+    fn is_out_of_memory(&self) -> bool {
         self.base_mib > self.caps.memory_mib.into()
     }
 
@@ -62,7 +62,7 @@ impl Gauge {
             _ => return Ok(()),
         };
         let cause = format_args!(
-            "the embedded graph is full: the tenant's quota {quota} is {mib}. Delete data, or ask the operator to raise it"
+            "the embedded graph is full: the tenant's quota {quota} is {mib}. Delete data, a little at a time, or ask the operator to raise it"
         );
         fail("TransientError.General.DatabaseFull", cause)
     }

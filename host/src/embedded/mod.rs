@@ -67,24 +67,25 @@ pub fn serve(path: &Path, caps: Option<Caps>) -> Result<()> {
     let engine = server.engine.get_or_init(|| Arc::new(Mutex::new(engine)));
 
     // Transactions take turns anyway, so one thread serves all connections.
+    let listener = std::os::unix::net::UnixListener::bind(folder.socket())?;
     let accept = async move {
-        let listener = UnixListener::bind(folder.socket())?;
-        loop {
-            let (socket, _) = listener.accept().await?;
-            server.connections.spawn_local(connection::serve(
-                socket,
-                engine.clone(),
-                server.closing.clone(),
-            ));
+        listener.set_nonblocking(true)?;
+        let listener = UnixListener::from_std(listener)?;
+        while let Some(accepted) = server.closing.run_until_cancelled(listener.accept()).await {
+            let serving = connection::serve(accepted?.0, engine.clone(), server.closing.clone());
+            server.connections.spawn_local(serving);
         }
+        std::future::pending().await
     };
-    let serve = move || tokio::task::LocalSet::new().block_on(&runtime()?, accept);
-    let served: io::Result<()> = thread::Builder::new()
-        .stack_size(STACK_BYTES)
-        .spawn(serve)?
-        .join()
-        .expect("it catches panics");
-    Ok(served?)
+    let serve =
+        move || -> io::Result<()> { tokio::task::LocalSet::new().block_on(&runtime()?, accept) };
+    thread::Builder::new().stack_size(STACK_BYTES).spawn(|| {
+        serve()
+            .unwrap_or_else(|error| tracing::error!("the embedded graph cannot listen: {error}"));
+        process::exit(1)
+    })?;
+    runtime()?.block_on(server.close(engine));
+    Ok(())
 }
 
 /// Why the embedded graph would refuse a statement, whatever its data.
@@ -97,19 +98,27 @@ fn runtime() -> io::Result<tokio::runtime::Runtime> {
 }
 
 impl Server {
-    /// A parent that ends in good order writes a byte first. All that was committed is on disk
-    /// either way: closing only spares other clients an error, and the next start some time.
+    /// A parent that ends in good order writes a byte first.
     fn end_with_parent(&self) -> ! {
-        if let (Ok(1), Some(engine), Ok(runtime)) =
-            (io::stdin().read(&mut [0]), self.engine.get(), runtime())
+        if let Ok(1) = io::stdin().read(&mut [0])
+            && self.engine.get().is_some()
         {
             self.closing.cancel();
-            self.connections.close();
-            let idle = async { tokio::time::timeout(CLOSING_TIME, self.connections.wait()).await };
-            if let (Ok(()), Ok(engine)) = (runtime.block_on(idle), engine.try_lock()) {
-                engine.store.tidy();
+            loop {
+                thread::park();
             }
         }
         process::exit(0)
+    }
+
+    /// All that was committed is on disk either way: closing only spares other clients an error,
+    /// and the next start some time.
+    async fn close(&self, engine: &Mutex<Engine>) {
+        self.closing.cancelled().await;
+        self.connections.close();
+        let idle = tokio::time::timeout(CLOSING_TIME, self.connections.wait()).await;
+        if let (Ok(()), Ok(engine)) = (idle, engine.try_lock()) {
+            engine.store.tidy();
+        }
     }
 }

@@ -65,7 +65,7 @@ impl Disk {
         self.snapshot_if(|snapshot_bytes| (snapshot_bytes / 2).max(MIB));
     }
 
-    fn snapshot_if(&self, log_limit: impl Fn(usize) -> usize) {
+    pub fn snapshot_if(&self, log_limit: impl Fn(usize) -> usize) {
         let snapshot_bytes =
             self.folder.dir.metadata(SNAPSHOT).map_or(0, |metadata| metadata.len() as usize);
         let log_bytes = self.log().size_bytes();

@@ -78,6 +78,7 @@ impl Store {
             );
         }
         let Journal { mut redo, deleted_nodes, deleted_relationships, .. } = self.journal.take();
+        self.note_waste(deleted_nodes.len() + deleted_relationships.len());
         for (id, (start, end)) in deleted_relationships {
             self.drop_relationship(start, end, id);
             redo.push(WalRecord::DeleteEdge { id: EdgeId(id) });
@@ -91,7 +92,9 @@ impl Store {
     }
 
     pub fn rollback(&self) {
-        for undo in self.journal.take().undo.into_iter().rev() {
+        let undos = self.journal.take().undo;
+        self.note_waste(undos.len());
+        for undo in undos.into_iter().rev() {
             match undo {
                 Undo::Property(entity, key, old) => {
                     self.reindexing(entity, Touched::Keys(&[&key]), || {
@@ -111,6 +114,10 @@ impl Store {
                 Undo::CreatedRelationship(start, end, id) => self.drop_relationship(start, end, id),
             }
         }
+    }
+
+    fn note_waste(&self, entries: usize) {
+        self.has_waste.update(|had| had || entries > 0);
     }
 
     fn drop_relationship(&self, start: u64, end: u64, id: u64) {

@@ -11,7 +11,7 @@ mod property;
 mod schema;
 mod write;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use grafeo_common::types::{EdgeId, NodeId};
 use grafeo_core::graph::lpg::LpgStore;
@@ -26,6 +26,8 @@ pub struct Store {
     schema: schema::Schema,
     journal: RefCell<journal::Journal>,
     indexes: RefCell<index::Indexes>,
+    /// Something was deleted or undone. Only a new process gets its memory back.
+    pub has_waste: Cell<bool>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -52,6 +54,7 @@ impl Store {
             schema,
             journal: RefCell::default(),
             indexes: RefCell::default(),
+            has_waste: false.into(),
         })
     }
 
@@ -62,6 +65,11 @@ impl Store {
     /// Shortens the log. Call it between transactions.
     pub fn tidy(&self) {
         self.disk.tidy();
+    }
+
+    /// The same, however short the log is.
+    pub fn snapshot(&self) {
+        self.disk.snapshot_if(|_| 0);
     }
 
     fn graph(&self) -> &LpgStore {
