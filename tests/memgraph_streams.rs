@@ -24,11 +24,11 @@ fn statements_are_read_as_memgraph_reads_them() {
     service.query("CREATE PULSAR STREAM transform TOPICS 'persistent://a/b/c,d' TRANSFORM m.f DRAFT; CREATE STREAM `a``b` TOPICS t TRANSFORM m.f BATCH_SIZE 1 BATCH_INTERVAL 1 DRAFT");
     assert_eq!(
         service.ask("SHOW STREAMS").succeeds().stdout.lines().next().unwrap(),
-        r#"{"name":"MyStream","type":"kafka","batch_interval":8,"batch_size":16,"transformation_name":"m.f","owner":null,"is running":false}"#
+        r#"{"name":"MyStream","type":"kafka","batch_interval":8,"batch_size":16,"transformation_name":"m.f","owner":"admin","is running":false}"#
     );
     assert_eq!(
         service.query("SHOW STREAMS")[2],
-        json!({"name": "transform", "type": "pulsar", "batch_interval": 100, "batch_size": 1000, "transformation_name": "m.f", "owner": null, "is running": false})
+        json!({"name": "transform", "type": "pulsar", "batch_interval": 100, "batch_size": 1000, "transformation_name": "m.f", "owner": "admin", "is running": false})
     );
     assert_eq!(service.value("CALL mg.kafka_stream_info('MyStream') YIELD topics, consumer_group AS g RETURN topics + g"), json!(["a.b-c", "d-1", "stream", "a.b-c"]));
     assert_eq!(

@@ -16,6 +16,7 @@ import chart
 import languages
 import probes
 import strain
+import tenants
 from contenders import BASELINES, RUN, TARGET, Job, Result, contenders
 from messages import Message
 from servers import PASSWORD, fill_topic
@@ -79,14 +80,21 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument(
         "--workload",
-        choices=[*WORKLOADS, "languages", "strain", "probes"],
+        choices=[*WORKLOADS, "languages", "strain", "tenants", "probes"],
         action="append",
         help="languages is orders with a transform in each; "
         "strain is bad messages and a heavy transform; "
+        "tenants is a hundred streams, and a bad neighbour; "
         "probes are the ceiling with no database, latency, and a stalled database",
     )
     options = parser.parse_args()
-    chosen = options.workload or [*WORKLOADS, "languages", "strain", "probes"]
+    chosen = options.workload or [
+        *WORKLOADS,
+        "languages",
+        "strain",
+        "tenants",
+        "probes",
+    ]
 
     with tempfile.TemporaryDirectory(dir=TARGET) as data:
         os.environ.update(
@@ -114,6 +122,10 @@ def main() -> None:
             print(strain.bad_messages(job, messages, options.rounds), flush=True)
             job, messages = prepare("sensors", options.seed, options.scale / 2)
             print(strain.scaling(job, messages), flush=True)
+        if "tenants" in chosen:
+            _, messages = prepare("orders", options.seed, options.scale)
+            print(tenants.crowd(messages[: len(messages) // 5]), flush=True)
+            print(tenants.neighbours(messages), flush=True)
         if "probes" in chosen:
             probe(options.seed, options.scale)
 

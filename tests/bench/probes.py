@@ -6,6 +6,7 @@ import statistics
 import threading
 import time
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 
 import orjson
@@ -26,29 +27,37 @@ def ceiling(job: Job, messages: list[Message]) -> str:
     return f"No database: {len(messages) / cpu:,.0f} messages a second of CPU time."
 
 
+def waits_ms(
+    topic: str, messages: list[Message], committed: Callable[[], int]
+) -> list[float]:
+    """From produced to committed, at a steady rate, for a stream that has caught up."""
+    producer, before = new_producer(), committed()
+    producer.list_topics(topic)
+    produced: list[float] = []
+    # When the service was seen to have committed how many messages.
+    times, counts, began = [0.0], [0], time.perf_counter()
+    while counts[-1] < len(messages):
+        due = 1 + int((time.perf_counter() - began) * RATE)
+        for message in messages[len(produced) : due]:
+            produced.append(time.perf_counter())
+            producer.produce(topic, orjson.dumps(message))
+        counts.append(committed() - before)
+        times.append(time.perf_counter())
+        time.sleep(0.002)
+    return [
+        1000 * (times[bisect.bisect(counts, number)] - produced[number])
+        for number in range(len(messages))
+    ]
+
+
 def latency(messages: list[Message]) -> str:
     job = Job("orders", f"bench-latency-{uuid.uuid4()}", len(messages))
     fill_topic(job.topic, messages[:1])
-    producer, produced = new_producer(), [0.0]
-    # When the service was seen to have committed how many messages.
-    times, counts = [0.0], [0]
     with serve(job) as service:
         service.start_stream()
         while not service.committed():
             time.sleep(0.01)
-        began = time.perf_counter()
-        while counts[-1] < len(messages):
-            due = 1 + int((time.perf_counter() - began) * RATE)
-            for message in messages[len(produced) : due]:
-                produced.append(time.perf_counter())
-                producer.produce(job.topic, orjson.dumps(message))
-            counts.append(service.committed())
-            times.append(time.perf_counter())
-            time.sleep(0.002)
-    waits = [
-        1000 * (times[bisect.bisect(counts, number)] - produced[number])
-        for number in range(1, len(messages))
-    ]
+        waits = waits_ms(job.topic, messages[1:], service.committed)
     cuts = statistics.quantiles(waits, n=100)
     return (
         f"From produced to committed, at {RATE:,} a second: "

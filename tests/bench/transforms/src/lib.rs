@@ -70,4 +70,10 @@ fn replies(message: &Message) -> Result<Statement> {
     Ok(Statement::new(if comment.parent.is_some() { REPLY } else { ROOT }).params(comment))
 }
 
-sluicebox_sdk::export!(orders, lenient, formatted, sensors, heavy, replies);
+fn spin(_: &Message) -> Statement {
+    loop {
+        std::hint::black_box(());
+    }
+}
+
+sluicebox_sdk::export!(spin, orders, lenient, formatted, sensors, heavy, replies);
