@@ -37,6 +37,7 @@ fn a_statement_that_reaches_past_the_graph_is_refused() {
         ("MATCH (c:`_sluiceboxCheckpoint`) DELETE c", "reserved"),
         ("MATCH (c {_sluicebox_next: 1}) DELETE c", "reserved"),
         ("MERGE (n) SET n = {}", "any node fits"),
+        ("WITH 1 AS x WHERE x > 0. MATCH (n) DELETE n", "any node fits"),
         ("MATCH (n:!A) DELETE n", "any node fits"),
         ("MATCH (a:A|B), (n) DELETE n", "any node fits"),
         ("MATCH (n:$('_Sluice' + 'box')) DELETE n", "any node fits"),

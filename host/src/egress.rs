@@ -25,7 +25,7 @@ enum Host {
 
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "this tenant may not connect to {0}. The operator can allow it, with `sluicebox tenant alter --allow`"
+    "this tenant may not connect to {0}. The operator can add it to the list in `sluicebox tenant alter --allow`"
 )]
 pub struct Denied(String);
 

@@ -54,6 +54,10 @@ pub const CAUSE_BYTES: usize = 4096;
 pub const VALUE_COUNT: usize = 2_000_000;
 pub const VALUE_DEPTH: usize = 64;
 
+/// One answer of a schema registry, and the schemas that a stream keeps.
+pub const SCHEMA_BYTES: u64 = 8 * MIB as u64;
+pub const SCHEMAS: usize = 1000;
+
 pub const QUERY_BYTES: usize = MIB;
 /// The planner's closer looks take quadratic time, so a longer text gets at most level 1.
 pub const ANALYSED_QUERY_BYTES: usize = 32 * 1024;
@@ -75,16 +79,20 @@ pub const MODULE_VERSIONS: i64 = 10;
 /// Lines that are kept of a stream's log.
 pub const STREAM_LOG_LINES: usize = 1000;
 
-/// Of one tenant: its tokens, and its named connections.
-pub const DEFINITIONS: usize = 1000;
+/// Of one hosted tenant: its tokens and its named connections, and the size of each definition.
+pub const DEFINITIONS: usize = 100;
+pub const DEFINITION_BYTES: usize = 256 * 1024;
 /// That a hosted tenant's check holds in memory.
 pub const CHECKED_BATCHES: u32 = 10;
 /// Entries that are kept of a tenant's audit log.
-pub const AUDIT_ENTRIES: i64 = 100_000;
+pub const AUDIT_ENTRIES: i64 = 1_000_000;
 /// Open at one door, of all tenants and of none.
 pub const CLIENTS: usize = 10_000;
 /// For an HTTP client to send the head of its next request.
 pub const IDLE_CLIENT_TIME: Duration = Duration::from_secs(60);
+pub const BODY_TIME: Duration = Duration::from_secs(600);
+/// For all that a tenant has on brokers and graph servers to be removed.
+pub const REMOVAL_TIME: Duration = Duration::from_secs(20);
 /// Results that one Bolt client has not finished reading.
 pub const UNREAD_RESULTS: usize = 32;
 

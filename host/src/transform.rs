@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::letter::Verdict;
+use crate::decode::{self, Decoder};
+use crate::letter::{Stage, Verdict};
 use crate::message::Message;
 use crate::value::Map;
 
@@ -14,8 +15,8 @@ pub trait Transform: Send + Sync {
 
 /// May remember earlier batches. Drop it whenever one of its results is thrown away.
 pub trait Instance: Send {
-    /// Blocks, for no longer than the transform's time limit.
-    fn apply(&mut self, messages: &[Message]) -> Result<Output, Fault>;
+    /// Blocks, for no longer than the transform's time limit and that of the schema registry.
+    fn apply(&mut self, messages: &[Message], decoder: &Decoder) -> Result<Output, Fault>;
 }
 
 /// Every index in it is in range.
@@ -40,10 +41,31 @@ pub enum Fault {
     /// The transform or its settings are wrong, whatever the messages.
     #[error("{0}")]
     Setup(String),
+    /// The schema registry is down, or refuses us.
+    #[error("{0}")]
+    Unavailable(String),
     /// Something in these messages failed. `suspect` is the index of the one to try first.
     #[error("{}", verdict.cause)]
     Messages { suspect: Option<usize>, verdict: Verdict },
     /// These messages, by index and in order, cannot be used. There is at least one.
     #[error("{}", .0[0].1.cause)]
     Rejected(Vec<(usize, Verdict)>),
+}
+
+/// Does `work` on each message. Gives those that cannot be used, and fails at an outage.
+pub fn each_decoded(
+    messages: &[Message],
+    mut work: impl FnMut(usize, &Message) -> decode::Result<()>,
+) -> Result<Vec<(usize, Verdict)>, Fault> {
+    let mut rejections = Vec::new();
+    for (index, message) in messages.iter().enumerate() {
+        match work(index, message) {
+            Ok(()) => {}
+            Err(decode::Error::Message(cause)) => {
+                rejections.push((index, Verdict { stage: Stage::Decode, cause }))
+            }
+            Err(decode::Error::Unavailable(cause)) => return Err(Fault::Unavailable(cause)),
+        }
+    }
+    Ok(rejections)
 }

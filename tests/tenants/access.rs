@@ -1,6 +1,7 @@
 //! Every operation, through every door, with every kind of token.
 
 use std::collections::BTreeSet;
+use std::io::{Read, Write};
 
 use super::*;
 
@@ -194,6 +195,12 @@ fn a_stream_writes_with_the_rights_of_its_owner() {
     boss.ask("START STREAM s").succeeds();
     boss.await_seen(2);
     assert_eq!(boss.status("s")["owner"], "default/admin");
+
+    boss.ask("MATCH (n) DETACH DELETE n").succeeds();
+    assert_eq!(
+        operator.visiting("acme").ask("MATCH (c:_SluiceboxCheckpoint) RETURN c").rows().len(),
+        1
+    );
 }
 
 #[test]
@@ -211,6 +218,16 @@ fn revocation_and_expiry_end_what_is_open() {
     assert_eq!(answers[0], json!([]));
     assert_says(&answers[2], "error");
     assert_eq!(boss.seen(), 0);
+
+    let uploader = boss.issue("uploader", "operate", &[]);
+    let mut upload = std::net::TcpStream::connect(boss.url.trim_start_matches("http://")).unwrap();
+    let head = format!(
+        "PUT /v1/modules/m HTTP/1.1\r\nAuthorization: Bearer {}\r\nContent-Length: 9\r\nExpect: 100-continue\r\n\r\n",
+        uploader.token
+    );
+    upload.write_all(head.as_bytes()).and_then(|()| upload.read_exact(&mut [0; 12])).unwrap();
+    boss.run(&["token", "revoke", "uploader"]).succeeds();
+    assert_says(std::io::read_to_string(upload).unwrap(), "401 Unauthorized");
 
     let brief = boss.issue("brief", "view", &["--expires", "2s"]);
     brief.run(&["query", "--timeout", "3600000", super::guards::ENDLESS]).fails(&["has expired"]);

@@ -109,6 +109,8 @@ fn a_tenant_meets_its_quotas() {
     ];
     let street = Street::new(&quotas);
     let (rogue, past) = (&street.rogue, |name: &str| format!("past the tenant's quota {name}"));
+    let wordy = json!({"draft": true, "settings": {"x": "x".repeat(300_000)}}).to_string();
+    assert_says(rogue.http("POST", "/v1/streams/wordy", &wordy).1, "256 KiB");
     rogue.ask("CREATE STREAM a DRAFT").succeeds();
     rogue.ask("CREATE STREAM b DRAFT").fails(&[&past("streams")]);
     assert_says(
@@ -267,6 +269,7 @@ fn the_operators_connection_sets_rules_that_a_tenant_cannot_lift() {
         ["connection", "create", "main", to, "--allow-procedures", "db.labels", "--no-deletes"];
     rogue.run(&create).fails(&["may not allow procedures"]);
     street.operator.visiting("rogue").run(&create).succeeds();
+    street.operator.visiting("rogue").run(&create[..4]).succeeds();
     rogue.run(&create[..4]).fails(&["connection that the operator made"]);
     rogue.run(&["connection", "remove", "main"]).fails(&["connection that the operator made"]);
     rogue

@@ -140,3 +140,35 @@ fn a_catalog_of_format_1_opens_with_the_admin_token_as_owner() {
     User::operator(&service).await_seen(1);
     assert_eq!(service.status("s")["owner"], "admin");
 }
+
+#[test]
+fn a_stream_that_is_being_changed_outlasts_a_crash() {
+    let ((service, operator), topic) = (hosting(), Topic::with([1]));
+    operator.start("s", &topic.url, &[]);
+    operator.await_seen(1);
+    // The change stops the stream, and then waits for the graph.
+    let [graph] = &service.process.children()[..] else { panic!("one graph has started") };
+    assert!(std::process::Command::new("kill").args(["-STOP", graph]).status().unwrap().success());
+    let _change =
+        Running::start(operator.command(&["stream", "alter", "s", "--group", &topic.name]));
+    operator.await_state("s", "stopped");
+    service.process.kill_children();
+    let service = Service::start(service.end("KILL").1, &[]);
+    topic.send(0, [2]);
+    operator.at(&service).await_seen(2);
+}
+
+#[test]
+fn a_tenant_with_a_damaged_catalog_keeps_no_other_from_starting() {
+    let (service, operator) = hosting();
+    let (_, other) = (operator.host("broken", &[]), operator.host("other", &[]));
+    let world = service.end("TERM").1;
+    world.file("data/tenants/broken/catalog.db", "no database".repeat(100));
+    let _ = std::fs::remove_file(world.path("data/tenants/broken/catalog.db-wal"));
+    let service = Service::start(world, &[]);
+    assert_says(service.process.log(), "Restore tenants/broken");
+    other.at(&service).ask("RETURN 1").succeeds();
+    service.sluicebox(&["key", "rotate"]).fails(&["would lose its key"]);
+    service.sluicebox(&["tenant", "remove", "broken"]).fails(&["the tenant is gone"]);
+    service.sluicebox(&["key", "rotate"]).succeeds();
+}

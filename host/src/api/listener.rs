@@ -11,8 +11,8 @@ use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use tokio_rustls::rustls::{ServerConfig, crypto::aws_lc_rs};
 
-use crate::bolt::client::Socket;
 use crate::limits;
+use crate::reach::Socket;
 
 pub struct Listener {
     pub socket: TcpListener,

@@ -2,19 +2,15 @@
 
 use std::{io, sync::Arc};
 
-use tokio::io::{
-    AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, ReadHalf, WriteHalf,
-};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader, ReadHalf, WriteHalf};
 
 use super::{Failure, MAGIC, Request, Response, frame, malformed, past_limit};
 use crate::limits;
+use crate::reach::Socket;
 use crate::value::{Map, Value};
 
 /// Requests leave once this much is encoded, so the server works while the rest is.
 const WRITE_BYTES: usize = 16 * 1024;
-
-pub trait Socket: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Sync + Unpin> Socket for T {}
 
 /// After an I/O error, or a flight that was dropped unfinished, drop the connection too.
 pub struct Connection {
@@ -61,6 +57,7 @@ impl Connection {
     ) -> io::Result<(Self, Flight)> {
         let (from_5_8_down_to_5_0, only_4_4) = ([0, 8, 8, 5], [0, 0, 4, 4]);
         socket.write_all(&[MAGIC, from_5_8_down_to_5_0, only_4_4, [0; 4], [0; 4]].concat()).await?;
+        socket.flush().await?;
         let too_old = || malformed("the server is older than Neo4j 4.4.12 or Memgraph 2.13");
         let version = match socket.read_u32().await?.to_be_bytes() {
             [0, 0, minor @ 0..=8, major @ 5] | [0, 0, minor @ 4, major @ 4] => (major, minor),
@@ -68,7 +65,11 @@ impl Connection {
             [b'H', b'T', b'T', b'P'] => {
                 return Err(malformed("that port speaks HTTP; Bolt's is usually 7687"));
             }
-            _ => return Err(malformed("that is not a Bolt server")),
+            _ => {
+                return Err(malformed(
+                    "that is not a Bolt server, or it wants TLS: try neo4j+s://",
+                ));
+            }
         };
         let (input, output) = tokio::io::split(socket);
         let mut connection = Self { input: BufReader::new(input), output };
@@ -117,7 +118,8 @@ impl Connection {
                     buffer.clear();
                 }
             }
-            self.output.write_all(&buffer).await
+            self.output.write_all(&buffer).await?;
+            self.output.flush().await
         };
         // A server whose replies go unread stops reading, so both must go on at once. If it
         // closes the connection, what it said before explains more than the failed write.

@@ -22,7 +22,10 @@ pub enum Request {
     Logoff,
     Goodbye,
     /// Asks where to send statements, given the address that the client used.
-    Route(Map),
+    Route {
+        context: Map,
+        extra: Map,
+    },
     Commit,
     Rollback,
 }
@@ -88,8 +91,8 @@ impl Request {
             Self::Discard(portion) => (0x2F, latest(portion)),
             Self::Logoff => (0x6B, vec![]),
             Self::Goodbye => (0x02, vec![]),
-            Self::Route(context) => {
-                (0x66, vec![context.into(), Vec::new().into(), Map::default().into()])
+            Self::Route { context, extra } => {
+                (0x66, vec![context.into(), Vec::new().into(), extra.into()])
             }
             Self::Commit => (0x12, vec![]),
             Self::Rollback => (0x13, vec![]),
@@ -116,7 +119,9 @@ impl Request {
             }
             (0x6B, []) => Self::Logoff,
             (0x02, []) => Self::Goodbye,
-            (0x66, [Value::Map(context), ..]) => Self::Route(context.clone()),
+            (0x66, [Value::Map(context), ..]) => {
+                Self::Route { context: context.clone(), extra: Map::default() }
+            }
             (0x12, []) => Self::Commit,
             (0x13, []) => Self::Rollback,
             _ => return Err(malformed(format_args!("request {tag:#04x}"))),

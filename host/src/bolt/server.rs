@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
 
-use super::{Failure, MAGIC, Portion, Request, Response, Rows, client::Socket, frame, malformed};
+use super::{Failure, MAGIC, Portion, Request, Response, Rows, frame, malformed};
 use crate::limits;
+use crate::reach::Socket;
 use crate::value::{Map, Value};
 
 /// Major and minor, best first.
@@ -149,7 +150,7 @@ impl<S: Socket> Peer<S> {
             }
             (Request::Pull(portion), true) => return self.take(portion, true),
             (Request::Discard(portion), true) => return self.take(portion, false),
-            (Request::Route(context), true) => {
+            (Request::Route { context, .. }, true) => {
                 let here = |role: &str| {
                     Map::from([
                         ("role", role.into()),

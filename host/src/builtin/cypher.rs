@@ -1,29 +1,50 @@
-//! `builtin.cypher`: one statement per JSON message, with the message as `event`.
+//! `builtin.cypher`: one statement for each message, with the message's parts as variables.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
+use super::writer::quoted;
+use super::{Options, Strategy, Writer};
 use crate::cypher::{Kind, QueryCache, Rules, Token, tokenize};
-use crate::letter::{Stage, Verdict};
+use crate::decode::{self, Decoder};
 use crate::message::Message;
-use crate::transform::{Emitted, Fault, Instance, Output, Settings, Transform};
-use crate::value::{Map, Text, Value};
+use crate::value::{Temporal, Text, Value, Zone};
 
 const EXAMPLE: &str = "--set query='MERGE (b:Bike {serial: event.serial})'";
 
-#[derive(Clone)]
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Value,
+    Key,
+    Header,
+    Timestamp,
+}
+
 pub struct Template {
     query: String,
-    /// The fields that the template reads, unless it uses `event` as a whole.
+    /// Those that it names.
+    parts: Vec<Part>,
+    /// The fields of the value that it reads, unless it uses that as a whole.
     fields: Option<Vec<Text>>,
+    skips_tombstones: bool,
+}
+
+impl Part {
+    fn parameter(self) -> &'static str {
+        match self {
+            Self::Value => "event",
+            Self::Key => "key",
+            Self::Header => "header",
+            Self::Timestamp => "timestamp",
+        }
+    }
 }
 
 impl Template {
-    pub fn new(settings: &Settings, rules: &Rules) -> Result<Self> {
-        if let Some(key) = settings.keys().find(|key| *key != "query") {
-            bail!("builtin.cypher has no setting {key}; it takes only {EXAMPLE}");
-        }
-        let template =
-            settings.get("query").with_context(|| format!("builtin.cypher needs {EXAMPLE}"))?;
+    pub fn new(options: &mut Options, rules: &Rules) -> Result<Self> {
+        let (template, is_old, names) =
+            (options.text("query"), options.is_old(), options.bindings());
+        let event = if options.flag("bind_value_as_event", true) { "event" } else { "" };
+        let template = template.with_context(|| format!("builtin.cypher needs {EXAMPLE}"))?;
         QueryCache::new(rules.clone()).exact(template).map_err(anyhow::Error::msg)?;
         let tokens = tokenize(template)?;
         if let Some(parameter) = tokens.iter().find(|token| token.kind == Kind::Parameter) {
@@ -32,25 +53,50 @@ impl Template {
                 parameter.text
             );
         }
-        Ok(Self { query: format!("WITH $event AS event {template}"), fields: fields_read(&tokens) })
-    }
 
-    fn parameters(&self, message: &Message) -> Result<Map, String> {
-        let read = |payload| Value::from_json(payload, self.fields.as_deref());
-        let event = message.payload.as_deref().map(read).transpose();
-        Ok([(
-            "event",
-            event.map_err(|cause| format!("cannot read the payload as JSON: {cause}"))?.into(),
-        )]
-        .into())
+        let mut bound = vec![
+            (event, Part::Value),
+            (&names.value, Part::Value),
+            (&names.key, Part::Key),
+            (&names.header, Part::Header),
+            (&names.timestamp, Part::Timestamp),
+        ];
+        bound.retain(|(name, _)| !name.is_empty());
+        bound.dedup();
+        ensure!(!bound.is_empty(), "at least one part of the message must stay bound");
+        let is_named = |(name, _): &(&str, _)| {
+            tokens.iter().any(|token| token.is_name() && token.name() == *name)
+        };
+        let mut used: Vec<_> = bound.iter().copied().filter(is_named).collect();
+        used.extend(used.is_empty().then_some(bound[0]));
+        let item = |(name, part): &(&str, Part)| {
+            format!(
+                "${} AS {}",
+                part.parameter(),
+                if *name == "event" { (*name).into() } else { quoted(name) }
+            )
+        };
+        let values: Vec<_> =
+            used.iter().filter(|(_, part)| *part == Part::Value).map(|(name, _)| *name).collect();
+        let mut parts: Vec<_> = used.iter().map(|(_, part)| *part).collect();
+        parts.dedup();
+        Ok(Self {
+            query: format!(
+                "WITH {} {template}",
+                used.iter().map(item).collect::<Vec<_>>().join(", ")
+            ),
+            parts,
+            fields: fields_read(&tokens, &values),
+            skips_tombstones: is_old,
+        })
     }
 }
 
-fn fields_read(tokens: &[Token]) -> Option<Vec<Text>> {
+fn fields_read(tokens: &[Token], variables: &[&str]) -> Option<Vec<Text>> {
     let mut fields = Vec::new();
     for (index, token) in tokens.iter().enumerate() {
         match &tokens[index + 1..] {
-            _ if !token.is_name() || token.name() != "event" => {}
+            _ if !token.is_name() || !variables.contains(&&*token.name()) => {}
             [dot, field, ..] if dot.is(".") && field.is_name() => fields.push(field.name().into()),
             _ => return None,
         }
@@ -58,25 +104,39 @@ fn fields_read(tokens: &[Token]) -> Option<Vec<Text>> {
     Some(fields)
 }
 
-impl Transform for Template {
-    fn instantiate(&self) -> Result<Box<dyn Instance>, Fault> {
-        Ok(Box::new(self.clone()))
-    }
+/// In UTC.
+pub fn timestamp(message: &Message) -> std::result::Result<Value, String> {
+    let at = |millis: i64| {
+        Temporal::datetime(
+            millis.div_euclid(1000),
+            millis.rem_euclid(1000) * 1_000_000,
+            Some(Zone::UTC),
+        )
+    };
+    Ok(message.timestamp.map(at).transpose()?.into())
 }
 
-impl Instance for Template {
-    fn apply(&mut self, messages: &[Message]) -> Result<Output, Fault> {
-        let mut output = Output { queries: vec![self.query.clone()], ..Output::default() };
-        for (index, message) in messages.iter().enumerate() {
-            match self.parameters(message) {
-                Ok(parameters) => {
-                    output.statements.push(Emitted { query: 0, parameters, origin: Some(index) })
-                }
-                Err(cause) => {
-                    output.rejections.push((index, Verdict { stage: Stage::Decode, cause }))
-                }
-            }
+impl Strategy for Template {
+    fn write(
+        &self,
+        message: &Message,
+        decoder: &Decoder,
+        writer: &mut Writer,
+    ) -> decode::Result<()> {
+        if self.skips_tombstones && message.payload.is_none() {
+            return Ok(());
         }
-        Ok(output)
+        let mut parameters = Vec::with_capacity(self.parts.len());
+        for part in &self.parts {
+            let value = match part {
+                Part::Value => decoder.value(message, self.fields.as_deref())?,
+                Part::Key => decoder.key(message)?,
+                Part::Header => Decoder::headers(message).into(),
+                Part::Timestamp => timestamp(message)?,
+            };
+            parameters.push((Text::new_static(part.parameter()), value));
+        }
+        writer.whole(&self.query, parameters.into());
+        Ok(())
     }
 }

@@ -33,6 +33,11 @@ impl Catalog {
                 "DELETE FROM audit WHERE number <= last_insert_rowid() - ?",
                 [limits::AUDIT_ENTRIES],
             )?;
+            // So no token can push out what another has done.
+            transaction.execute(
+                "DELETE FROM audit WHERE number = (SELECT number FROM audit WHERE token = ? ORDER BY number DESC LIMIT 1 OFFSET ?)",
+                params![by, limits::AUDIT_ENTRIES / limits::DEFINITIONS as i64],
+            )?;
             Ok(transaction.commit()?)
         })
     }

@@ -35,7 +35,8 @@ const MIGRATIONS: [M; 2] = [
         "CREATE TABLE audit (
         number INTEGER PRIMARY KEY, time TEXT NOT NULL, token TEXT NOT NULL, action TEXT NOT NULL,
         target TEXT NOT NULL, outcome TEXT NOT NULL
-    ) STRICT;",
+    ) STRICT;
+    CREATE INDEX audit_by_token ON audit (token, number);",
     ),
 ];
 

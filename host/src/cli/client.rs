@@ -110,7 +110,7 @@ impl Client {
             request.header("Authorization", format!("Bearer {}", self.token)).body(body)?;
         let response = self.agent.run(request).map_err(|error| {
             anyhow!(
-                "cannot reach the service at {}: {error}. Is `sluicebox serve` running there? For https://, SSL_CERT_FILE can name the certificate to trust",
+                "cannot reach the service at {}: {error}. Is `sluicebox serve` running there? If it has TLS, write https://; SSL_CERT_FILE can name the certificate to trust",
                 self.url
             )
         })?;

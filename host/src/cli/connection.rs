@@ -1,14 +1,19 @@
 //! `sluicebox connection`.
 
-use anyhow::Result;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 use serde_json::Value as Json;
 
 use super::client::{Client, ServiceOptions, path};
-use super::options::{graph_password, kafka_settings, key_and_value};
+use super::options::{kafka_settings, key_and_value};
 use super::output;
 use crate::cypher::Rules;
-use crate::service::Connection;
+use crate::decode::REGISTRY_PASSWORD_VARIABLE;
+use crate::graph;
+use crate::service::{CA, Connection};
+use crate::source::PULSAR_TOKEN_VARIABLE;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -20,14 +25,17 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Create or replace a connection. Passwords come from SLUICEBOX_GRAPH_PASSWORD and SLUICEBOX_KAFKA_SASL_PASSWORD
+    /// Create or replace a connection. Its secret comes from SLUICEBOX_GRAPH_PASSWORD, SLUICEBOX_KAFKA_SASL_PASSWORD, SLUICEBOX_PULSAR_TOKEN or SLUICEBOX_SCHEMA_REGISTRY_PASSWORD
     Create {
         name: String,
-        /// kafka://host:9092, pulsar://host:6650, or neo4j://user@host:7687/database
+        /// kafka://host:9092, pulsar://host:6650, neo4j://user@host:7687/database, or a schema registry's https://user@host:8081
         address: String,
         /// A Kafka client setting; may be repeated
         #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
         kafka: Vec<(String, String)>,
+        /// Trust the certificates in this PEM file, in place of the system's
+        #[arg(long, value_name = "FILE")]
+        ca_file: Option<PathBuf>,
         #[command(flatten)]
         rules: Rules,
     },
@@ -40,15 +48,34 @@ enum Command {
 pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
     let (client, json) = (service.connect()?, service.json);
     match command {
-        Command::Create { name, address, kafka, rules } => output::done(
-            &create(&client, &name, address, &kafka, rules)?,
-            format_args!("Saved connection {name}."),
-            json,
-        ),
+        Command::Create { name, address, kafka, ca_file, rules } => {
+            let mut connection =
+                Connection { configs: kafka_settings(&kafka), rules, ..to(address) };
+            if let Some(file) = ca_file {
+                let key = if connection.url.starts_with("kafka") { "ssl.ca.pem" } else { CA };
+                let pem = std::fs::read_to_string(&file)
+                    .with_context(|| format!("cannot read {} as PEM", file.display()))?;
+                connection.configs.insert(key.into(), pem);
+            }
+            output::done(
+                &client.call("PUT", &path("connections", &name), &connection)?,
+                format_args!("Saved connection {name}."),
+                json,
+            )
+        }
         Command::List => {
             let mut all = client.get("connections")?;
             let named = all.as_object_mut().into_iter().flatten().map(|(name, connection)| {
                 connection["name"] = name.clone().into();
+                for value in connection["configs"]
+                    .as_object_mut()
+                    .into_iter()
+                    .flat_map(|all| all.values_mut())
+                {
+                    if !json && value.as_str().is_some_and(|text| text.contains("-----BEGIN")) {
+                        *value = "(PEM)".into();
+                    }
+                }
                 connection.take()
             });
             output::list(
@@ -65,18 +92,30 @@ pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
     }
 }
 
-pub fn create(
-    client: &Client,
-    name: &str,
-    url: String,
-    kafka: &[(String, String)],
-    rules: Rules,
-) -> Result<Json> {
-    let password = graph_password().filter(|_| url.starts_with("bolt") || url.starts_with("neo4j"));
-    let credentials = password.map(|password| ("password".into(), password)).into_iter().collect();
-    client.call(
-        "PUT",
-        &path("connections", name),
-        &Connection { url, configs: kafka_settings(kafka), credentials, rules, locked: false },
-    )
+/// A connection's name. An address is first saved under the name `own`.
+pub fn named(client: &Client, given: Option<String>, own: String) -> Result<Option<String>> {
+    match given {
+        Some(url) if url.contains("://") => {
+            client.call::<Json>("PUT", &path("connections", &own), &to(url)).map(|_| Some(own))
+        }
+        name => Ok(name),
+    }
+}
+
+/// With the secret that the environment has for such a server.
+fn to(url: String) -> Connection {
+    let variables = [
+        ("bolt", "password", graph::PASSWORD_VARIABLE),
+        ("neo4j", "password", graph::PASSWORD_VARIABLE),
+        ("http", "password", REGISTRY_PASSWORD_VARIABLE),
+        ("pulsar", "token", PULSAR_TOKEN_VARIABLE),
+    ];
+    let secret = |(scheme, key, variable): (_, &str, _)| {
+        Some((key.into(), std::env::var(variable).ok().filter(|_| url.starts_with(scheme))?))
+    };
+    Connection {
+        credentials: variables.into_iter().filter_map(secret).collect(),
+        url,
+        ..Connection::default()
+    }
 }

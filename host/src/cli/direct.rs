@@ -7,6 +7,7 @@ use super::client::{Client, ServiceOptions};
 use super::options::{DataOption, GraphOption, kafka_settings, key_and_value};
 use crate::data::TENANT;
 use crate::graph::{self, Graph, Ledger};
+use crate::reach::Reach;
 use crate::source::{self, Address, kafka};
 use crate::stream::{self, Ends};
 
@@ -93,7 +94,7 @@ impl Direct {
             settings: kafka::Settings::new(&kafka_settings(&self.kafka))?,
             until_end: false,
             at_least_once: self.at_least_once,
-            egress: Default::default(),
+            reach: Reach::from_environment(source::PULSAR_TOKEN_VARIABLE),
         };
         let open = async |ledger, _: &graph::Address, source: String| {
             let (address, folder) = (Address::parse(&source)?, data.open()?);

@@ -8,6 +8,7 @@ mod expect;
 mod explain;
 mod letters;
 mod log;
+mod migrate;
 mod module;
 mod options;
 mod output;
@@ -61,10 +62,12 @@ enum Command {
     Stream(Box<stream::Arguments>),
     /// List, show, retry or drop the messages that a stream has set aside
     DeadLetter(Box<letters::Arguments>),
-    /// Manage the service's named brokers and graphs
+    /// Manage the service's named brokers, graphs and schema registries
     Connection(connection::Arguments),
     /// Give the service the modules, connections and streams that a TOML file declares
     Apply(apply::Arguments),
+    /// Print the file for `apply` that does what a configuration of Neo4j's connector, or of its Streams plugin, does
+    Migrate(migrate::Arguments),
     /// Manage the tenants that the service hosts
     Tenant(tenant::Arguments),
     /// Manage a tenant's tokens
@@ -103,6 +106,7 @@ pub fn main() -> ExitCode {
         Command::DeadLetter(arguments) => letters::run(*arguments),
         Command::Connection(arguments) => connection::run(arguments),
         Command::Apply(arguments) => apply::run(arguments),
+        Command::Migrate(arguments) => migrate::run(arguments),
         Command::Tenant(arguments) => tenant::run(arguments),
         Command::Token(arguments) => token::run(arguments),
         Command::Usage(service) => tenant::usage(service),

@@ -9,14 +9,21 @@ use clap::{Args, value_parser};
 
 use crate::cypher::Rules;
 use crate::data::Folder;
-use crate::egress::Egress;
+use crate::decode::{DecodeOptions, REGISTRY_PASSWORD_VARIABLE, Registry};
 use crate::graph::{self, Address};
+use crate::reach::Reach;
 use crate::sandbox::{Compiler, Limits, Module, Sandbox};
 use crate::stream::{Job, Retries};
 use crate::transform::{Settings, Transform};
 use crate::{builtin, limits, toolchain};
 
-const KAFKA_PASSWORD_VARIABLE: &str = "SLUICEBOX_KAFKA_SASL_PASSWORD";
+/// Each secret, and the setting that calls for it.
+const KAFKA_SECRETS: [(&str, &str); 4] = [
+    ("sasl.password", "sasl.username"),
+    ("sasl.oauthbearer.client.secret", "sasl.oauthbearer.client.id"),
+    ("ssl.key.password", "ssl.key."),
+    ("ssl.keystore.password", "ssl.keystore."),
+];
 
 #[derive(Args)]
 pub struct DataOption {
@@ -47,6 +54,11 @@ pub struct TransformOptions {
     /// How much memory a Wasm transform may use
     #[arg(long, value_name = "MIB", default_value_t = limits::GUEST_MEMORY_MIB, value_parser = value_parser!(u32).range(1..=4096))]
     transform_memory: u32,
+    /// Decodes Avro, Protobuf and JSON Schema: https://user@host:8081, with the password in SLUICEBOX_SCHEMA_REGISTRY_PASSWORD
+    #[arg(long, value_name = "URL")]
+    schema_registry: Option<String>,
+    #[command(flatten)]
+    decoding: DecodeOptions,
     #[command(flatten)]
     rules: Rules,
 }
@@ -83,17 +95,16 @@ pub fn path_and_function(transform: &str) -> (&str, Option<&str>) {
     }
 }
 
-pub fn graph_password() -> Option<String> {
-    std::env::var(graph::PASSWORD_VARIABLE).ok()
-}
-
-/// With the password from the environment, if they name a user and give none.
+/// With the secrets that they call for and lack, from variables such as SLUICEBOX_KAFKA_SASL_PASSWORD.
 pub fn kafka_settings(given: &[(String, String)]) -> Settings {
     let mut settings: Settings = given.iter().cloned().collect();
-    if let (true, Ok(password)) =
-        (settings.contains_key("sasl.username"), std::env::var(KAFKA_PASSWORD_VARIABLE))
-    {
-        settings.entry("sasl.password".into()).or_insert(password);
+    for (secret, sign) in KAFKA_SECRETS {
+        let variable = format!("SLUICEBOX_KAFKA_{}", secret.replace('.', "_").to_uppercase());
+        if let (true, Ok(value)) =
+            (given.iter().any(|(key, _)| key.starts_with(sign)), std::env::var(variable))
+        {
+            settings.entry(secret.into()).or_insert(value);
+        }
     }
     settings
 }
@@ -113,7 +124,7 @@ impl DataOption {
 impl GraphOption {
     pub fn address(&self, data: &DataOption) -> Result<Address> {
         Ok(match &self.to {
-            Some(text) => Address::server(text, graph_password(), Egress::default())?,
+            Some(text) => Address::server(text, Reach::from_environment(graph::PASSWORD_VARIABLE))?,
             None => Address::embedded(data.open()?.graph()?, None),
         })
     }
@@ -126,7 +137,12 @@ impl TransformOptions {
 
     /// `name` is `builtin.NAME`, or what [`path_and_function`] reads.
     pub fn load(&self, name: &str, data: &DataOption) -> Result<Job> {
+        let registry = self
+            .schema_registry
+            .as_deref()
+            .map(|url| Registry::new(url, Reach::from_environment(REGISTRY_PASSWORD_VARIABLE)));
         Ok(Job {
+            decoder: self.decoding.decoder(registry.transpose()?).into(),
             transform: self.transform(name, data)?,
             rules: self.rules.clone(),
             allowance: Arc::default(),

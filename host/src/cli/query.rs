@@ -15,7 +15,7 @@ use super::shell::Shell;
 use super::{log, output};
 use crate::api::http::Answer;
 use crate::api::statements;
-use crate::cypher::{self, Visibility};
+use crate::cypher::{self, Typed};
 use crate::graph::{Address, Graph};
 use crate::limits;
 use crate::value::Map;
@@ -104,15 +104,17 @@ impl Arguments {
             !statements::is_for_service(statement),
             "stream statements need the service. Start `sluicebox serve`, or give its --data or --url, and no --to"
         );
-        Ok(Answer::new(
-            graph
-                .query(statement, Map::default(), Duration::from_millis(self.timeout.into()))
-                .await?,
-            text,
-        ))
+        let typed = Typed::trusted(statement);
+        let rows =
+            graph.query(&typed, Map::default(), Duration::from_millis(self.timeout.into())).await?;
+        Ok(Answer::new(rows, text, typed.wipes))
     }
 
-    fn print(&self, statement: &str, Answer { columns, rows, changes }: Answer) -> Result<()> {
+    fn print(
+        &self,
+        statement: &str,
+        Answer { columns, rows, changes, wiped }: Answer,
+    ) -> Result<()> {
         if self.service.json {
             let mut lines = BufWriter::new(io::stdout().lock());
             for row in &rows {
@@ -136,7 +138,7 @@ impl Arguments {
             Some(format!("{}: {}", name.replace('-', " "), count.as_int()?))
         });
         let changes: Vec<_> = changes.collect();
-        if cypher::user_view(statement) == Visibility::Wipe {
+        if wiped {
             tracing::info!(
                 "The graph is empty. Its checkpoints are gone too, so streams that start at the beginning fill it again."
             );

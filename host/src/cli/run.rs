@@ -17,6 +17,7 @@ use super::signals;
 use crate::cypher::Level;
 use crate::data::TENANT;
 use crate::message::Positions;
+use crate::reach::Reach;
 use crate::source::{self, Address, Start, kafka};
 use crate::stream::{self, AsideOptions, Batching, Ends, Stream, Writing};
 
@@ -25,7 +26,7 @@ pub struct Arguments {
     /// kafka://host:9092/topic[,topic], pulsar://host:6650/topic[,topic], or a file with one message a line
     #[arg(long, value_name = "SOURCE")]
     from: String,
-    /// A .wasm file, a script or a project's folder, with :function if it has several; or builtin.cypher
+    /// A .wasm file, a script or a project's folder, with :function if it has several; or builtin.cypher, .cud, .pattern, .cdc_schema, .cdc_source_id or .by_topic
     #[arg(long, value_name = "T")]
     transform: String,
     #[command(flatten)]
@@ -102,7 +103,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         settings,
         until_end: arguments.until_end,
         at_least_once,
-        egress: Default::default(),
+        reach: Reach::from_environment(source::PULSAR_TOKEN_VARIABLE),
     };
     let mut ends =
         Ends { source: stream::blocking(move || address.open(options, &data)).await?, ledger };

@@ -13,6 +13,7 @@ use super::options::{kafka_settings, key_and_value};
 use super::output::{self, plain};
 use super::{connection, letters, seek};
 use crate::cypher::Rules;
+use crate::decode::DecodeOptions;
 use crate::printable;
 use crate::service::logs::LogLine;
 use crate::service::{Broker, Check, Limit, StreamSpec, Strings};
@@ -82,7 +83,7 @@ struct Definition {
     /// A connection to a broker
     #[arg(long, value_name = "NAME")]
     connection: Option<String>,
-    /// module.function, or builtin.cypher
+    /// module.function, or a built-in such as builtin.cypher
     #[arg(long, value_name = "T")]
     transform: Option<String>,
     /// A setting for the transform; may be repeated, and replaces all earlier ones
@@ -97,6 +98,11 @@ struct Definition {
     /// Where to start if there is no position yet [default: end]
     #[arg(long)]
     start: Option<Start>,
+    /// A connection to a schema registry, or an address, which is saved as the connection NAME-registry
+    #[arg(long, value_name = "URL")]
+    schema_registry: Option<String>,
+    #[command(flatten)]
+    decoding: DecodeOptions,
     #[command(flatten)]
     aside: AsideOptions,
     /// The most messages that the transform gets at once [default: 1000]
@@ -196,6 +202,8 @@ impl Definition {
             to,
             group,
             start,
+            schema_registry,
+            decoding,
             aside,
             batch_size,
             batch_interval,
@@ -209,21 +217,17 @@ impl Definition {
             Some(Address::Kafka { brokers, topics }) => {
                 (Some(Broker::Kafka), Some(brokers), Some(topics))
             }
-            Some(Address::Pulsar { broker, topics }) => {
-                (Some(Broker::Pulsar), Some(format!("pulsar://{broker}")), Some(topics))
+            Some(Address::Pulsar { url, topics }) => {
+                (Some(Broker::Pulsar), Some(url), Some(topics))
             }
             Some(Address::File(_)) => bail!(
                 "the service reads only kafka:// and pulsar:// addresses; for a file, use `sluicebox run`"
             ),
             None => (None, None, topics),
         };
-        let graph = match to {
-            Some(url) if url.contains("://") => {
-                let own = format!("{name}-graph");
-                connection::create(client, &own, url, &[], Rules::default()).map(|_| Some(own))?
-            }
-            named => named,
-        };
+        let graph = connection::named(client, to, format!("{name}-graph"))?;
+        let schema_registry =
+            connection::named(client, schema_registry, format!("{name}-registry"))?;
         let (settings, configs) =
             (settings.map(Strings::from_iter), kafka.as_deref().map(kafka_settings));
         let draft = draft.then_some(true);
@@ -237,6 +241,8 @@ impl Definition {
             graph,
             group,
             start,
+            schema_registry,
+            decoding,
             aside,
             batch_size,
             batch_interval,

@@ -110,7 +110,7 @@ pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
             output::done(&removed, format_args!("Removed tenant {name}."), json)?;
             match removed["left_behind"].as_array().filter(|left| !left.is_empty()) {
                 Some(left) => bail!(
-                    "remove these by hand:\n{}",
+                    "the tenant is gone, but these stay on their servers. Remove them by hand:\n{}",
                     left.iter().map(plain).collect::<Vec<_>>().join("\n")
                 ),
                 None => Ok(()),

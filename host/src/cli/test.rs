@@ -26,7 +26,7 @@ const JUDGED_TEXTS: usize = 20;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A project's folder, a script or a .wasm file, with :function if it has several; or builtin.cypher
+    /// A project's folder, a script or a .wasm file, with :function if it has several; or a built-in such as builtin.cypher
     #[arg(value_name = "T", default_value = ".")]
     transform: String,
     /// A file with one message a line [default: the project's sample.jsonl, checked against its expected.jsonl]

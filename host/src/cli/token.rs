@@ -35,8 +35,12 @@ pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
     match command {
         Command::Create { name, token } => {
             let issued: Json = client.call("POST", &path("tokens", &name), &token)?;
+            let until = issued["expires"]
+                .as_str()
+                .map(|time| format!(", until {time}"))
+                .unwrap_or_default();
             tracing::info!(
-                "Created token {name}. Its holder puts this secret in SLUICEBOX_TOKEN; it is not shown again."
+                "Created token {name}{until}. Its holder puts this secret in SLUICEBOX_TOKEN; it is not shown again."
             );
             output::done(&issued, output::plain(&issued["secret"]), json)
         }

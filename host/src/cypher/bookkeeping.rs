@@ -6,9 +6,8 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::ast::{Clause, Expr};
-use super::parser::{self, OpenMatch, Parsed};
-use super::{Kind, Token, lexer, tokenize};
+use super::parser::{OpenMatch, Parsed};
+use super::{Kind, Token, lexer};
 
 const PREFIX: &str = "_Sluicebox";
 
@@ -91,31 +90,4 @@ impl Filters {
     fn add(&mut self, index: usize, text: &str) {
         self.0.entry(index).or_default().push_str(text);
     }
-}
-
-#[derive(Debug, PartialEq)]
-pub enum Visibility {
-    Filtered(String),
-    /// The statement names the bookkeeping, or is one that we do not understand.
-    Unchanged,
-    /// It deletes every node, so checkpoints go too and streams start afresh.
-    Wipe,
-}
-
-/// How to run a statement that a person typed.
-pub fn user_view(source: &str) -> Visibility {
-    let Ok(tokens) = tokenize(source) else { return Visibility::Unchanged };
-    let Ok(parsed) = parser::parse(source, &tokens) else { return Visibility::Unchanged };
-    if parsed.notes.open_matches.is_empty() || names_bookkeeping(&tokens) {
-        return Visibility::Unchanged;
-    }
-    if let [Clause::Match { patterns, filter: None, .. }, Clause::Delete { targets, .. }] =
-        &parsed.query.parts[0][..]
-        && let ([pattern], [Expr::Variable(deleted)]) = (&patterns[..], &targets[..])
-        && pattern.variables().eq([*deleted])
-        && parsed.query.parts.len() == 1
-    {
-        return Visibility::Wipe;
-    }
-    Visibility::Filtered(Filters::new(&tokens, Some(&parsed)).render(source, &tokens))
 }

@@ -15,13 +15,14 @@ mod repeat;
 mod rules;
 mod schema;
 mod statement;
+mod typed;
 
-pub use bookkeeping::{Visibility, names_bookkeeping, user_view};
+pub use bookkeeping::names_bookkeeping;
 pub use fold::{Fold, Footprint, Next, Unfolded};
 pub use lexer::{Kind, SyntaxError, Token, first_tokens, split, tokenize};
 pub use plan::{Dialect, Level, Records, Write, segments};
-pub use policy::{only_reads, vetted};
 pub use repeat::Repeater;
 pub use rules::Rules;
 pub use schema::{Constraint, Index, Schema, Shape};
 pub use statement::{Query, QueryCache, Statement, distinct, weight};
+pub use typed::Typed;

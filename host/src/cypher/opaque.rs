@@ -32,7 +32,7 @@ pub fn may_find_any_node(tokens: &[Token]) -> bool {
                 return true;
             }
         } else if is(index, &["MATCH", "MERGE"]) {
-            in_patterns |= !is(before, &["."]);
+            in_patterns |= !is(before, &["."]) || tokens[index.saturating_sub(2)].is_number();
         } else if is(index, &CLAUSES) && !is(index + 1, &["="]) {
             in_patterns = false;
         }

@@ -2,10 +2,8 @@
 //!
 //! It judges tokens, so it also covers Cypher that our parser does not understand.
 
-use super::ast::SchemaAction;
-use super::bookkeeping::{self, Filters};
-use super::parser::{self, Parsed};
-use super::{Rules, Token, opaque, tokenize};
+use super::parser::Parsed;
+use super::{Rules, Token, bookkeeping, opaque};
 use crate::limits;
 
 const FIRST_WORDS: [&str; 9] =
@@ -37,32 +35,6 @@ pub(super) fn check(
         );
     }
     rules.check(tokens, parsed)
-}
-
-/// The text to send for a statement by a person who is not trusted with the host. It gets what a
-/// transform may do, and indexes and constraints.
-pub fn vetted(source: &str) -> Result<String, String> {
-    within_limit(source)?;
-    let tokens = tokenize(source).map_err(|error| error.to_string())?;
-    let parsed = parser::parse(source, &tokens);
-    let is_schema = matches!(parser::parse_schema(source, &tokens), Ok(Some(_)));
-    if !is_schema || bookkeeping::names_bookkeeping(&tokens) {
-        check(&tokens, parsed.as_ref().ok(), &Rules::default())?;
-    }
-    // One that we understand is filtered as it is sent.
-    Ok(Filters::new(&tokens, None).render(source, &tokens))
-}
-
-/// False also for a statement that we do not understand.
-pub fn only_reads(source: &str) -> bool {
-    let Some(tokens) = within_limit(source).ok().and_then(|()| tokenize(source).ok()) else {
-        return false;
-    };
-    match parser::parse_schema(source, &tokens) {
-        Ok(Some(command)) => matches!(command.action, SchemaAction::Show),
-        _ => parser::parse(source, &tokens)
-            .is_ok_and(|parsed| !parsed.query.parts.iter().flatten().any(|clause| clause.writes())),
-    }
 }
 
 pub(super) fn within_limit(source: &str) -> Result<(), String> {

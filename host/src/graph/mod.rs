@@ -7,6 +7,7 @@ mod error;
 mod ledger;
 mod memgraph;
 mod schema;
+mod server;
 mod transaction;
 
 use std::time::Duration;
@@ -20,7 +21,7 @@ use tokio::time::timeout;
 
 use crate::bolt::client::{Connection, Flight, Most, Reply};
 use crate::bolt::{Failure, Portion, Request, Rows};
-use crate::cypher::{self, Dialect, Statement, Visibility};
+use crate::cypher::{Dialect, Statement, Typed};
 use crate::egress::Denied;
 use crate::limits;
 use crate::value::{Map, Value};
@@ -59,12 +60,8 @@ impl Graph {
         Self { address: self.address.clone(), connection, in_transaction: false, ..*self }
     }
 
-    /// Runs a statement that a person wrote, which does not see checkpoints.
-    pub async fn query(&mut self, text: &str, parameters: Map, limit: Duration) -> Result<Rows> {
-        match cypher::user_view(text) {
-            Visibility::Filtered(filtered) => self.run(&filtered, parameters, limit).await,
-            _ => self.run(text, parameters, limit).await,
-        }
+    pub async fn query(&mut self, typed: &Typed, parameters: Map, limit: Duration) -> Result<Rows> {
+        self.run(&typed.text, parameters, limit).await
     }
 
     /// Statements from here on share a transaction, until it is committed or one fails. Dropping

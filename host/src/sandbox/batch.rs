@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
-use super::bindings::wit::{Batch, Column, Partition};
+use super::bindings::wit::{Batch, Column, Encoding, Partition};
+use crate::decode::{self, Decoder};
 use crate::message::Message;
+use crate::transform::{Fault, each_decoded};
+use crate::value::Value;
 
 pub fn pack(messages: &[Message]) -> Batch {
     let (mut partitions, mut partition_indexes) = (Vec::new(), Vec::with_capacity(messages.len()));
@@ -32,6 +35,37 @@ pub fn pack(messages: &[Message]) -> Batch {
         decoded_keys: column([]),
         decoded_values: column([]),
     }
+}
+
+/// For the keys and values that come with a schema.
+pub fn add_decoded(
+    batch: &mut Batch,
+    messages: &[Message],
+    decoder: &Decoder,
+    encoding: Encoding,
+) -> Result<(), Fault> {
+    let append = |column: &mut Column, value: Option<Value>| {
+        let start = column.bytes.len();
+        match (&value, encoding) {
+            (Some(value), Encoding::Json) => {
+                serde_json::to_writer(&mut column.bytes, value).expect("a vector can grow")
+            }
+            (Some(value), Encoding::Postcard) => column.bytes.extend(value.to_postcard()),
+            (None, _) => {}
+        }
+        column.lengths.push(value.map_or(-1, |_| (column.bytes.len() - start) as i32));
+    };
+    let rejections = each_decoded(messages, |_, message| {
+        // A key may only look as if it had a schema, and the transform may never read it.
+        let key = match decoder.typed_key(message) {
+            Err(decode::Error::Message(_)) => None,
+            key => key?,
+        };
+        append(&mut batch.decoded_keys, key);
+        append(&mut batch.decoded_values, decoder.typed_value(message, None)?);
+        Ok(())
+    })?;
+    if rejections.is_empty() { Ok(()) } else { Err(Fault::Rejected(rejections)) }
 }
 
 fn column<'a>(entries: impl IntoIterator<Item = Option<&'a [u8]>>) -> Column {

@@ -5,6 +5,7 @@ use wasmtime::{Store, UpdateDeadline};
 use super::bindings::{Guest, wit};
 use super::state::State;
 use super::{Function, batch, output, trap};
+use crate::decode::Decoder;
 use crate::letter::{Stage, Verdict};
 use crate::limits;
 use crate::message::Message;
@@ -14,6 +15,7 @@ pub struct Running {
     store: Store<State>,
     guest: Guest,
     function: String,
+    decoded_as: wit::Encoding,
 }
 
 impl Running {
@@ -30,20 +32,22 @@ impl Running {
         });
         let guest =
             call(&mut store, |store| component.instantiate(store)).map_err(while_starting)?;
-        Ok(Self { store, guest, function: function.name.clone() })
+        Ok(Self { store, guest, function: function.name.clone(), decoded_as: function.decoded_as })
     }
 
-    pub fn functions(&mut self) -> Result<Vec<String>, Fault> {
+    pub fn functions(&mut self) -> Result<Vec<wit::Function>, Fault> {
         let exports = self.guest.sluicebox_transform_transform();
-        let functions =
-            call(&mut self.store, |store| exports.call_functions(store)).map_err(while_starting)?;
-        Ok(functions.into_iter().map(|function| function.name).collect())
+        call(&mut self.store, |store| exports.call_functions(store)).map_err(while_starting)
     }
 }
 
 impl Instance for Running {
-    fn apply(&mut self, messages: &[Message]) -> Result<Output, Fault> {
-        let (exports, batch) = (self.guest.sluicebox_transform_transform(), batch::pack(messages));
+    fn apply(&mut self, messages: &[Message], decoder: &Decoder) -> Result<Output, Fault> {
+        let (exports, mut batch) =
+            (self.guest.sluicebox_transform_transform(), batch::pack(messages));
+        if decoder.has_schemas() {
+            batch::add_decoded(&mut batch, messages, decoder, self.decoded_as)?;
+        }
         let result =
             call(&mut self.store, |store| exports.call_apply(store, &self.function, &batch));
         let suspect = self.store.data().working_on.filter(|index| *index < messages.len());

@@ -17,6 +17,7 @@ use anyhow::{Result, anyhow, bail};
 use wasmtime::component::Linker;
 
 pub use self::attachments::Attachments;
+use self::bindings::wit::Encoding;
 pub use self::compiler::{Compiler, compile};
 use self::instance::Running;
 use self::state::State;
@@ -60,12 +61,15 @@ pub struct Module {
     attachments: Arc<Attachments>,
     limits: Limits,
     pub functions: Vec<String>,
+    /// For each function.
+    encodings: Vec<Encoding>,
 }
 
 /// One function of a module, with its settings.
 struct Function {
     module: Module,
     name: String,
+    decoded_as: Encoding,
     settings: Settings,
     /// Shared by its instances, so that a new one brings no new allowance.
     log: log::Log,
@@ -93,9 +97,16 @@ impl Sandbox {
             anyhow!("it needs something that the sandbox does not give ({error:#}). Remove the code that uses it")
         })?;
         let component = bindings::GuestPre::new(linked).map_err(inspect::misfit)?;
-        let mut module =
-            Module { component, attachments: attachments.into(), limits, functions: Vec::new() };
-        module.functions = Running::start(&module.bind("", Settings::new()))?.functions()?;
+        let mut module = Module {
+            component,
+            attachments: attachments.into(),
+            limits,
+            functions: Vec::new(),
+            encodings: Vec::new(),
+        };
+        let listed = Running::start(&module.bind("", Settings::new()))?.functions()?;
+        (module.functions, module.encodings) =
+            listed.into_iter().map(|function| (function.name, function.decoded_as)).unzip();
         if module.functions.is_empty() {
             bail!("it lists no function. Export one, as the starter from `sluicebox new` does");
         }
@@ -110,7 +121,15 @@ impl Module {
     }
 
     fn bind(&self, name: &str, settings: Settings) -> Function {
-        Function { module: self.clone(), name: name.into(), settings, log: log::Log::default() }
+        let index = self.functions.iter().position(|known| known == name);
+        let decoded_as = index.map_or(Encoding::Json, |index| self.encodings[index]);
+        Function {
+            decoded_as,
+            module: self.clone(),
+            name: name.into(),
+            settings,
+            log: log::Log::default(),
+        }
     }
 }
 

@@ -97,6 +97,12 @@ impl Caller {
         Ok(())
     }
 
+    /// For work that grows with what the client sent. It takes a turn at the tenant's cores, so
+    /// it holds up no other tenant.
+    pub fn work<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.tenant.allowance.work(work)
+    }
+
     pub fn quotas(&self) -> &Quotas {
         &self.tenant.terms.quotas
     }

@@ -137,8 +137,9 @@ pub(super) async fn inspect(
     let batches = stream::blocking(move || {
         job.allowance.work(|| {
             let mut instance = job.transform.instantiate()?;
-            let check =
-                |messages: &Vec<_>| Ok(CheckedBatch::new(messages, instance.apply(messages)?));
+            let check = |messages: &Vec<_>| {
+                Ok(CheckedBatch::new(messages, instance.apply(messages, &job.decoder)?))
+            };
             batches.iter().map(check).collect::<std::result::Result<_, Failure>>()
         })
     });

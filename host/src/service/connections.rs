@@ -1,33 +1,37 @@
-//! Named brokers and graphs, so that streams share an address and a login.
+//! Named brokers, graphs and schema registries, so that streams share an address and a login.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::access::Right;
-use super::spec::{check_name, mask, tidy_settings};
+use super::spec::{check_name, check_reach, mask, tidy_settings};
 use super::tokens::Grant;
 use super::{Broker, Error, Result, Strings, Tenant};
 use crate::catalog::Definition;
 use crate::cypher::Rules;
+use crate::decode::Registry;
 use crate::egress::Egress;
 use crate::graph;
+use crate::reach::Reach;
 use crate::source::Address;
 
-/// The one credential that a graph has.
-const PASSWORD: &str = "password";
+/// For all but Kafka, the credential, which has either name, and the setting for the CA.
+const SECRETS: [&str; 2] = ["password", "token"];
+pub const CA: &str = "ca";
 
-#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Connection {
-    /// `kafka://host:9092`, `pulsar://host:6650`, or a graph's, as `neo4j://user@host:7687/database`.
+    /// `kafka://host:9092`, `pulsar://host:6650`, a graph's, as `neo4j://user@host:7687/database`,
+    /// or a schema registry's, as `https://user@host:8081`.
     pub url: String,
-    /// Kafka client settings.
+    /// Kafka client settings or, for the others, `ca`: the certificates to trust, in PEM.
     #[serde(default)]
     pub configs: Strings,
-    /// Never shown again: Kafka client settings, or a graph's `password`.
+    /// Never shown again: Kafka client settings, or a `password` or a `token`.
     #[serde(default)]
     pub credentials: Strings,
-    /// For all streams that write to this graph.
+    /// For all streams that write to this graph. Those that are left out stay as they were.
     #[serde(default)]
     pub rules: Rules,
     /// The operator made it for this tenant, so only they can change it. The service sets this.
@@ -44,14 +48,26 @@ impl Connection {
     pub(super) fn broker(&self) -> Option<(Broker, String)> {
         match self.url.trim_end_matches('/').split_once("://")? {
             ("kafka", servers) => Some((Broker::Kafka, servers.into())),
-            ("pulsar", _) => Some((Broker::Pulsar, self.url.clone())),
+            ("pulsar" | "pulsar+ssl", _) => Some((Broker::Pulsar, self.url.clone())),
             _ => None,
         }
     }
 
+    pub(super) fn is_graph(&self) -> bool {
+        self.broker().is_none() && !self.url.starts_with("http")
+    }
+
     pub(super) fn graph(&self, egress: Egress) -> Result<graph::Address> {
-        graph::Address::server(&self.url, self.credentials.get(PASSWORD).cloned(), egress)
-            .map_err(Error::invalid)
+        graph::Address::server(&self.url, self.reach(egress)).map_err(Error::invalid)
+    }
+
+    pub(super) fn registry(&self, egress: Egress) -> Result<Registry> {
+        Registry::new(&self.url, self.reach(egress)).map_err(Error::invalid)
+    }
+
+    pub(super) fn reach(&self, egress: Egress) -> Reach {
+        let secret = self.credentials.values().find(|secret| !secret.is_empty()).cloned();
+        Reach { egress, secret, authorities: self.configs.get(CA).cloned() }
     }
 
     fn check_lock(&self, by: &Grant) -> Result<()> {
@@ -63,10 +79,12 @@ impl Connection {
     }
 
     fn tidy(&mut self) -> Result<()> {
-        let (any_topic, mut keys) =
-            (["topic".to_owned()], self.configs.keys().chain(self.credentials.keys()));
+        let (any_topic, reach) = (["topic".to_owned()], self.reach(Egress::default()));
+        let has_own_keys = self.configs.keys().all(|key| key == CA)
+            && self.credentials.len() <= 1
+            && self.credentials.keys().all(|key| SECRETS.contains(&key.as_str()));
         match self.broker() {
-            Some(_) if self.rules != Rules::default() => {
+            _ if !self.is_graph() && self.rules != Rules::default() => {
                 Err(Error::invalid("rules are for a connection to a graph"))
             }
             Some((Broker::Kafka, servers)) if servers.contains('/') => {
@@ -76,15 +94,17 @@ impl Connection {
                 Address::kafka(&servers, &any_topic).map_err(Error::invalid)?;
                 tidy_settings(&mut self.configs, &mut self.credentials)
             }
-            Some((Broker::Pulsar, url)) if keys.next().is_none() => {
+            _ if !has_own_keys => Err(Error::invalid(
+                "all but Kafka take only the setting `ca`, and a `password` or a `token` as their credential",
+            )),
+            _ if reach.authorities.is_some() && reach.roots().is_empty() => {
+                Err(Error::invalid("the CA's file has no certificate in PEM"))
+            }
+            Some((Broker::Pulsar, url)) => {
                 Address::pulsar(&url, &any_topic).map(drop).map_err(Error::invalid)
             }
-            None if self.configs.is_empty() && keys.all(|key| key == PASSWORD) => {
-                self.graph(Egress::default()).map(drop)
-            }
-            _ => Err(Error::invalid(
-                "a graph takes only the credential `password`, and Pulsar takes no settings",
-            )),
+            None if self.is_graph() => self.graph(reach.egress).map(drop),
+            None => self.registry(reach.egress).map(drop),
         }
     }
 }
@@ -106,14 +126,20 @@ impl Tenant {
     ) -> Result<()> {
         check_name(name)?;
         connection.tidy()?;
+        check_reach(connection.configs.iter().chain(&connection.credentials), by)?;
         let _turn = self.turn.lock().await;
-        match self.catalog.get::<Connection>(name)? {
-            Some(old) => old.check_lock(by)?,
-            None => super::check_definitions(self.connections()?.len(), "connections")?,
-        }
         if connection.rules.allow_procedures.is_some() {
             by.require(Right::Host, "allow procedures")?;
         }
+        match self.catalog.get::<Connection>(name)? {
+            // A new password must not lift its rules.
+            Some(old) if connection.is_graph() => {
+                connection.rules = old.check_lock(by).map(|()| connection.rules.or(old.rules))?
+            }
+            Some(old) => old.check_lock(by)?,
+            None => self.check_count(self.connections()?.len(), "connections")?,
+        }
+        self.check_size(&connection)?;
         connection.locked = by.tenant != self.name;
         Ok(self.catalog.put(name, &connection)?)
     }
@@ -122,11 +148,11 @@ impl Tenant {
         let _turn = self.turn.lock().await;
         self.connection(name)?.check_lock(by)?;
         let uses = |used: &Option<String>| used.as_deref() == Some(name);
-        if let Some(stream) = self
-            .streams()
-            .iter()
-            .find(|stream| uses(&stream.definition.connection) || uses(&stream.definition.graph))
-        {
+        if let Some(stream) = self.streams().iter().find(|stream| {
+            uses(&stream.definition.connection)
+                || uses(&stream.definition.graph)
+                || uses(&stream.definition.schema_registry)
+        }) {
             return Err(Error::Conflict(format!(
                 "stream {} uses the connection {name}. Alter or drop it first",
                 stream.name

@@ -171,7 +171,7 @@ impl Tenant {
         }
         let (spec, running) = (slot.spec(), slot.state().record.running);
         let mut ends = self.open_ends(name, &spec).await?;
-        slot.stop().await;
+        slot.pause().await;
         let moved = ends.seek(target, spec.start).await;
         ends.close().await;
         if running {
@@ -237,7 +237,8 @@ impl Tenant {
                 .err()
                 .map(|error| error.to_string());
             error.iter().for_each(|error| tracing::error!("stopped: {error}"));
-            if (error.is_some() || !tenant.closing.is_cancelled())
+            let goes_on = tenant.closing.is_cancelled() || slot.state().is_pausing;
+            if (error.is_some() || !goes_on)
                 && let Err(unsaved) =
                     tenant.update(&slot, |record| (record.running, record.error) = (false, error))
             {

@@ -6,7 +6,7 @@ use tracing::Instrument;
 
 use super::access::Right;
 use super::slot::{Activity, Record, Slot};
-use super::spec::check_name;
+use super::spec::{check_name, check_reach};
 use super::tokens::Grant;
 use super::{Broker, Error, Result, Saving, StreamSpec, Tenant, logs};
 use crate::stream;
@@ -47,7 +47,7 @@ impl Tenant {
         let slot = self.slot(name)?;
         let _turn = slot.take_turn().await?;
         let running = slot.state().record.running;
-        slot.stop().await;
+        slot.pause().await;
         self.update(&slot, |record| {
             (record.owner, record.running) = (by.name_in(&self.name), running)
         })?;
@@ -59,6 +59,7 @@ impl Tenant {
 
     async fn create(self: &Arc<Self>, name: &str, mut spec: StreamSpec, by: &Grant) -> Result<()> {
         check_name(name)?;
+        check_reach(spec.kafka_settings(), by)?;
         self.check_room(self.slots().len())?;
         self.complete(&mut spec)?;
         self.verify(name, &spec).await?;
@@ -113,6 +114,11 @@ impl Tenant {
                 "a stream's credentials go only to the servers that they were given for. Give them again with the new ones",
             ));
         }
+        if (&spec.servers, &spec.connection, &spec.configs, &spec.credentials)
+            != (&old.servers, &old.connection, &old.configs, &old.credentials)
+        {
+            check_reach(spec.kafka_settings(), by)?;
+        }
         if spec.rules != old.rules {
             by.require(Right::Administer, "change a stream's rules")?;
         }
@@ -125,7 +131,7 @@ impl Tenant {
         if goes_on {
             self.job(&spec).await?;
         }
-        slot.stop().await;
+        slot.pause().await;
         let carried = self.carry_positions(&slot.name, &old, &spec).await;
         self.update(slot, |record| {
             (record.spec, record.running) = (if carried.is_ok() { spec } else { old }, goes_on)
@@ -155,6 +161,7 @@ impl Tenant {
                     .map_or(Broker::Kafka, |(broker, _)| broker),
             );
         }
+        self.check_size(spec)?;
         spec.draft = spec.draft.filter(|draft| *draft);
         spec.tidy()
     }
@@ -167,6 +174,7 @@ impl Tenant {
         let resolved = self.resolve(name, spec)?;
         self.check_group(name, &resolved)?;
         self.graph_address(spec.graph.as_deref())?;
+        self.decoder(spec)?;
         let source = self.open_source(name, resolved, String::new()).await?;
         stream::close(source).await;
         Ok(())

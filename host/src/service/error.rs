@@ -7,7 +7,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(
-        "the token is missing or wrong, or has been revoked or has expired. The operator's is in admin.token in the service's data folder"
+        "the token is missing or wrong, or has been revoked or has expired. Ask an administrator for one; the first is in admin.token in the service's data folder"
     )]
     Unauthorized,
     #[error("{0}")]

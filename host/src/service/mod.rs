@@ -28,9 +28,9 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 pub use access::Caller;
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 pub use check::{Check, Checked};
-pub use connections::Connection;
+pub use connections::{CA, Connection};
 pub use control::{Limit, Seek};
 pub use error::{Error, Result};
 pub use session::Session;
@@ -45,9 +45,9 @@ use self::tenant::Tenant;
 use self::tokens::Grants;
 use crate::catalog::{Catalog, Seal};
 use crate::data::{Folder, TENANT};
+use crate::graph;
 use crate::sandbox::Sandbox;
 use crate::stream::Retries;
-use crate::{graph, limits};
 
 pub const TOKEN_FILE: &str = "admin.token";
 const KEY_FILE: &str = "secret.key";
@@ -104,11 +104,13 @@ impl Service {
             service.check_confinement()?;
         }
         for (name, terms) in hosted {
-            service
-                .open_tenant(&name, terms)
-                .with_context(|| format!("cannot open tenant {name}"))?;
+            if let Err(error) = service.open_tenant(&name, terms) {
+                tracing::error!(
+                    "tenant {name} is left out: {error:#}. Restore tenants/{name} in the data folder and restart, or remove the tenant"
+                );
+            }
         }
-        if seal.has_old_keys() {
+        if seal.has_old_keys() && service.has_all_open()? {
             service.reseal()?;
             tracing::info!(
                 "All is encrypted with the first key in {}. Its other lines can go.",
@@ -128,11 +130,4 @@ impl Service {
     fn all(&self) -> Vec<Arc<Tenant>> {
         [&self.own].into_iter().chain(self.hosted.lock().unwrap().values()).cloned().collect()
     }
-}
-
-fn check_definitions(count: usize, kind: &str) -> Result<()> {
-    if count < limits::DEFINITIONS {
-        return Ok(());
-    }
-    Err(Error::Conflict(format!("a tenant may have {count} {kind}, and no more. Remove one")))
 }

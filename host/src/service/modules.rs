@@ -8,6 +8,7 @@ use super::terms::{bytes, finite};
 use super::{Error, Result, StreamSpec, Tenant};
 use crate::catalog::ModuleVersion;
 use crate::cypher::Rules;
+use crate::decode::Decoder;
 use crate::message::Message;
 use crate::sandbox::{Compiler, Limits, Module};
 use crate::stream::Job;
@@ -54,11 +55,15 @@ impl Transform for Following {
 }
 
 impl Instance for Follower {
-    fn apply(&mut self, messages: &[Message]) -> std::result::Result<Output, Fault> {
+    fn apply(
+        &mut self,
+        messages: &[Message],
+        decoder: &Decoder,
+    ) -> std::result::Result<Output, Fault> {
         if !Arc::ptr_eq(&self.module, &self.following.latest.lock().unwrap()) {
             *self = self.following.start()?;
         }
-        self.instance.apply(messages)
+        self.instance.apply(messages, decoder)
     }
 }
 
@@ -134,6 +139,7 @@ impl Tenant {
         let rules =
             connection.map(|connection| connection.rules).unwrap_or_default().narrowed(&spec.rules);
         Ok(Job {
+            decoder: self.decoder(spec)?.into(),
             transform: self.transform(spec, &rules).await?,
             rules,
             allowance: self.allowance.clone(),

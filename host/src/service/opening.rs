@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Broker, Error, Result, StreamSpec, Strings, Tenant};
+use crate::decode::Decoder;
 use crate::graph::{self, Graph, Ledger};
+use crate::reach::Reach;
 use crate::source::{self, Address, Source, kafka};
 use crate::stream::{self, Batching, Ends, Failure, Writing};
 
@@ -21,6 +23,7 @@ pub struct Resolved {
     topics: Vec<String>,
     /// Holds secrets.
     settings: Strings,
+    reach: Reach,
     in_default_group: bool,
     at_least_once: bool,
 }
@@ -50,6 +53,7 @@ impl Tenant {
         spec.transform.as_ref().ok_or_else(|| required("TRANSFORM"))?;
         let broker = spec.broker.unwrap_or_default();
         let (mut servers, mut settings) = (spec.servers.clone(), Strings::new());
+        let mut reach = Reach { egress: self.egress.clone(), ..Reach::default() };
         if let Some(name) = &spec.connection {
             let connection = self.connection(name)?;
             let Some((_, theirs)) = connection.broker().filter(|(kind, _)| *kind == broker) else {
@@ -63,7 +67,12 @@ impl Tenant {
                     "give a stream either servers or a connection, not both",
                 ));
             }
-            settings.extend(connection.configs.into_iter().chain(connection.credentials));
+            match broker {
+                Broker::Kafka => {
+                    settings.extend(connection.configs.into_iter().chain(connection.credentials))
+                }
+                Broker::Pulsar => reach = connection.reach(reach.egress),
+            }
         }
         settings.extend(
             [spec.configs.clone(), spec.credentials.clone()].into_iter().flatten().flatten(),
@@ -105,6 +114,7 @@ impl Tenant {
             address,
             topics,
             settings,
+            reach,
             in_default_group: spec.group.is_none(),
         })
     }
@@ -136,14 +146,30 @@ impl Tenant {
         })
     }
 
+    pub(super) fn decoder(&self, spec: &StreamSpec) -> Result<Decoder> {
+        let registry = spec
+            .schema_registry
+            .as_deref()
+            .map(|name| self.connection(name)?.registry(self.egress.clone()));
+        Ok(spec.decoding.decoder(registry.transpose()?))
+    }
+
     pub(super) async fn open_source(
         self: &Arc<Self>,
         name: &str,
         resolved: Resolved,
         stream_id: String,
     ) -> Result<Arc<dyn Source>> {
-        let Resolved { broker, group, address, settings, in_default_group, at_least_once, .. } =
-            resolved;
+        let Resolved {
+            broker,
+            group,
+            address,
+            settings,
+            reach,
+            in_default_group,
+            at_least_once,
+            ..
+        } = resolved;
         let settings = kafka::Settings::new(&settings).map_err(Error::invalid)?;
         let options = source::Options {
             group,
@@ -152,7 +178,7 @@ impl Tenant {
             settings,
             until_end: false,
             at_least_once,
-            egress: self.egress.clone(),
+            reach,
         };
         let tenant = self.clone();
         stream::blocking(move || address.open(options, &tenant.data)).await.map_err(|error| {

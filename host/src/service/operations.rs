@@ -18,19 +18,17 @@ impl Caller {
         self.read(View, "list modules", async { self.tenant.module(name) }).await
     }
 
-    /// With the name of a `script`, which says its language, `content` is its text.
+    /// With the name of a `script`, which says its language, `content` is its text. That is not
+    /// read before the check.
     pub async fn upload_module(
         &self,
         name: &str,
         script: Option<String>,
-        content: Vec<u8>,
+        content: impl Future<Output = Result<Vec<u8>>>,
     ) -> Result<ModuleVersion> {
-        self.change(
-            Operate,
-            "upload module",
-            name,
-            self.tenant.upload_module(name, script, content),
-        )
+        self.change(Operate, "upload module", name, async {
+            self.tenant.upload_module(name, script, content.await?).await
+        })
         .await
     }
 

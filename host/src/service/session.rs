@@ -5,9 +5,10 @@ use std::time::Duration;
 use super::access::Right;
 use super::{Caller, Error, Result, bytes};
 use crate::bolt::Rows;
+use crate::cypher::Typed;
 use crate::graph::Graph;
+use crate::limits;
 use crate::value::Map;
-use crate::{cypher, limits};
 
 const WRITE: &str = "run Cypher that writes";
 
@@ -17,6 +18,7 @@ pub struct Session {
     transaction: Transaction,
     /// The audit log has the first write of each session.
     has_written: bool,
+    pub has_wiped: bool,
 }
 
 #[derive(PartialEq)]
@@ -30,7 +32,13 @@ enum Transaction {
 
 impl Session {
     pub fn new(caller: Caller) -> Self {
-        Self { caller, graph: None, transaction: Transaction::None, has_written: false }
+        Self {
+            caller,
+            graph: None,
+            transaction: Transaction::None,
+            has_written: false,
+            has_wiped: false,
+        }
     }
 
     pub fn is_in_transaction(&self) -> bool {
@@ -63,44 +71,50 @@ impl Session {
     }
 
     pub async fn query(&mut self, text: &str, parameters: Map, limit: Duration) -> Result<Rows> {
-        let (caller, writes) = (self.caller.clone(), !cypher::only_reads(text));
-        let (right, action) =
-            if writes { (Right::Operate, WRITE) } else { (Right::View, "read the graph") };
+        let caller = self.caller.clone();
+        let typed = caller.work(|| {
+            if caller.grant.right() == Right::Host {
+                Ok(Typed::trusted(text))
+            } else {
+                Typed::vetted(text)
+            }
+        });
+        let typed = typed.map_err(|cause| {
+            Error::Forbidden(format!(
+                "the statement is refused: {cause}. If it is meant so, only the operator may run it"
+            ))
+        })?;
+        let (right, action) = match &typed.puzzle {
+            Some(puzzle) => {
+                (Right::Operate, &*format!("run Cypher that is not known to only read ({puzzle})"))
+            }
+            None if typed.writes => (Right::Operate, WRITE),
+            None => (Right::View, "read the graph"),
+        };
         // A graph rolls back what is dropped, so a statement need not run to its end.
         let result = tokio::select! {
-            result = caller.read(right, action, self.send(text, writes, parameters, limit)) => result,
+            result = caller.read(right, action, self.send(&typed, parameters, limit)) => result,
             ended = caller.ended() => Err(ended),
         };
-        if writes && !self.has_written {
+        self.has_wiped |= typed.wipes;
+        if typed.writes && !self.has_written {
             caller.note(WRITE, "", &result);
             self.has_written = result.is_ok();
         }
         result
     }
 
-    async fn send(
-        &mut self,
-        text: &str,
-        writes: bool,
-        parameters: Map,
-        limit: Duration,
-    ) -> Result<Rows> {
+    async fn send(&mut self, typed: &Typed, parameters: Map, limit: Duration) -> Result<Rows> {
         let (tenant, quotas) = (&self.caller.tenant, self.caller.quotas());
-        let text = match self.caller.grant.right() {
-            Right::Host => text.into(),
-            _ => tenant.allowance.work(|| cypher::vetted(text)).map_err(|cause| {
-                Error::Forbidden(format!("only the operator may run this statement: {cause}"))
-            })?,
-        };
         let graph = match &mut self.graph {
             Some(graph) => graph,
             none => none.insert(Graph::open(tenant.graph.clone()).await?),
         };
         graph.result_bytes = bytes(quotas.result_mib);
-        if self.transaction == Transaction::Announced && writes {
+        if self.transaction == Transaction::Announced && typed.writes {
             graph.begin(quotas.query_time(limits::TRANSACTION_TIME)).await?;
             self.transaction = Transaction::Open;
         }
-        Ok(graph.query(&text, parameters, quotas.query_time(limit)).await?)
+        Ok(graph.query(typed, parameters, quotas.query_time(limit)).await?)
     }
 }

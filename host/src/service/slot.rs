@@ -42,6 +42,9 @@ pub struct State {
     pub activity: Activity,
     /// Since its latest start.
     pub progress: Arc<Progress>,
+    /// Its run is ending only so that another can begin. The record stays as it is meanwhile, so a
+    /// crash does not leave it stopped.
+    pub is_pausing: bool,
 }
 
 #[derive(Clone)]
@@ -61,7 +64,8 @@ pub struct Run {
 
 impl Slot {
     pub fn new(tenant: &str, name: String, record: Record) -> Arc<Self> {
-        let state = State { record, activity: Activity::Idle, progress: Arc::default() };
+        let state =
+            State { record, activity: Activity::Idle, progress: Arc::default(), is_pausing: false };
         Arc::new(Self {
             tenant: tenant.into(),
             name,
@@ -111,6 +115,13 @@ impl Slot {
         run.stop.cancel();
         run.done.cancelled().await;
         true
+    }
+
+    /// The same, for an operation that then launches it again.
+    pub async fn pause(&self) {
+        self.state().is_pausing = true;
+        self.stop().await;
+        self.state().is_pausing = false;
     }
 
     /// What is logged within it goes to this stream's log too.

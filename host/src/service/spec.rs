@@ -6,8 +6,11 @@ use std::num::NonZeroU32;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::access::Right;
+use super::tokens::Grant;
 use super::{Error, Result};
 use crate::cypher::Rules;
+use crate::decode::DecodeOptions;
 use crate::source::{Start, kafka};
 use crate::stream::AsideOptions;
 
@@ -62,6 +65,10 @@ pub struct StreamSpec {
     pub group: Option<String>,
     /// Where to start if there is no position yet.
     pub start: Option<Start>,
+    /// The name of a connection to a schema registry.
+    pub schema_registry: Option<String>,
+    #[serde(flatten)]
+    pub decoding: DecodeOptions,
     #[serde(flatten)]
     pub aside: AsideOptions,
     /// Default: 1000.
@@ -110,6 +117,8 @@ impl StreamSpec {
             graph,
             group,
             start,
+            schema_registry,
+            decoding,
             aside,
             batch_size,
             batch_interval,
@@ -131,13 +140,10 @@ impl StreamSpec {
                 "the servers and the group cannot be empty; leave them out for their defaults",
             ));
         }
-        if self.broker == Some(Broker::Pulsar)
-            && [&self.configs, &self.credentials]
-                .into_iter()
-                .flatten()
-                .any(|given| !given.is_empty())
-        {
-            return Err(Error::invalid("CONFIGS and CREDENTIALS are only for Kafka"));
+        if self.broker == Some(Broker::Pulsar) && self.kafka_settings().next().is_some() {
+            return Err(Error::invalid(
+                "CONFIGS and CREDENTIALS are only for Kafka; put Pulsar's token in a connection",
+            ));
         }
         if self.rules.allow_procedures.is_some() {
             return Err(Error::invalid(
@@ -151,6 +157,10 @@ impl StreamSpec {
         Ok(())
     }
 
+    pub(super) fn kafka_settings(&self) -> impl Iterator<Item = (&String, &String)> {
+        [&self.configs, &self.credentials].into_iter().flatten().flatten()
+    }
+
     pub(super) fn masked(mut self) -> Self {
         self.credentials.iter_mut().for_each(mask);
         self
@@ -159,6 +169,19 @@ impl StreamSpec {
 
 pub(super) fn mask(secrets: &mut Strings) {
     secrets.values_mut().for_each(|value| *value = MASK.into());
+}
+
+pub(super) fn check_reach<'a>(
+    mut settings: impl Iterator<Item = (&'a String, &'a String)>,
+    by: &Grant,
+) -> Result<()> {
+    let found = settings.find(|setting| kafka::Settings::is_for_operator(*setting));
+    found.map_or(Ok(()), |(key, _)| {
+        by.require(
+            Right::Host,
+            &format!("set {key}, which uses the host's files, network or identity"),
+        )
+    })
 }
 
 /// Applies the allow-list to Kafka settings.

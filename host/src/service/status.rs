@@ -14,7 +14,7 @@ use crate::stream::{Counts, Ends, StatementPlan};
 #[derive(Serialize, ToSchema)]
 pub struct StreamStatus {
     pub name: String,
-    /// `draft`, `stopped`, `failed`, `running`, `waiting` (for a broker or a graph) or `checking`.
+    /// `draft`, `stopped`, `failed`, `running`, `waiting` (for a broker or a graph) , `checking` or `suspended`.
     pub state: &'static str,
     pub running: bool,
     /// The token with whose rights it writes.
@@ -140,6 +140,7 @@ impl Tenant {
             (Activity::Running(_), None) => ("running", None),
             (Activity::Running(_), trouble) => ("waiting", trouble),
             (Activity::Checking, _) => ("checking", record.error),
+            _ if record.running && self.terms.suspended => ("suspended", None),
             _ if record.spec.draft.is_some() => ("draft", None),
             _ => (if record.error.is_some() { "failed" } else { "stopped" }, record.error),
         };

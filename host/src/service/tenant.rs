@@ -18,8 +18,8 @@ use crate::catalog::{Catalog, Definition};
 use crate::data::{Folder, TENANT};
 use crate::egress::Egress;
 use crate::embedded::Caps;
-use crate::graph;
 use crate::throttle::Throttle;
+use crate::{graph, limits};
 
 /// A crash loses no more of the usage than this.
 const USAGE_INTERVAL: Duration = Duration::from_secs(60);
@@ -142,6 +142,28 @@ impl Tenant {
             modules: self.modules()?.len(),
             quotas: self.is_hosted().then_some(self.terms.quotas),
         })
+    }
+
+    /// Before it gets one more of these.
+    pub fn check_count(&self, count: usize, kind: &str) -> Result<()> {
+        if self.is_hosted() && count >= limits::DEFINITIONS {
+            return Err(Error::Conflict(format!(
+                "a tenant may have {count} {kind}, and no more. Remove one"
+            )));
+        }
+        Ok(())
+    }
+
+    pub fn check_size(&self, definition: &impl Serialize) -> Result<()> {
+        if self.is_hosted()
+            && serde_json::json!(definition).to_string().len() > limits::DEFINITION_BYTES
+        {
+            let kib = limits::DEFINITION_BYTES / 1024;
+            return Err(Error::invalid(format_args!(
+                "a tenant's stream or connection may take {kib} KiB to define. Shorten it"
+            )));
+        }
+        Ok(())
     }
 
     pub fn slots(&self) -> Vec<Arc<Slot>> {

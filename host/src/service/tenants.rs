@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::future::{BoxFuture, join_all};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -10,7 +11,7 @@ use super::{Error, Result, Service, Tenant, Terms, TermsChange, Usage, logs};
 use crate::confine;
 use crate::data::TENANT;
 use crate::graph::Graph;
-use crate::stream;
+use crate::{limits, stream};
 
 /// Bolt clients give these for "the usual database".
 pub const USUAL_DATABASES: [&str; 3] = ["", "neo4j", "memgraph"];
@@ -54,7 +55,10 @@ impl Service {
     ) -> Result<TenantStatus> {
         check_plain_name(name)?;
         let _turn = self.turn.lock().await;
-        if self.tenant(name).is_ok() || USUAL_DATABASES.contains(&name) {
+        if name == TENANT
+            || self.own.catalog.get::<Terms>(name)?.is_some()
+            || USUAL_DATABASES.contains(&name)
+        {
             return Err(Error::Conflict(format!("the name {name} is taken; choose another")));
         }
         self.check_confinement()?;
@@ -79,13 +83,19 @@ impl Service {
 
     pub(super) async fn remove_tenant(&self, name: &str) -> Result<Removed> {
         let _turn = self.turn.lock().await;
-        let tenant = self.hosted_tenant(name)?;
-        // After a crash from here on, nothing of it runs, and it can be removed again.
-        self.own.catalog.put(name, &Terms { suspended: true, ..tenant.terms.clone() })?;
-        self.own.host.grants.revoke(|grant| grant.tenant == name);
-        tenant.close().await;
-        let left_behind = tenant.remove_from_servers().await?;
-        stream::blocking(move || std::fs::remove_dir_all(&tenant.data.path))
+        let mut left_behind = vec![
+            "all that it has on brokers and graph servers, as its catalog cannot be read".into(),
+        ];
+        if self.tenant(name).is_ok() || self.own.catalog.get::<Terms>(name)?.is_none() {
+            let tenant = self.hosted_tenant(name)?;
+            // After a crash from here on, nothing of it runs, and it can be removed again.
+            self.own.catalog.put(name, &Terms { suspended: true, ..tenant.terms.clone() })?;
+            self.own.host.grants.revoke(|grant| grant.tenant == name);
+            tenant.close().await;
+            left_behind = tenant.remove_from_servers().await?;
+        }
+        let folder = self.own.data.tenant(name).map(|folder| folder.path);
+        stream::blocking(move || std::fs::remove_dir_all(folder?))
             .await
             .map_err(anyhow::Error::from)?;
         self.own.catalog.remove::<Terms>(name)?;
@@ -96,9 +106,16 @@ impl Service {
 
     pub(super) async fn rotate_key(&self) -> Result<()> {
         let (_turn, seal) = (self.turn.lock().await, &self.own.host.seal);
+        if !self.has_all_open()? {
+            return Err(Error::Conflict("a tenant's catalog could not be opened, and would lose its key. Restore or remove it first".into()));
+        }
         seal.add_key()?;
         self.reseal()?;
         Ok(seal.drop_old_keys()?)
+    }
+
+    pub(super) fn has_all_open(&self) -> anyhow::Result<bool> {
+        Ok(self.own.catalog.all::<Terms>()?.iter().all(|(name, _)| self.tenant(name).is_ok()))
     }
 
     pub(super) fn reseal(&self) -> anyhow::Result<()> {
@@ -148,33 +165,44 @@ impl Tenant {
 
     /// Its streams' groups, and its checkpoints and dead letters. Gives what stays.
     async fn remove_from_servers(self: &Arc<Self>) -> Result<Vec<String>> {
-        let mut left = Vec::new();
-        for slot in self.slots() {
-            let Ok(resolved) = self.resolve(&slot.name, &slot.spec()) else { continue };
-            let group = resolved.group.clone();
-            let delete = async {
-                let source = self.open_source(&slot.name, resolved, String::new()).await?;
-                stream::blocking(move || source.delete_group()).await.map_err(Error::invalid)
-            };
+        let (slots, connections, mut removals) =
+            (self.slots(), self.connections()?, Vec::<(_, BoxFuture<Result<()>>)>::new());
+        for slot in &slots {
             // One with another name may have been in use before the tenant was.
-            if self.is_own_group(&group) {
-                left.extend(delete.await.err().map(|cause| format!("group {group}: {cause}")));
+            if let Ok(resolved) = self.resolve(&slot.name, &slot.spec())
+                && self.is_own_group(&resolved.group)
+            {
+                let what = format!("group {}", resolved.group);
+                removals.push((
+                    what,
+                    Box::pin(async {
+                        let source = self.open_source(&slot.name, resolved, String::new()).await?;
+                        stream::blocking(move || source.delete_group())
+                            .await
+                            .map_err(Error::invalid)
+                    }),
+                ));
             }
         }
-        for (name, _) in
-            self.connections()?.iter().filter(|(_, connection)| connection.broker().is_none())
-        {
-            let erase = async {
-                let mut graph = Graph::open(self.graph_address(Some(name))?).await?;
-                Ok::<_, Error>(graph.erase_bookkeeping(&self.name).await?)
-            };
-            left.extend(
-                erase
-                    .await
-                    .err()
-                    .map(|cause| format!("checkpoints and dead letters in {name}: {cause}")),
-            );
+        for (name, _) in connections.iter().filter(|(_, connection)| connection.is_graph()) {
+            removals.push((
+                format!("checkpoints and dead letters in {name}"),
+                Box::pin(async {
+                    let mut graph = Graph::open(self.graph_address(Some(name))?).await?;
+                    Ok(graph.erase_bookkeeping(&self.name).await?)
+                }),
+            ));
         }
-        Ok(left)
+        let mut bounded = Vec::new();
+        for (what, removal) in removals {
+            bounded.push(async move {
+                let outcome = tokio::time::timeout(limits::REMOVAL_TIME, removal).await;
+                outcome
+                    .unwrap_or_else(|_| Err(Error::invalid("it took too long")))
+                    .err()
+                    .map(|cause| format!("{what}: {cause}"))
+            });
+        }
+        Ok(join_all(bounded).await.into_iter().flatten().collect())
     }
 }

@@ -170,7 +170,7 @@ impl Tenant {
                 "there is a token {name} already. Revoke it, or choose another name"
             )));
         }
-        super::check_definitions(known.len(), "tokens")?;
+        self.check_count(known.len(), "tokens")?;
         let (token, secret) = (
             Token { name: name.into(), role, expires: expires.as_deref().map(expiry).transpose()? },
             new_secret(),

@@ -8,15 +8,16 @@ use anyhow::{Result, bail, ensure};
 
 use super::{Source, file, kafka, pulsar};
 use crate::data::Folder;
-use crate::egress::Egress;
+use crate::reach::Reach;
 
+pub const PULSAR_TOKEN_VARIABLE: &str = "SLUICEBOX_PULSAR_TOKEN";
 const FORMS: &str = "kafka://host:9092/topic[,topic] or pulsar://host:6650/topic[,topic]";
 
 /// Topics are sorted, so their order names the same stream.
 #[derive(Clone)]
 pub enum Address {
     Kafka { brokers: String, topics: Vec<String> },
-    Pulsar { broker: String, topics: Vec<String> },
+    Pulsar { url: String, topics: Vec<String> },
     File(PathBuf),
 }
 
@@ -30,7 +31,8 @@ pub struct Options {
     pub settings: kafka::Settings,
     pub until_end: bool,
     pub at_least_once: bool,
-    pub egress: Egress,
+    /// Of this, Kafka takes only where it may connect.
+    pub reach: Reach,
 }
 
 impl Address {
@@ -39,11 +41,15 @@ impl Address {
         let Some((scheme, rest)) = text.split_once("://") else {
             return Ok(Self::File(std::path::absolute(text)?));
         };
-        let new = match &*scheme.to_ascii_lowercase() {
-            "kafka" => Self::kafka,
-            "pulsar" => Self::pulsar,
-            _ => bail!("cannot read from {scheme}://; give a file, or {FORMS}"),
+        let scheme = scheme.to_ascii_lowercase();
+        let new = |servers: &str, topics: &[String]| match &*scheme {
+            "kafka" => Self::kafka(servers, topics),
+            _ => Self::pulsar(&format!("{scheme}://{servers}"), topics),
         };
+        ensure!(
+            ["kafka", "pulsar", "pulsar+ssl"].contains(&&*scheme),
+            "cannot read from {scheme}://; give a file, or {FORMS}"
+        );
         match rest
             .split_once('/')
             .filter(|(servers, topics)| !servers.is_empty() && !topics.is_empty())
@@ -65,12 +71,16 @@ impl Address {
     }
 
     pub fn pulsar(url: &str, topics: &[String]) -> Result<Self> {
-        let broker = url.strip_prefix("pulsar://").unwrap_or(url).trim_end_matches('/');
+        let (scheme, broker) =
+            url.trim_end_matches('/').split_once("://").unwrap_or(("pulsar", url));
         ensure!(
-            !broker.contains(['/', '@']),
-            "write Pulsar's address as pulsar://host:6650; this release has no TLS or login for it"
+            ["pulsar", "pulsar+ssl"].contains(&scheme) && !broker.contains(['/', '@']),
+            "write Pulsar's address as pulsar://host:6650 or pulsar+ssl://host:6651, and put a token in {PULSAR_TOKEN_VARIABLE}"
         );
-        Ok(Self::Pulsar { broker: broker.into(), topics: checked(topics, b"._-=:/")? })
+        Ok(Self::Pulsar {
+            url: format!("{scheme}://{broker}"),
+            topics: checked(topics, b"._-=:/")?,
+        })
     }
 
     /// What a stream over this source is called, unless the user says.
@@ -103,9 +113,7 @@ impl Address {
             Self::Kafka { brokers, topics } => {
                 Arc::new(kafka::Kafka::open(brokers, topics, options, data)?)
             }
-            Self::Pulsar { broker, topics } => {
-                Arc::new(pulsar::Pulsar::open(&broker, &topics, options)?)
-            }
+            Self::Pulsar { url, topics } => Arc::new(pulsar::Pulsar::open(url, &topics, options)?),
             Self::File(path) => Arc::new(file::FileSource::open(&path, options.until_end)?),
         })
     }
@@ -133,7 +141,7 @@ impl fmt::Display for Address {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Kafka { brokers, .. } => write!(formatter, "kafka://{brokers}/{}", self.name()),
-            Self::Pulsar { broker, .. } => write!(formatter, "pulsar://{broker}/{}", self.name()),
+            Self::Pulsar { url, .. } => write!(formatter, "{url}/{}", self.name()),
             Self::File(path) => path.display().fmt(formatter),
         }
     }

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use address::{Address, Options};
+pub use address::{Address, Options, PULSAR_TOKEN_VARIABLE};
 
 use crate::message::{Message, Partition, Positions};
 

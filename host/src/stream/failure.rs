@@ -74,6 +74,7 @@ impl Failure {
             self,
             Self::Graph(graph::Error::Unavailable(_) | graph::Error::Conflict(_))
                 | Self::Source(source::Error::Unavailable(_) | source::Error::NoTopic { .. })
+                | Self::Transform(Fault::Unavailable(_))
         )
     }
 

@@ -7,6 +7,7 @@ use super::sift::{Piece, Sifter};
 use super::{Failure, Tolerance};
 use crate::allowance::Allowance;
 use crate::cypher::{Level, QueryCache, Rules, Statement};
+use crate::decode::Decoder;
 use crate::letter::{Stage, Verdict};
 use crate::message::Message;
 use crate::source::Reader;
@@ -16,6 +17,7 @@ use crate::transform::{Emitted, Fault, Instance, Output, Transform};
 #[derive(Clone)]
 pub struct Job {
     pub transform: Arc<dyn Transform>,
+    pub decoder: Arc<Decoder>,
     pub rules: Rules,
     pub allowance: Arc<Allowance>,
 }
@@ -58,7 +60,7 @@ impl Preparer {
     ) -> Result<(Output, Vec<Statement>), Fault> {
         let mut instance =
             self.instance.take().map_or_else(|| self.job.transform.instantiate(), Ok)?;
-        let mut output = instance.apply(messages)?;
+        let mut output = instance.apply(messages, &self.job.decoder)?;
         let mut rejections = std::mem::take(&mut output.rejections);
         let read =
             if level == Some(Level::Singly) { QueryCache::exact } else { QueryCache::lifted };

@@ -16,7 +16,7 @@ impl Value {
     }
 
     /// The same, as a part of a larger value.
-    pub(super) fn within_json(
+    pub fn within_json(
         json: &[u8],
         fields: Option<&[Text]>,
         budget: &mut Budget,

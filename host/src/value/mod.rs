@@ -90,6 +90,10 @@ impl Value {
         if let Self::List(items) = self { Some(items) } else { None }
     }
 
+    pub fn as_map(&self) -> Option<&Map> {
+        if let Self::Map(map) = self { Some(map) } else { None }
+    }
+
     /// Cypher's name for the type.
     pub fn type_name(&self) -> &'static str {
         match self {
@@ -150,10 +154,10 @@ impl Point {
 
 /// Counts the values read from one untrusted input.
 #[derive(Default)]
-struct Budget(usize);
+pub struct Budget(usize);
 
 impl Budget {
-    fn spend(&mut self, depth: usize) -> Result<(), String> {
+    pub fn spend(&mut self, depth: usize) -> Result<(), String> {
         self.0 += 1;
         if self.0 > limits::VALUE_COUNT {
             return Err(format!("more than {} values", limits::VALUE_COUNT));

@@ -34,7 +34,7 @@ impl Value {
         if reader.input.is_empty() { Ok(value) } else { Err("bytes after the value".into()) }
     }
 
-    /// Of a value that came from JSON. Any other type becomes null.
+    /// Of a value that came from a message, which is never a part of a graph.
     pub fn to_postcard(&self) -> Vec<u8> {
         self.append_to(Vec::new())
     }
@@ -57,7 +57,33 @@ impl Value {
                     item.append_to(append(Token::Text(key), bytes))
                 })
             }
+            Self::Bytes(content) => append(Token::Bytes(content), bytes),
+            Self::Temporal(temporal) => append(temporal_token(temporal), bytes),
+            Self::Point(point) => match **point {
+                Point { srid, x, y, z: None } => append(Token::Point2d(srid, x, y), bytes),
+                Point { srid, x, y, z: Some(z) } => append(Token::Point3d(srid, x, y, z), bytes),
+            },
             _ => append(Token::Null, bytes),
+        }
+    }
+}
+
+fn temporal_token(temporal: &Temporal) -> Token<'_> {
+    let (seconds, nanos) = temporal.seconds_and_nanos();
+    let of_day = || seconds * 1_000_000_000 + nanos;
+    match temporal {
+        Temporal::Date(_) => Token::Date(seconds / 86_400),
+        Temporal::LocalTime(_) => Token::LocalTime(of_day()),
+        Temporal::Time(_, offset) => Token::Time(of_day(), offset.seconds().into()),
+        Temporal::LocalDateTime(_) => Token::LocalDateTime(seconds, nanos as u32),
+        Temporal::DateTime(_, Zone::Fixed(offset)) => {
+            Token::DateTime(seconds, nanos as u32, offset.seconds().into())
+        }
+        Temporal::DateTime(_, zone) => {
+            Token::ZonedDateTime(seconds, nanos as u32, zone.name().unwrap_or_default())
+        }
+        Temporal::Duration(Duration { months, days, .. }) => {
+            Token::Duration(*months, *days, seconds, nanos)
         }
     }
 }

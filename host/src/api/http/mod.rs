@@ -105,21 +105,27 @@ impl IntoResponse for Error {
 
 /// No more than the tenant's quota of this name, nor than `most_bytes`.
 async fn read_body(
+    caller: &Caller,
     request: Request,
     (quota, mib): (&str, u32),
     most_bytes: usize,
 ) -> Result<Bytes, Error> {
-    let body = axum::body::to_bytes(request.into_body(), bytes(mib).min(most_bytes)).await;
-    body.map_err(|error| {
-        if bytes(mib) < most_bytes {
-            Error::quota(quota, mib, "Send less")
-        } else {
-            Error::invalid(format_args!(
-                "the body must be whole, and at most {} MiB: {error}",
+    let reading = tokio::time::timeout(
+        limits::BODY_TIME,
+        axum::body::to_bytes(request.into_body(), bytes(mib).min(most_bytes)),
+    );
+    tokio::select! {
+        ended = caller.ended() => Err(ended),
+        body = reading => match body {
+            Ok(Ok(body)) => Ok(body),
+            Ok(Err(_)) if bytes(mib) < most_bytes => Err(Error::quota(quota, mib, "Send less")),
+            _ => Err(Error::invalid(format_args!(
+                "the body must come whole within {} s, and have at most {} MiB",
+                limits::BODY_TIME.as_secs(),
                 most_bytes / limits::MIB
-            ))
-        }
-    })
+            ))),
+        },
+    }
 }
 
 /// JSON whatever the content type, with no body standing for `{}`, and no integer rounded.
@@ -129,11 +135,16 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
     type Rejection = Error;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Error> {
-        let mib =
-            request.extensions().get::<Caller>().ok_or(Error::Unauthorized)?.quotas().request_mib;
-        let bytes = read_body(request, ("request_mib", mib), limits::REQUEST_BYTES).await?;
+        let caller = request.extensions().get::<Caller>().cloned().ok_or(Error::Unauthorized)?;
+        let bytes = read_body(
+            &caller,
+            request,
+            ("request_mib", caller.quotas().request_mib),
+            limits::REQUEST_BYTES,
+        )
+        .await?;
         let json = if bytes.is_empty() { b"{}" } else { &bytes[..] };
-        jiter::serde::from_slice(json).map(Self).map_err(|error| {
+        caller.work(|| jiter::serde::from_slice(json)).map(Self).map_err(|error| {
             let cause = crate::printable::unquoted(&error.description(json));
             Error::invalid(format_args!("the body cannot be used: {cause}"))
         })

@@ -44,10 +44,13 @@ async fn upload_module(
     Query(Upload { script }): Query<Upload>,
     request: Request,
 ) -> Reply<ModuleVersion> {
-    let content =
-        read_body(request, ("module_mib", caller.quotas().module_mib), limits::MODULE_BYTES)
-            .await?;
-    caller.upload_module(&name, script, content.into()).await.map(Json)
+    let content = read_body(
+        &caller,
+        request,
+        ("module_mib", caller.quotas().module_mib),
+        limits::MODULE_BYTES,
+    );
+    caller.upload_module(&name, script, async { Ok(content.await?.into()) }).await.map(Json)
 }
 
 /// Returns to the version before.

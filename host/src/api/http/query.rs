@@ -43,15 +43,19 @@ pub struct Answer {
     /// Counts such as `nodes-created`.
     #[schema(value_type = Object)]
     pub changes: Map,
+    /// It deleted every node, and the checkpoints too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub wiped: bool,
 }
 
 impl Answer {
-    pub fn new(Rows { columns, records, changes }: Rows, as_text: bool) -> Self {
+    pub fn new(Rows { columns, records, changes }: Rows, as_text: bool, wiped: bool) -> Self {
         let cell = |value: &Value| if as_text { value.to_string().into() } else { value.clone() };
         Self {
             columns,
             rows: records.iter().map(|record| record.iter().map(cell).collect()).collect(),
             changes,
+            wiped,
         }
     }
 }
@@ -63,7 +67,7 @@ async fn query(
     Body(Question { statement, parameters, timeout, text }): Body<Question>,
 ) -> Reply<Answer> {
     let limit = Duration::from_millis(timeout.unwrap_or(limits::QUERY_TIME_MS).max(1).into());
-    let result =
-        statements::execute(&mut Session::new(caller), &statement, parameters, limit).await?;
-    Ok(Json(Answer::new(result, text)))
+    let mut session = Session::new(caller);
+    let result = statements::execute(&mut session, &statement, parameters, limit).await?;
+    Ok(Json(session.caller.work(|| Answer::new(result, text, session.has_wiped))))
 }

@@ -27,10 +27,9 @@ pub async fn execute(
     if !is_for_service(text) {
         return session.query(text, parameters, limit).await;
     }
-    let statement = tokenize(text)
-        .and_then(|tokens| parse::statement(text, &tokens, &parameters))
-        .map_err(Error::invalid)?;
     let caller = session.caller.clone();
+    let read = || tokenize(text).and_then(|tokens| parse::statement(text, &tokens, &parameters));
+    let statement = caller.work(read).map_err(Error::invalid)?;
     match statement {
         Statement::Call(call) => return procedures::call(session, call, parameters, limit).await,
         _ if session.is_in_transaction() => {

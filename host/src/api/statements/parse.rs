@@ -5,6 +5,7 @@ use std::num::NonZeroU32;
 use crate::cypher::ast::Expr;
 use crate::cypher::parser::Parser;
 use crate::cypher::{Kind, SyntaxError, Token};
+use crate::decode::{Format, LogicalTypes};
 use crate::service::{Broker, Check, Limit, Saving, StreamSpec, Strings};
 use crate::source::Start;
 use crate::stream::{LetterLog, OnError, OnUnmatched};
@@ -154,6 +155,22 @@ impl Reader<'_> {
             spec.connection = Some(self.dotted()?);
         } else if parser.eat("GRAPH") {
             spec.graph = Some(self.dotted()?);
+        } else if parser.eat("SCHEMA_REGISTRY") {
+            spec.schema_registry = Some(self.dotted()?);
+        } else if parser.eat("VALUE_FORMAT") {
+            let choices = [
+                ("AUTO", Format::Auto),
+                ("JSON", Format::Json),
+                ("CONNECT_JSON", Format::ConnectJson),
+                ("TEXT", Format::Text),
+            ];
+            spec.decoding.value_format = Some(self.one_of(choices)?);
+        } else if parser.eat("LOGICAL_TYPES") {
+            spec.decoding.logical_types =
+                Some(self.one_of([
+                    ("ALL", LogicalTypes::All),
+                    ("CONNECTOR", LogicalTypes::Connector),
+                ])?);
         } else if parser.eat("START AT BEGINNING") {
             spec.start = Some(Start::Beginning);
         } else if parser.eat("START AT END") {

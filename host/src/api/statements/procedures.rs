@@ -87,7 +87,7 @@ pub async fn call(
     } else {
         format!("UNWIND $_mg_rows AS _mg_row WITH {} ", items.join(", "))
     };
-    let tokens = tokenize(&rest).map_err(Error::invalid)?;
+    let tokens = session.caller.work(|| tokenize(&rest)).map_err(Error::invalid)?;
     let only_filters = tokens[0].is("WHERE") && !tokens.iter().any(|token| token.is("RETURN"));
     let given = ("_mg_rows".into(), rows.records.into_iter().map(Value::List).collect());
     let text = format!("{head}{rest}{}", if only_filters { " RETURN *" } else { "" });
@@ -133,7 +133,9 @@ async fn run(caller: &Caller, name: &str, arguments: &[Value]) -> Result<Option<
             caller.seek_stream(stream, &seek, true).await.map(|_| Rows::default())?
         }
         ("transformations", []) => {
-            let mut all = vec![("builtin.cypher".to_owned(), "builtin".to_owned())];
+            let mut all = Vec::from(
+                crate::builtin::NAMES.map(|name| (format!("builtin.{name}"), "builtin".to_owned())),
+            );
             for module in caller.modules().await? {
                 all.extend(module.functions.iter().map(|function| {
                     (format!("{}.{function}", module.name), format!("{}.wasm", module.name))

@@ -46,6 +46,8 @@ pub(super) enum Step {
     },
     Found(Register),
     Filter(Term),
+    /// `LIMIT 1`. Where it would choose among rows, the graph must.
+    Single,
     Let(Register, Term),
     Unwind(Register, Term),
     Foreach(Register, Term, Vec<Step>),
@@ -169,12 +171,16 @@ impl Compiler<'_> {
     }
 
     fn projection(&mut self, projection: &Projection) -> Compiled<Vec<Step>> {
-        let Projection {
-            distinct: false, star, items, order, skip: None, limit: None, filter, ..
-        } = projection
-        else {
-            return Err("a WITH has DISTINCT, SKIP or LIMIT; do that in the transform".into());
-        };
+        let Projection { star, items, order, limit, filter, .. } = projection;
+        if projection.distinct
+            || projection.skip.is_some()
+            || limit.as_ref().is_some_and(|limit| *limit != Expr::Literal(1.into()))
+        {
+            return Err(
+                "a WITH has DISTINCT, SKIP or a LIMIT other than 1; do that in the transform"
+                    .into(),
+            );
+        }
         if !order.is_empty() {
             return Err("a WITH has ORDER BY; sort in the transform".into());
         }
@@ -184,6 +190,7 @@ impl Compiler<'_> {
             steps.extend(step.map(|(register, term)| Step::Let(register, term)));
             named.push((*variable, binding));
         }
+        steps.extend(limit.as_ref().map(|_| Step::Single));
         // The WHERE still sees what the WITH drops.
         self.scope.bindings.extend(named.clone());
         steps.extend(

@@ -120,6 +120,8 @@ impl Run<'_, '_> {
                 Some(true) => self.steps(rest, next),
                 _ => Ok(()),
             },
+            Step::Single if self.draft.moment.forked => unsupported("LIMIT 1 of several rows"),
+            Step::Single => self.steps(rest, next),
             Step::Let(register, term) => {
                 self.row[*register] = Some(self.value(term)?);
                 self.steps(rest, next)

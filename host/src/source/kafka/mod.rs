@@ -53,8 +53,9 @@ impl Kafka {
         options: Options,
         data: &Folder,
     ) -> Result<Self> {
-        let Options { group, stream_id, settings, until_end, forerunner, at_least_once, egress } =
+        let Options { group, stream_id, mut settings, until_end, forerunner, at_least_once, reach } =
             options;
+        settings.complete().map_err(Error::Fatal)?;
         // A process that takes a killed one's seat gets its partitions at once. A stranger would
         // wait for the broker to give up on it.
         let membership = format!("{group} {}", topics.join(" "));
@@ -62,7 +63,7 @@ impl Kafka {
             data.seat(&format!("{:016x}", xxhash_rust::xxh3::xxh3_64(membership.as_bytes())));
         let seat = seat.map_err(|error| Error::Fatal(error.to_string()))?;
         let client_id = format!("sluicebox-{stream_id}");
-        let mut maker = Maker { config: settings.config, brokers, egress };
+        let mut maker = Maker { config: settings.config, brokers, egress: reach.egress };
         let forerunner = forerunner.map(|group| {
             maker.config.set("group.id", group);
             maker.clone()

@@ -12,14 +12,20 @@ enum Allowed {
     Any,
     OneOf(&'static [&'static str]),
     UpTo(u64),
+    /// It names a file or a URL, or gives up a check.
+    ForOperator,
 }
 
-const ALLOWED: [(&str, Allowed); 15] = [
+const MECHANISMS: Allowed =
+    Allowed::OneOf(&["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "GSSAPI"]);
+
+const ALLOWED: &[(&str, Allowed)] = &[
     (
         "auto.offset.reset",
         Allowed::OneOf(&["earliest", "latest", "smallest", "largest", "beginning", "end"]),
     ),
     ("client.rack", Allowed::Any),
+    ("enable.ssl.certificate.verification", Allowed::ForOperator),
     ("fetch.max.bytes", Allowed::UpTo(64 << 20)),
     ("fetch.min.bytes", Allowed::UpTo(64 << 20)),
     ("fetch.wait.max.ms", Allowed::UpTo(5000)),
@@ -27,15 +33,32 @@ const ALLOWED: [(&str, Allowed); 15] = [
     ("isolation.level", Allowed::OneOf(&["read_committed", "read_uncommitted"])),
     ("max.partition.fetch.bytes", Allowed::UpTo(64 << 20)),
     ("queued.max.messages.kbytes", Allowed::UpTo(256 << 10)),
-    ("sasl.mechanism", Allowed::OneOf(&["PLAIN"])),
-    ("sasl.mechanisms", Allowed::OneOf(&["PLAIN"])),
+    ("sasl.kerberos.service.name", Allowed::ForOperator),
+    ("sasl.mechanism", MECHANISMS),
+    ("sasl.mechanisms", MECHANISMS),
+    ("sasl.oauthbearer.client.id", Allowed::Any),
+    ("sasl.oauthbearer.client.secret", Allowed::Any),
+    ("sasl.oauthbearer.extensions", Allowed::Any),
+    ("sasl.oauthbearer.method", Allowed::OneOf(&["oidc"])),
+    ("sasl.oauthbearer.scope", Allowed::Any),
+    ("sasl.oauthbearer.token.endpoint.url", Allowed::ForOperator),
     ("sasl.password", Allowed::Any),
     ("sasl.username", Allowed::Any),
-    ("security.protocol", Allowed::OneOf(&["PLAINTEXT", "SASL_PLAINTEXT"])),
+    ("security.protocol", Allowed::OneOf(&["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"])),
     ("session.timeout.ms", Allowed::UpTo(300_000)),
+    ("ssl.ca.location", Allowed::ForOperator),
+    ("ssl.ca.pem", Allowed::Any),
+    ("ssl.certificate.location", Allowed::ForOperator),
+    ("ssl.certificate.pem", Allowed::Any),
+    ("ssl.endpoint.identification.algorithm", Allowed::ForOperator),
+    ("ssl.key.location", Allowed::ForOperator),
+    ("ssl.key.password", Allowed::Any),
+    ("ssl.key.pem", Allowed::Any),
+    ("ssl.keystore.location", Allowed::ForOperator),
+    ("ssl.keystore.password", Allowed::Any),
 ];
 
-const DEFAULTS: [(&str, &str); 20] = [
+const DEFAULTS: [(&str, &str); 21] = [
     // Positions come from the graph. An offset that is gone is an error, never a jump.
     ("enable.auto.commit", "false"),
     ("enable.auto.offset.store", "false"),
@@ -60,8 +83,9 @@ const DEFAULTS: [(&str, &str); 20] = [
     // Other requests to a broker wait behind an idle fetch.
     ("fetch.wait.max.ms", "100"),
     ("socket.nagle.disable", "true"),
-    // The client's own default is Kerberos, which runs a command.
     ("sasl.mechanism", "PLAIN"),
+    // Otherwise the client renews tickets by running a command. Kerberos's own library does that.
+    ("sasl.kerberos.min.time.before.relogin", "0"),
 ];
 
 /// Holds secrets, so it has no `Debug`.
@@ -80,11 +104,11 @@ impl Settings {
             let Some((_, allowed)) = ALLOWED.iter().find(|(known, _)| known == key) else {
                 bail!(
                     "the Kafka setting {key} is not allowed. These are: {}",
-                    ALLOWED.map(|(key, _)| key).join(", ")
+                    ALLOWED.iter().map(|(key, _)| *key).collect::<Vec<_>>().join(", ")
                 );
             };
             match allowed {
-                Allowed::Any => {}
+                Allowed::Any | Allowed::ForOperator => {}
                 Allowed::OneOf(values) => {
                     let known = values.iter().any(|known| known.eq_ignore_ascii_case(value));
                     ensure!(known, "the Kafka setting {key} must be {}", values.join(" or "));
@@ -111,5 +135,49 @@ impl Settings {
             }
         }
         Ok(settings)
+    }
+
+    /// Whether it uses the host's files, network or identity.
+    pub fn is_for_operator((key, value): (&String, &String)) -> bool {
+        ALLOWED
+            .iter()
+            .any(|(known, allowed)| known == key && matches!(allowed, Allowed::ForOperator))
+            || key.starts_with("sasl.mechanism") && value.eq_ignore_ascii_case("GSSAPI")
+    }
+
+    /// Names what a login lacks, and fills in what goes without saying.
+    pub(super) fn complete(&mut self) -> Result<(), String> {
+        let (config, has) = (&self.config, |key: &&str| self.config.get(key).is_some());
+        let protocol = config.get("security.protocol").unwrap_or("PLAINTEXT").to_ascii_uppercase();
+        let mechanism = config.get("sasl.mechanism").unwrap_or_default();
+        let needed: &[_] = match mechanism {
+            "GSSAPI" => &[],
+            "OAUTHBEARER" => &[
+                "sasl.oauthbearer.client.id",
+                "sasl.oauthbearer.client.secret",
+                "sasl.oauthbearer.token.endpoint.url",
+            ],
+            _ => &["sasl.username", "sasl.password"],
+        };
+        match (protocol.starts_with("SASL"), needed.iter().find(|key| !has(key))) {
+            (true, Some(key)) => {
+                return Err(format!("a {mechanism} login needs the Kafka setting {key}"));
+            }
+            (false, _) if mechanism != "PLAIN" || needed.iter().any(has) => {
+                return Err("a SASL login needs the Kafka setting security.protocol=SASL_SSL, or SASL_PLAINTEXT".into());
+            }
+            _ => {}
+        }
+        if !protocol.ends_with("SSL")
+            && config.config_map().keys().any(|key| key.starts_with("ssl."))
+        {
+            return Err(
+                "the ssl settings need the Kafka setting security.protocol=SSL, or SASL_SSL".into(),
+            );
+        }
+        if mechanism == "OAUTHBEARER" {
+            self.config.set("sasl.oauthbearer.method", "oidc");
+        }
+        Ok(())
     }
 }

@@ -11,16 +11,14 @@ use std::time::Duration;
 
 use futures_util::{SinkExt, StreamExt};
 use pulsar::BrokerAddress;
-use pulsar::message::{Codec, Message as Frame};
+use pulsar::message::Message as Frame;
 use pulsar::proto::{self, BaseCommand, base_command::Type, command_subscribe::SubType};
-use tokio::net::TcpStream;
 use tokio::task::JoinSet;
-use tokio_util::codec::Framed;
 
-use super::{Pulsar, Result};
-use crate::egress::Egress;
+use super::{Pulsar, Result, link};
 use crate::limits::CONNECT_TIME;
 use crate::message::Partition;
+use crate::reach::Reach;
 
 /// The first with the notice of who is active.
 const PROTOCOL: i32 = 12;
@@ -82,9 +80,9 @@ impl Pulsar {
         let name = uuid::Uuid::new_v4().to_string();
         for (broker, topics) in brokers.into_values() {
             let (state, group, name) = (state.clone(), self.hosts.clone(), name.clone());
-            let egress = self.guard.egress.clone();
+            let reach = self.reach.clone();
             let attend = async move {
-                let Err(cause) = attend(broker, &egress, &topics, &group, &name, &state).await;
+                let Err(cause) = attend(broker, &reach, &topics, &group, &name, &state).await;
                 *state.loss.lock().unwrap() = Some(cause.to_string());
                 state.changes.fetch_add(1, Ordering::Relaxed);
             };
@@ -96,20 +94,18 @@ impl Pulsar {
 
 async fn attend(
     broker: BrokerAddress,
-    egress: &Egress,
+    reach: &Reach,
     topics: &[(Arc<Partition>, String)],
     group: &str,
     name: &str,
     state: &State,
 ) -> anyhow::Result<std::convert::Infallible> {
-    let allowed = tokio::task::block_in_place(|| {
-        anyhow::Ok(egress.select(None, broker.url.socket_addrs(|| Some(6650))?)?)
-    })?;
-    let socket = tokio::time::timeout(CONNECT_TIME, TcpStream::connect(&allowed[..])).await??;
-    let mut link = Framed::new(socket, Codec);
+    let mut link = link::open(&broker.url, reach).await?;
     let connect = proto::CommandConnect {
         client_version: proto::client_version(),
         protocol_version: Some(PROTOCOL),
+        auth_method_name: reach.secret.as_ref().map(|_| "token".into()),
+        auth_data: reach.secret.clone().map(Into::into),
         proxy_to_broker_url: broker.proxy.then_some(broker.broker_url),
         ..Default::default()
     };

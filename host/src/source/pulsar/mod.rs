@@ -6,6 +6,7 @@
 
 mod executor;
 mod group;
+mod link;
 mod reader;
 mod start;
 
@@ -22,8 +23,10 @@ use tokio::runtime::Handle;
 
 use self::executor::Guarded;
 use super::{Error, Options, Reader, Result, Source, Start, Target};
+use crate::egress::Denied;
 use crate::limits::CONNECT_TIME;
 use crate::message::{Message, Partition, Positions, PulsarId, SourceKind};
+use crate::reach::Reach;
 
 /// Always for one partition: on several, the crate only logs a message that it cannot read.
 type Consumer = pulsar::Consumer<Vec<u8>, Guarded>;
@@ -31,6 +34,7 @@ type Consumer = pulsar::Consumer<Vec<u8>, Guarded>;
 pub struct Pulsar {
     client: pulsar::Pulsar<Guarded>,
     guard: Guarded,
+    reach: Reach,
     runtime: Handle,
     url: String,
     /// Full names.
@@ -75,6 +79,12 @@ async fn bounded<T>(
         Ok(Err(error)) if format!("{error:?}").contains("ConsumerBusy") => {
             return Err(Error::Unavailable(BUSY.into()));
         }
+        Ok(Err(error)) if format!("{error:?}").contains("AuthenticationError") => {
+            return Err(Error::Unavailable(format!(
+                "Pulsar at {url} refused the login ({error}). Check the token in {}, or the connection's",
+                super::PULSAR_TOKEN_VARIABLE
+            )));
+        }
         Ok(Err(error)) => error.to_string(),
         Err(_) => "no answer".into(),
     };
@@ -87,10 +97,10 @@ async fn bounded<T>(
 }
 
 impl Pulsar {
-    pub fn open(broker: &str, topics: &[String], options: Options) -> Result<Self> {
-        let (url, runtime) = (format!("pulsar://{broker}"), Handle::current());
-        let guard = Guarded { egress: options.egress, denied: Arc::default() };
-        let client = pulsar::Pulsar::builder(&url, guard.clone())
+    pub fn open(url: String, topics: &[String], options: Options) -> Result<Self> {
+        let (reach, runtime) = (options.reach, Handle::current());
+        let guard = Guarded { egress: reach.egress.clone(), denied: Arc::default() };
+        let mut client = pulsar::Pulsar::builder(&url, guard.clone())
             .with_connection_retry_options(ConnectionRetryOptions {
                 max_retries: 1,
                 ..Default::default()
@@ -100,10 +110,37 @@ impl Pulsar {
                 retry_delay: Duration::from_millis(200),
                 max_retries: Some(5),
             });
+        if let Some(token) = &reach.secret {
+            client = client.with_auth(pulsar::Authentication {
+                name: "token".into(),
+                data: token.clone().into(),
+            });
+        }
+        if let Some(address) = url::Url::parse(&url).ok().filter(link::is_encrypted) {
+            // The crate would not say why a handshake fails.
+            runtime.block_on(link::open(&address, &reach)).map_err(|cause| {
+                match cause.downcast::<Denied>() {
+                    Ok(denied) => Error::Fatal(denied.to_string()),
+                    Err(cause) => {
+                        Error::Unavailable(format!("cannot use Pulsar at {url}: {cause}"))
+                    }
+                }
+            })?;
+            let pem = |root| {
+                format!(
+                    "-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n",
+                    BASE64_STANDARD.encode(root)
+                )
+            };
+            client = client.with_certificate_chain(
+                reach.roots().into_iter().map(pem).collect::<String>().into(),
+            );
+        }
         let mut pulsar = Self {
             client: runtime.block_on(bounded(&url, &guard, client.build()))?,
             guard,
             runtime,
+            reach,
             url,
             topics: topics.iter().map(|topic| full_name(topic)).collect(),
             hosts: format!("{}-hosts-{}", options.group, options.stream_id),

@@ -52,6 +52,15 @@ pub fn call(name: &str, arguments: &[Value], context: &dyn Context) -> Result<Op
         },
         _ => return Ok(None),
     };
+    Ok(Some(whole(kind, parts, &arguments.first().cloned().into())?.into()))
+}
+
+/// `kind` is the function that would read this ISO 8601 text, such as `date`.
+pub fn read(kind: &str, text: &str) -> Result<Temporal> {
+    whole(kind, parse(kind, text)?, &text.into())
+}
+
+fn whole(kind: &str, parts: Parts, given: &Value) -> Result<Temporal> {
     let (time, zone) = (parts.time.unwrap_or_default(), parts.zone.clone().unwrap_or(Zone::UTC));
     let made = match (kind, parts.local(), &zone) {
         ("date", Some(local), _) => Temporal::Date(local.date()),
@@ -61,9 +70,9 @@ pub fn call(name: &str, arguments: &[Value], context: &dyn Context) -> Result<Op
         }
         ("localtime", ..) => Temporal::LocalTime(time),
         ("time", _, Zone::Fixed(offset)) => Temporal::Time(time, *offset),
-        _ => return unsupported(format_args!("{name}({})", arguments[0])),
+        _ => return unsupported(format_args!("{kind}({given})")),
     };
-    Ok(Some(made.into()))
+    Ok(made)
 }
 
 fn at(instant: Timestamp, zone: Zone) -> Parts {

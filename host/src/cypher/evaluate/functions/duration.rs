@@ -42,7 +42,7 @@ pub fn call(name: &str, arguments: &[Value], _: &dyn Context) -> Result<Option<V
     Ok(Some(Temporal::Duration(duration).into()))
 }
 
-fn parse(text: &str) -> Result<Duration> {
+pub(super) fn parse(text: &str) -> Result<Duration> {
     static FORM: LazyLock<Regex> = LazyLock::new(|| {
         let form = r"^P(?:(#)Y)?(?:(#)M)?(?:(#)W)?(?:(#)D)?(?:T(?:(#)H)?(?:(#)M)?(?:(#)(?:\.(\d{1,9}))?S)?)?$";
         Regex::new(&form.replace('#', r"-?\d{1,18}")).unwrap()

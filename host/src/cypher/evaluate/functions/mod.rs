@@ -18,7 +18,7 @@ use foldhash::HashMap;
 
 use super::Context;
 use super::error::{Result, invalid, unsupported, wrong_types};
-use crate::value::Value;
+use crate::value::{Temporal, Value};
 
 /// Takes a function's name and its arguments. Nothing if their types do not fit, which makes the
 /// result null if the first one is null, and an error otherwise.
@@ -65,5 +65,13 @@ pub fn call(name: &str, arguments: &[Value], context: &dyn Context) -> Result<Va
         Some(result) => Ok(result),
         None if arguments.first().is_some_and(Value::is_null) => Ok(Value::Null),
         None => wrong_types(format_args!("{name}()"), arguments),
+    }
+}
+
+/// Reads ISO 8601 as the function named `kind` does, such as `date` or `duration`.
+pub fn read_temporal(kind: &str, text: &str) -> Option<Temporal> {
+    match kind {
+        "duration" => duration::parse(text).map(Temporal::Duration).ok(),
+        _ => clock::read(kind, text).ok(),
     }
 }
