@@ -94,7 +94,7 @@ node_modules/.package-lock.json: package-lock.json | language-tools
 	npm ci --ignore-scripts --no-audit --no-fund
 
 # The clients need an older Neo4j driver than the benchmark's, so each has its own environment.
-$(VENV)/ready: tests/bench/requirements.txt guest-sdk/python/requirements.txt
+$(VENV)/ready: tests/bench/requirements.txt tests/clients/serializers.txt guest-sdk/python/requirements.txt
 target/clients/ready: tests/clients/requirements.txt
 $(VENV)/ready target/clients/ready:
 	@scripts/require python

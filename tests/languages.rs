@@ -101,6 +101,26 @@ fn conforms(world: &World, place_of_explosion: &str) {
     run("echo", &[envelopes[1]], &["--envelopes"])
         .fails(&["the transform rejected it: the message is a tombstone"]);
 
+    let decimal = json!({"type": "bytes", "name": "org.apache.kafka.connect.data.Decimal", "parameters": {"scale": "2"}});
+    let typed = |payload| json!({"schema": decimal, "payload": payload});
+    let with_schemas = [
+        json!({"key": typed("AQ=="), "payload": typed("/w==")}),
+        json!({"key": [7], "payload": typed("AA==")}),
+    ]
+    .map(|line| line.to_string());
+    for (function, expected) in
+        [("echo", [r#""-0.01""#, r#""0.00""#]), ("keyed", [r#""0.01""#, "[7]"])]
+    {
+        assert_eq!(
+            values(
+                function,
+                &[&with_schemas[0], &with_schemas[1]],
+                &["--envelopes", "--value-format", "connect-json"]
+            ),
+            expected
+        );
+    }
+
     assert_eq!(
         values("obey", &["a", "none", "two", "b", "c"], &["--batch-size", "2"]),
         ["0", "1", "1", "2"]

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod commands;
+mod connector;
 mod dead_letters;
 mod embedded;
 mod exactly_once;
@@ -21,6 +22,7 @@ mod pulsar;
 mod same_as_neo4j;
 mod sandbox;
 mod scripts;
+mod secured;
 mod service;
 mod support;
 mod tenants;

@@ -90,6 +90,8 @@ static const sb_message *unpack(arguments batch) {
             .offset = batch.offsets.items[index],
             .id = next(&batch.ids),
             .timestamp = batch.timestamps.items[index],
+            .decoded_key = next(&batch.decoded_keys),
+            .decoded_value = next(&batch.decoded_values),
         };
     }
     return messages;

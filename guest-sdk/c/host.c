@@ -19,18 +19,30 @@ HOST("settings") void host_settings(setting_list *result);
 HOST("log") void host_log(sb_level level, const char *line, size_t size);
 HOST("read-json") void host_read_json(const char *json, size_t size, json_result *result);
 
-sb_value sb_json(const sb_message *message) {
-    sb_working_on(message);
-    if (!message->payload.data) {
-        sb_reject("the message is a tombstone; check its payload before reading it");
+static sb_value read_part(const char *part, sb_bytes decoded, sb_bytes json,
+                          const char *if_absent) {
+    if (decoded.data) return (sb_value){(const uint8_t *)decoded.data};
+    if (!json.data) {
+        sb_reject("%s", if_absent);
         return (sb_value){NULL};
     }
     json_result result;
-    host_read_json(message->payload.data, message->payload.size, &result);
+    host_read_json(json.data, json.size, &result);
     const void *content = sb_free_later((void *)result.content.data);
     if (!result.is_error) return (sb_value){content};
-    sb_reject("the payload is not JSON: %.*s", (int)result.content.size, result.content.data);
+    sb_reject("the %s is not JSON: %.*s", part, (int)result.content.size, result.content.data);
     return (sb_value){NULL};
+}
+
+sb_value sb_json(const sb_message *message) {
+    sb_working_on(message);
+    return read_part("payload", message->decoded_value, message->payload,
+                     "the message is a tombstone; check its payload before reading it");
+}
+
+sb_value sb_key_json(const sb_message *message) {
+    sb_working_on(message);
+    return read_part("key", message->decoded_key, message->key, "the message has no key");
 }
 
 static const char *terminated(sb_bytes text) {

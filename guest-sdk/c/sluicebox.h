@@ -43,6 +43,8 @@ typedef struct {
     int64_t offset;    /* For a file, the line number. For Pulsar, how many were read before it. */
     sb_bytes id;       /* For Pulsar, the message id, as ledger:entry:index. */
     int64_t timestamp; /* Milliseconds since 1970, or -1 if it has none. */
+    /* Where the stream has decoded them by their schemas. Read them with the functions below. */
+    sb_bytes decoded_key, decoded_value;
 } sb_message;
 
 /* The value of the last header with this name. */
@@ -87,8 +89,10 @@ typedef enum {
     SB_MAP
 } sb_kind;
 
-/* The payload, read as JSON. If it is not, this rejects the message and is missing. */
+/* The payload read as JSON, or the decoded value. Else this rejects the message and is missing. */
 sb_value sb_json(const sb_message *message);
+/* The same for the key. */
+sb_value sb_key_json(const sb_message *message);
 
 sb_kind sb_kind_of(sb_value value);
 /* Missing unless `map` is a map with that key. */

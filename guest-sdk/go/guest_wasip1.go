@@ -25,6 +25,7 @@ type (
 		keys, payloads                              column
 		headerCounts                                span
 		headerNames, headerValues                   column
+		decodedKeys, decodedValues                  column
 	}
 	witFunction struct {
 		name      span
@@ -131,6 +132,7 @@ func (a *arguments) messages() []Message {
 	}
 	id, key, payload := a.ids.entries(), a.keys.entries(), a.payloads.entries()
 	name, value := a.headerNames.entries(), a.headerValues.entries()
+	decodedKey, decodedValue := a.decodedKeys.entries(), a.decodedValues.entries()
 	offsets, timestamps := items[int64](a.offsets), items[int64](a.timestamps)
 	headerCounts := items[uint32](a.headerCounts)
 	messages := make([]Message, len(offsets))
@@ -138,6 +140,7 @@ func (a *arguments) messages() []Message {
 		m := &messages[i]
 		*m = blanks[blank]
 		m.index, m.Offset, m.ID, m.Key, m.Payload = int32(i), offsets[i], string(id()), key(), payload()
+		m.DecodedKey, m.DecodedValue = decodedKey(), decodedValue()
 		if timestamps[i] != -1 {
 			m.Timestamp = time.UnixMilli(timestamps[i]).UTC()
 		}

@@ -29,6 +29,8 @@ type Message struct {
 	ID string
 	// In UTC. Zero if it has none, as for a line of a file.
 	Timestamp time.Time
+	// As JSON, where the stream has decoded them by their schemas.
+	DecodedKey, DecodedValue []byte
 
 	index int32
 }
@@ -44,26 +46,31 @@ type rejection struct {
 	error
 }
 
-// Text gives the payload, which must be UTF-8.
+// Text gives the payload, which must be UTF-8, or the decoded value as JSON.
 func (m *Message) Text() (string, error) {
-	return string(m.Payload), m.checkText()
+	text, err := m.value()
+	return string(text), err
 }
 
-// JSON reads the payload as encoding/json does. Where the target is any, a number becomes a
-// [json.Number], which stays an integer or a float as a parameter.
+// JSON reads the payload, or the decoded value, as encoding/json does. Where the target is any, a
+// number becomes a [json.Number], which stays an integer or a float as a parameter.
 func (m *Message) JSON(target any) error {
-	if err := m.checkText(); err != nil {
+	text, err := m.value()
+	if err != nil {
 		return err
 	}
-	decoder := json.NewDecoder(bytes.NewReader(m.Payload))
-	decoder.UseNumber()
-	if err := decoder.Decode(target); err != nil {
-		return m.Reject("the payload is not the expected JSON: %w", err)
+	return m.read("payload", text, target)
+}
+
+// KeyJSON does the same for the key.
+func (m *Message) KeyJSON(target any) error {
+	switch {
+	case m.DecodedKey != nil:
+		return m.read("key", m.DecodedKey, target)
+	case m.Key == nil:
+		return m.Reject("the message has no key")
 	}
-	if len(bytes.TrimSpace(m.Payload[decoder.InputOffset():])) > 0 {
-		return m.Reject("the payload is not the expected JSON: there is more after the value")
-	}
-	return nil
+	return m.read("key", m.Key, target)
 }
 
 // Header gives the value of the last header with this name, or nil.
@@ -81,12 +88,26 @@ func (m *Message) Reject(format string, arguments ...any) error {
 	return rejection{m.index, fmt.Errorf(format, arguments...)}
 }
 
-func (m *Message) checkText() error {
-	if m.Payload == nil {
-		return m.Reject("the message is a tombstone; check its Payload before reading it")
+func (m *Message) value() ([]byte, error) {
+	switch {
+	case m.DecodedValue != nil:
+		return m.DecodedValue, nil
+	case m.Payload == nil:
+		return nil, m.Reject("the message is a tombstone; check its Payload before reading it")
+	case !utf8.Valid(m.Payload):
+		return m.Payload, m.Reject("the payload is not UTF-8 text")
 	}
-	if !utf8.Valid(m.Payload) {
-		return m.Reject("the payload is not UTF-8 text")
+	return m.Payload, nil
+}
+
+func (m *Message) read(part string, text []byte, target any) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	if err := decoder.Decode(target); err != nil {
+		return m.Reject("the %s is not the expected JSON: %w", part, err)
+	}
+	if len(bytes.TrimSpace(text[decoder.InputOffset():])) > 0 {
+		return m.Reject("the %s is not the expected JSON: there is more after the value", part)
 	}
 	return nil
 }

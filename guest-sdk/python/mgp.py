@@ -48,13 +48,13 @@ class Message:
         return SOURCE_TYPE_PULSAR if is_pulsar else SOURCE_TYPE_KAFKA
 
     def payload(self) -> bytes:
-        return self._message.payload or b""
+        return self._message.decoded_value or self._message.payload or b""
 
     def topic_name(self) -> str:
         return self._message.topic
 
     def key(self) -> bytes:
-        return self._from_kafka("key").key or b""
+        return self._from_kafka("key").decoded_key or self._message.key or b""
 
     def timestamp(self) -> int:
         """Milliseconds since 1970, or -1 if it has none."""

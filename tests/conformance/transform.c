@@ -97,6 +97,8 @@ static sb_value copy(sb_value from) {
 
 SB_TRANSFORM(echo, message) { value(copy(sb_json(message))); }
 
+SB_TRANSFORM(keyed, message) { value(sb_key_json(message)); }
+
 static void explode(void) {
     fputs("on purpose", stderr), __builtin_trap(); /* The test looks for this line. */
 }

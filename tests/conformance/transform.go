@@ -59,6 +59,12 @@ func values(*sb.Message) ([]sb.Statement, error) {
 	), err
 }
 
+func keyed(message *sb.Message) ([]sb.Statement, error) {
+	var v any
+	err := message.KeyJSON(&v)
+	return value(v), err
+}
+
 func echo(message *sb.Message) ([]sb.Statement, error) {
 	var v any
 	err := message.JSON(&v)
@@ -108,6 +114,7 @@ func init() {
 	sb.Export("fields", fields)
 	sb.Export("values", values)
 	sb.Export("echo", echo)
+	sb.Export("keyed", keyed)
 	sb.Export("obey", obey)
 	sb.ExportBatch("whole", whole)
 	sb.Export("configured", configured)

@@ -34,6 +34,8 @@ export function* values() {
 
 export const echo = (message) => value(message.json());
 
+export const keyed = (message) => value(message.keyJson());
+
 function explode() {
   throw new Error("on purpose"); // The test looks for this line.
 }

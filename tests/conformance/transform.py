@@ -49,6 +49,11 @@ def echo(message):
     return value(message.json())
 
 
+@transform
+def keyed(message):
+    return value(message.key_json())
+
+
 def explode():
     raise RuntimeError("on purpose")  # The test looks for this line.
 

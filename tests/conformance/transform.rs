@@ -46,6 +46,10 @@ fn echo(message: &Message) -> Result<Statement> {
     Ok(value(message.json::<Json>()?))
 }
 
+fn keyed(message: &Message) -> Result<Statement> {
+    Ok(value(message.key_json::<Json>()?))
+}
+
 fn explode() {
     panic!("on purpose"); // The test looks for this line.
 }
@@ -75,4 +79,4 @@ fn configured(_: &Message) -> Result<Statement> {
     Ok(value([setting("first")?, optional_setting("second")?.unwrap_or("default".to_owned())]))
 }
 
-sluicebox_sdk::export!(fields, values, echo, obey, whole, configured);
+sluicebox_sdk::export!(fields, values, echo, keyed, obey, whole, configured);

@@ -136,7 +136,7 @@ impl Rig {
             (Fault::Kill | Fault::Leave, _) => {
                 let ended = self.hosts.pop().unwrap();
 
-                ended.signal(if fault == Fault::Kill { "KILL" } else { "INT" });
+                ended.signal(if fault == Fault::Kill { "KILL" } else { "TERM" });
                 assert_sound(ended);
                 self.hosts.push(self.start_host(&[]));
             }
@@ -171,7 +171,7 @@ impl Rig {
     }
 
     fn findings(mut self) -> Findings {
-        self.hosts.iter().for_each(|host| host.signal("INT"));
+        self.hosts.iter().for_each(|host| host.signal("TERM"));
         self.hosts.drain(..).for_each(assert_sound);
         // This takes any bad messages at the very end, and any that the counters hide.
         wait_until("a last host gets to the end", || {

@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use super::Json;
 use futures_executor::block_on;
 use rdkafka::admin::{AdminClient, AdminOptions, NewPartitions, NewTopic, TopicReplication};
 use rdkafka::client::DefaultClientContext;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
+use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use rdkafka::{ClientConfig, Offset, TopicPartitionList};
 
@@ -163,6 +165,36 @@ impl Topic {
 
     pub fn send(&self, partition: i32, messages: impl IntoIterator<Item = impl ToString>) {
         self.send_with(&self.producer(), partition, messages);
+    }
+
+    /// Each has a `payload`, and may have a `key`, `headers` and a time `ts`. Text stands for its bytes.
+    pub fn send_whole(&self, messages: &[Json]) {
+        let bytes = |json: &Json| {
+            (!json.is_null()).then(|| json.as_str().map_or_else(|| json.to_string(), String::from))
+        };
+        let producer = self.producer();
+        for message in messages {
+            let (key, payload) = (bytes(&message["key"]), bytes(&message["payload"]));
+            let headers = message["headers"].as_array().into_iter().flatten().fold(
+                OwnedHeaders::new(),
+                |all, pair| {
+                    all.insert(Header {
+                        key: pair[0].as_str().unwrap(),
+                        value: bytes(&pair[1]).as_ref(),
+                    })
+                },
+            );
+            let record = BaseRecord::to(&self.name).headers(headers);
+            producer
+                .send(BaseRecord {
+                    key: key.as_ref(),
+                    payload: payload.as_ref(),
+                    timestamp: message["ts"].as_i64(),
+                    ..record
+                })
+                .unwrap();
+        }
+        producer.flush(WAIT).unwrap();
     }
 
     pub fn send_with(

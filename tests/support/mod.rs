@@ -4,6 +4,7 @@ pub mod kafka;
 pub mod process;
 pub mod proxy;
 pub mod pulsar;
+pub mod registry;
 pub mod service;
 
 use std::path::Path;
@@ -188,15 +189,9 @@ pub fn wasm(name: &str) -> String {
 
 /// Runs a script in clients/, which must succeed, and gives its output.
 pub fn python(script: &str, arguments: &[&str], input: &str) -> String {
-    let (root, mut file) =
-        (Path::new(env!("CARGO_MANIFEST_DIR")).join(".."), tempfile::NamedTempFile::new().unwrap());
+    let mut file = tempfile::NamedTempFile::new().unwrap();
     std::io::Write::write_all(&mut file, input.as_bytes()).unwrap();
-    let mut command = Command::new("timeout");
-    command
-        .arg("180")
-        .arg(root.join("target/clients/bin/python"))
-        .arg(root.join("tests/clients").join(script));
-    let output = command.args(arguments).stdin(file.reopen().unwrap()).output().unwrap();
+    let output = client(script).args(arguments).stdin(file.reopen().unwrap()).output().unwrap();
     assert!(
         output.status.success(),
         "{script} {}: {}",
@@ -204,6 +199,27 @@ pub fn python(script: &str, arguments: &[&str], input: &str) -> String {
         String::from_utf8_lossy(&output.stderr)
     );
     String::from_utf8(output.stdout).unwrap()
+}
+
+/// Confluent's serializers need a later Protobuf than GQLAlchemy allows, so they are kept apart.
+pub fn client(script: &str) -> Command {
+    let environment = if script == "serialize.py" { "target/venv" } else { "target/clients" };
+    let mut command = Command::new("timeout");
+    command.args([
+        "600",
+        &in_project(&format!("{environment}/bin/python")),
+        &in_project(&format!("tests/clients/{script}")),
+    ]);
+    command
+}
+
+pub fn in_project(path: &str) -> String {
+    format!("{}/../{path}", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// One of the keys, certificates and tokens that scripts/servers makes.
+pub fn credential(name: &str) -> String {
+    in_project(&format!("target/servers/secrets/{name}"))
 }
 
 /// A function in guests/sdk.

@@ -2,6 +2,7 @@
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
@@ -173,4 +174,34 @@ pub fn pulsar_as_in_a_cluster() -> String {
         }
     });
     address
+}
+
+/// Stands for a member of a cluster whose routing table names this `writer`. Gives its address,
+/// and the number of statements that it has passed on.
+pub fn router(writer: &str) -> (String, Arc<AtomicU32>) {
+    let text = |text: &str| [&[0xD0, text.len() as u8], text.as_bytes()].concat();
+    let server =
+        [&[0xA2][..], &text("role"), &text("WRITE"), &text("addresses"), &[0x91], &text(writer)]
+            .concat();
+    let table = [&[0xB1, 0x70, 0xA1][..], &text("rt"), &[0xA1], &text("servers"), &[0x91], &server]
+        .concat();
+    let answer = [&(table.len() as u16).to_be_bytes()[..], &table, &[0, 0]].concat();
+    let (listener, statements) =
+        (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::<AtomicU32>::default());
+    let result = (listener.local_addr().unwrap().to_string(), statements.clone());
+    thread::spawn(move || {
+        for mut client in listener.incoming().flatten() {
+            let (mut server, mut buffer) = (TcpStream::connect(NEO4J).unwrap(), [0; 1 << 16]);
+            relay(&server, &client, Arc::default());
+            while let Ok(length @ 1..) = client.read(&mut buffer) {
+                statements.fetch_add(u32::from(buffer[3] == 0x10), Ordering::Relaxed);
+                let _ = if buffer[3] == 0x66 {
+                    client.write_all(&answer)
+                } else {
+                    server.write_all(&buffer[..length])
+                };
+            }
+        }
+    });
+    result
 }

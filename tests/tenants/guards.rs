@@ -252,7 +252,7 @@ fn a_tenant_connects_only_where_the_operator_allows() {
         .run(&["tenant", "alter", "rogue", "--allow", "kafka://host"])
         .fails(&["cannot allow"]);
     for setting in
-        ["ssl.ca.location=/none", "plugin.library.paths=/none", "sasl.kerberos.kinit.cmd=true"]
+        ["sasl.kerberos.keytab=/none", "plugin.library.paths=/none", "sasl.kerberos.kinit.cmd=true"]
     {
         rogue.create("t", &street.topic.url, &["--kafka", setting]).fails(&["is not allowed"]);
     }

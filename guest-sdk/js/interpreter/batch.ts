@@ -18,6 +18,8 @@ export interface Batch {
   headerCounts: Uint32Array;
   headerNames: Column;
   headerValues: Column;
+  decodedKeys: Column;
+  decodedValues: Column;
 }
 
 const decoder = new TextDecoder();
@@ -37,6 +39,7 @@ function entries(column: Column): () => Uint8Array | null {
 export function unpack(batch: Batch): Message[] {
   const [payload, key, id] = [batch.payloads, batch.keys, batch.ids].map(entries);
   const [name, value] = [batch.headerNames, batch.headerValues].map(entries);
+  const [decodedKey, decodedValue] = [batch.decodedKeys, batch.decodedValues].map(entries);
   const messages = [];
   for (let index = 0; index < batch.offsets.length; index++) {
     const message = new Message(payload());
@@ -53,6 +56,8 @@ export function unpack(batch: Batch): Message[] {
     message.offset = Number(batch.offsets[index]);
     message.id = idBytes && decoder.decode(idBytes);
     message.timestamp = timestamp === -1 ? null : timestamp;
+    message.decodedKey = decodedKey();
+    message.decodedValue = decodedValue();
     message.batchIndex = index;
     messages.push(message);
   }

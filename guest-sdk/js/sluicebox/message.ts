@@ -5,6 +5,8 @@ export interface Header {
   value: Uint8Array | null;
 }
 
+type Parsed = ReturnType<typeof JSON.parse>;
+
 const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 const MAY_BE_UNSAFE = /\d{16}/;
 
@@ -25,6 +27,9 @@ export class Message {
   id: string | null = null;
   /** Milliseconds since 1970. Lines of a file have none. */
   timestamp: number | null = null;
+  /** As JSON, where the stream has decoded them by their schemas. */
+  decodedKey: Uint8Array | null = null;
+  decodedValue: Uint8Array | null = null;
   batchIndex = 0;
 
   /** For a unit test, which can then set the other fields. */
@@ -32,30 +37,26 @@ export class Message {
     this.payload = typeof payload === "string" ? new TextEncoder().encode(payload) : payload;
   }
 
-  /** The payload as UTF-8 text. Rejects the message if it is not. */
+  /** The payload as UTF-8 text, or the decoded value as JSON. Else it rejects the message. */
   text(): string {
     if (this.payload === null) {
       throw this.reject("the message is a tombstone; check `message.payload` before reading it");
     }
-    try {
-      return decoder.decode(this.payload);
-    } catch {
-      throw this.reject("the payload is not UTF-8 text");
-    }
+    return textOf(this, "payload", this.decodedValue ?? this.payload);
   }
 
   /**
-   * The payload, read as JSON. Rejects the message if it is not. An integer that a number would
-   * round is a bigint. The type is taken on trust.
+   * The payload read as JSON, or the decoded value. Else it rejects the message. An integer that a
+   * number would round is a bigint. The type is taken on trust.
    */
-  // eslint-disable-next-line @typescript-eslint/no-explicit-any -- as JSON.parse has it
-  json<T = any>(): T {
-    const text = this.text();
-    try {
-      return MAY_BE_UNSAFE.test(text) ? JSON.parse(text, exactly) : JSON.parse(text);
-    } catch (error) {
-      throw this.reject(`the payload is not JSON: ${(error as Error).message}`);
-    }
+  json<T = Parsed>(): T {
+    return jsonOf(this, "payload", this.text());
+  }
+
+  /** The same for the key. */
+  keyJson<T = Parsed>(): T {
+    if (this.key === null) throw this.reject("the message has no key");
+    return jsonOf(this, "key", textOf(this, "key", this.decodedKey ?? this.key));
   }
 
   /** The value of the last header with this name. */
@@ -77,6 +78,22 @@ export class Rejection {
   constructor(message: Message, reason: string) {
     this.message = message;
     this.reason = reason;
+  }
+}
+
+function textOf(message: Message, part: string, bytes: Uint8Array): string {
+  try {
+    return decoder.decode(bytes);
+  } catch {
+    throw message.reject(`the ${part} is not UTF-8 text`);
+  }
+}
+
+function jsonOf(message: Message, part: string, text: string): Parsed {
+  try {
+    return MAY_BE_UNSAFE.test(text) ? JSON.parse(text, exactly) : JSON.parse(text);
+  } catch (error) {
+    throw message.reject(`the ${part} is not JSON: ${(error as Error).message}`);
   }
 }
 

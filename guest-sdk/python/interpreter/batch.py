@@ -21,6 +21,8 @@ def unpack(batch: wit.Batch) -> list[Message]:
         _texts(batch.ids),
         [None if millis == -1 else millis for millis in batch.timestamps],
         count(),
+        _entries(batch.decoded_keys),
+        _entries(batch.decoded_values),
     )
     return list(map(tuple.__new__, repeat(Message), fields))
 

@@ -33,24 +33,37 @@ class Message(NamedTuple):
     timestamp: int | None = None
     """Milliseconds since 1970. Lines of a file have none."""
     batch_index: int = 0
+    decoded_key: bytes | None = None
+    """As JSON, where the stream has decoded it by its schema."""
+    decoded_value: bytes | None = None
+    """The same for the payload."""
 
     def text(self) -> str:
-        """The payload as UTF-8 text. Rejects the message if it is not."""
+        """The payload as UTF-8 text, or the decoded value as JSON. Else it rejects the message."""
         if self.payload is None:
             raise self.reject(
                 "the message is a tombstone; check `message.payload` before reading it"
             )
         try:
-            return self.payload.decode()
+            return (self.decoded_value or self.payload).decode()
         except UnicodeDecodeError as error:
             raise self.reject(f"the payload is not UTF-8 text: {error}") from None
 
     def json(self) -> Any:
-        """The payload, read as JSON. Rejects the message if it is not."""
+        """The payload read as JSON, or the decoded value. Else it rejects the message."""
         try:
             return _decode(self.text())
         except JSONDecodeError as error:
             raise self.reject(f"the payload is not JSON: {error}") from None
+
+    def key_json(self) -> Any:
+        """The same for the key."""
+        if self.key is None:
+            raise self.reject("the message has no key")
+        try:
+            return _decode((self.decoded_key or self.key).decode())
+        except ValueError as error:
+            raise self.reject(f"the key is not JSON: {error}") from None
 
     def header(self, name: str) -> bytes | None:
         """The value of the last header with this name."""

@@ -26,7 +26,7 @@ impl<T: Exports> wit::Guest for T {
     fn functions() -> Vec<wit::Function> {
         let describe = |(name, _): &Export| wit::Function {
             name: name.to_string(),
-            decoded_as: wit::Encoding::Postcard,
+            decoded_as: wit::Encoding::Json,
         };
         T::FUNCTIONS.iter().map(describe).collect()
     }
@@ -56,6 +56,8 @@ fn unpack(batch: &wit::Batch) -> Vec<Message<'_>> {
     let (mut id, mut key, mut payload) =
         (entries(&batch.ids), entries(&batch.keys), entries(&batch.payloads));
     let (mut name, mut value) = (entries(&batch.header_names), entries(&batch.header_values));
+    let (mut decoded_key, mut decoded_value) =
+        (entries(&batch.decoded_keys), entries(&batch.decoded_values));
     let message = |index: usize| {
         let partition = &batch.partitions[batch.partition_indexes[index] as usize];
         let header = |_| Header { name: name().unwrap_or_default(), value: value() };
@@ -69,6 +71,8 @@ fn unpack(batch: &wit::Batch) -> Vec<Message<'_>> {
             key: key(),
             payload: payload(),
             headers: (0..batch.header_counts[index]).map(header).collect(),
+            decoded_key: decoded_key(),
+            decoded_value: decoded_value(),
             index: index as u32,
         }
     };

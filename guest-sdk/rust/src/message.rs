@@ -25,6 +25,9 @@ pub struct Message<'a> {
     pub payload: Option<&'a [u8]>,
     /// In order. A name may repeat.
     pub headers: Vec<Header<'a>>,
+    /// As JSON, where the stream has decoded them by their schemas.
+    pub decoded_key: Option<&'a [u8]>,
+    pub decoded_value: Option<&'a [u8]>,
     pub(crate) index: u32,
 }
 
@@ -41,16 +44,27 @@ impl<'a> Message<'a> {
         Self { payload, ..Self::default() }
     }
 
-    /// The payload as UTF-8 text.
+    /// The payload as UTF-8 text, or the decoded value as JSON.
     pub fn text(&self) -> Result<&'a str> {
         std::str::from_utf8(self.bytes()?)
             .map_err(|error| self.reject(format_args!("the payload is not UTF-8 text: {error}")))
     }
 
-    /// The payload, read as JSON. An integer beyond 64 bits is an error rather than a rounded
+    /// The payload read as JSON, or the decoded value. An integer beyond 64 bits is an error rather than a rounded
     /// float, unless `T` ignores it or declares it a float.
     pub fn json<T: Deserialize<'a>>(&self) -> Result<T> {
-        let bytes = self.bytes()?;
+        self.read("payload", self.bytes()?)
+    }
+
+    /// The same for the key.
+    pub fn key_json<T: Deserialize<'a>>(&self) -> Result<T> {
+        self.read(
+            "key",
+            self.decoded_key.or(self.key).ok_or_else(|| self.reject("the message has no key"))?,
+        )
+    }
+
+    fn read<T: Deserialize<'a>>(&self, part: &str, bytes: &'a [u8]) -> Result<T> {
         jiter::serde::from_slice(bytes).map_err(|error| {
             let cause = match error {
                 jiter::serde::Error::Syntax(jiter::JsonError { index: 0, .. }) => {
@@ -60,7 +74,7 @@ impl<'a> Message<'a> {
             };
             let advice =
                 if cause.starts_with("number out of range") { "; send it as text" } else { "" };
-            self.reject(format_args!("the payload is not the expected JSON: {cause}{advice}"))
+            self.reject(format_args!("the {part} is not the expected JSON: {cause}{advice}"))
         })
     }
 
@@ -76,7 +90,7 @@ impl<'a> Message<'a> {
     }
 
     fn bytes(&self) -> Result<&'a [u8]> {
-        self.payload.ok_or_else(|| {
+        self.decoded_value.or(self.payload).ok_or_else(|| {
             self.reject("the message is a tombstone; check `message.payload` before reading it")
         })
     }

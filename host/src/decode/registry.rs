@@ -6,19 +6,14 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
-use base64::{Engine, prelude::BASE64_STANDARD};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::Deserialize;
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
-use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
-use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
 use url::Url;
 
 use super::json::Shape;
 use super::{Error, LogicalTypes, Result, avro, protobuf};
-use crate::egress::Egress;
 use crate::limits;
-use crate::reach::{self, Reach};
+use crate::reach::{Reach, http};
 use crate::value::{Text, Value};
 
 pub const REGISTRY_PASSWORD_VARIABLE: &str = "SLUICEBOX_SCHEMA_REGISTRY_PASSWORD";
@@ -65,8 +60,6 @@ struct Reference {
 }
 
 type Fetched = (Result<Arc<Schema>>, Instant);
-
-struct Guarded(Egress);
 
 impl SchemaId {
     /// With what follows it. No schema has the id 0, where many a plain number starts with zeros.
@@ -117,25 +110,14 @@ impl Registry {
         let login = reach.secret.as_ref().map(|secret| {
             match percent_decode_str(url.username()).decode_utf8_lossy() {
                 user if user.is_empty() => format!("Bearer {secret}"),
-                user => format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{secret}"))),
+                user => http::basic(&user, secret),
             }
         });
         let _ = url.set_username("");
-        let roots = if url.scheme() == "https" { reach.roots() } else { Vec::new() };
-        let roots =
-            RootCerts::from(roots.iter().map(|root| Certificate::from_der(root).to_owned()));
-        let config = ureq::Agent::config_builder()
-            .http_status_as_error(false)
-            .proxy(None)
-            .max_redirects(0)
-            .timeout_global(Some(limits::CONNECT_TIME))
-            .tls_config(TlsConfig::builder().root_certs(roots).build());
-        let agent =
-            ureq::Agent::with_parts(config.build(), DefaultConnector::new(), Guarded(reach.egress));
         Ok(Self {
             url: url.as_str().trim_end_matches('/').into(),
             login,
-            agent,
+            agent: reach.agent(),
             known: Mutex::default(),
         })
     }
@@ -212,17 +194,7 @@ impl Registry {
             .login
             .iter()
             .fold(request, |request, login| request.header("Authorization", login));
-        let read = |mut response: ureq::http::Response<ureq::Body>| {
-            Ok((
-                response.status(),
-                response.body_mut().with_config().limit(limits::SCHEMA_BYTES).read_to_vec()?,
-            ))
-        };
-        let (status, body) = request.call().and_then(read).map_err(|error| match error {
-            ureq::Error::Io(error) if reach::is_unknown_ca(&error) => outage(&reach::UNKNOWN_CA),
-            ureq::Error::Io(error) => outage(&error),
-            other => outage(&other),
-        })?;
+        let (status, body) = http::read(request.call()).map_err(|cause| outage(&cause))?;
         let code =
             || serde_json::from_slice::<serde_json::Value>(&body).ok()?["error_code"].as_i64();
         match status.as_u16() {
@@ -241,28 +213,6 @@ impl Registry {
             ))),
             _ => Err(outage(&format_args!("it answered {status} for {path}"))),
         }
-    }
-}
-
-impl Resolver for Guarded {
-    fn resolve(
-        &self,
-        uri: &ureq::http::Uri,
-        config: &ureq::config::Config,
-        timeout: NextTimeout,
-    ) -> std::result::Result<ResolvedSocketAddrs, ureq::Error> {
-        let (all, mut allowed) =
-            (DefaultResolver::default().resolve(uri, config, timeout)?, self.empty());
-        let chosen =
-            self.0.select(uri.host(), all.iter().copied()).map_err(std::io::Error::other)?;
-        chosen.into_iter().for_each(|address| allowed.push(address));
-        Ok(allowed)
-    }
-}
-
-impl fmt::Debug for Guarded {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("Guarded")
     }
 }
 

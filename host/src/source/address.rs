@@ -31,7 +31,7 @@ pub struct Options {
     pub settings: kafka::Settings,
     pub until_end: bool,
     pub at_least_once: bool,
-    /// Of this, Kafka takes only where it may connect.
+    /// Of this, Kafka takes no secret.
     pub reach: Reach,
 }
 

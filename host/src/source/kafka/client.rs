@@ -1,10 +1,14 @@
 //! Makes Kafka clients that connect only where their tenant may.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ptr::null_mut;
 use std::sync::Mutex;
 
-use rdkafka::bindings::{rd_kafka_brokers_add, rd_kafka_conf, rd_kafka_conf_set_connect_cb};
-use rdkafka::client::Client;
+use rdkafka::bindings::{
+    rd_kafka_brokers_add, rd_kafka_conf, rd_kafka_conf_set_connect_cb,
+    rd_kafka_oauthbearer_set_token,
+};
+use rdkafka::client::{Client, OAuthToken};
 use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
 use rdkafka::error::{KafkaError, KafkaResult};
 use rdkafka::{ClientConfig, ClientContext};
@@ -12,7 +16,20 @@ use socket2::{SockAddr, SockAddrStorage};
 
 use super::forward::Deliveries;
 use super::group::Membership;
-use crate::egress::{Denied, Egress};
+use super::oauth::Issuer;
+use crate::egress::Denied;
+use crate::reach::Reach;
+
+/// For the client's words that do not say their cause.
+const ADVICE: [(&str, &str); 4] = [
+    (
+        "certificate verify failed",
+        "its certificate is from an unknown CA, or for another name. Give the CA in ssl.ca.location or ssl.ca.pem",
+    ),
+    ("alert bad certificate", "it wants a client certificate that it trusts"),
+    ("alert certificate required", "it wants a client certificate"),
+    ("GSSAPI Error", "Kerberos gave no ticket. Run kinit, or name a keytab in KRB5_CLIENT_KTNAME"),
+];
 
 /// Holds secrets, so it has no `Debug`.
 #[derive(Clone)]
@@ -20,13 +37,15 @@ pub struct Maker {
     /// With no brokers.
     pub config: ClientConfig,
     pub brokers: String,
-    pub egress: Egress,
+    pub issuer: Issuer,
+    pub reach: Reach,
 }
 
 /// What a client of any kind notes, and its callbacks read.
 #[derive(Default)]
 pub struct Context {
-    egress: Egress,
+    issuer: Issuer,
+    reach: Reach,
     /// The latest address that it was kept from.
     pub denied: Mutex<Option<Denied>>,
     /// The client's own words on its latest failure. They name the address that it tried.
@@ -36,11 +55,27 @@ pub struct Context {
 }
 
 impl ClientContext for Context {
+    const ENABLE_REFRESH_OAUTH_TOKEN: bool = true;
+
+    fn generate_oauth_token(
+        &self,
+        _: Option<&str>,
+    ) -> Result<OAuthToken, Box<dyn std::error::Error>> {
+        Ok(self
+            .issuer
+            .token(&self.reach)
+            .inspect_err(|cause| *self.trouble.lock().unwrap() = Some(cause.clone()))?)
+    }
+
     fn log(&self, _: RDKafkaLogLevel, facility: &str, line: &str) {
         tracing::debug!("Kafka client: {line}");
         if facility == "FAIL" {
             let cause = line.split_once("]: ").map_or(line, |(_thread, cause)| cause);
-            *self.trouble.lock().unwrap() = Some(cause.into());
+            let advice = ADVICE
+                .iter()
+                .find(|(sign, _)| cause.contains(sign))
+                .map(|(_, advice)| format!("{advice}: "));
+            *self.trouble.lock().unwrap() = Some(advice.unwrap_or_default() + cause);
         }
     }
 
@@ -56,10 +91,31 @@ impl Maker {
         inner: fn(&T) -> &Client<Context>,
     ) -> KafkaResult<T> {
         let brokers = CString::new(&*self.brokers)?;
-        let client = self
-            .config
-            .create_with_context(Context { egress: self.egress.clone(), ..Context::default() })?;
+        let client = self.config.create_with_context(Context {
+            issuer: self.issuer.clone(),
+            reach: self.reach.clone(),
+            ..Context::default()
+        })?;
         let native = inner(&client).native_ptr();
+        // Later ones come through polls, which a client for one question never gets.
+        if self.config.get("sasl.mechanism") == Some("OAUTHBEARER") {
+            let issued = self.issuer.token(&self.reach).map_err(KafkaError::ClientCreation)?;
+            let (token, principal) =
+                (CString::new(issued.token)?, CString::new(issued.principal_name)?);
+            // SAFETY: it copies both strings, and takes no extensions and no buffer for an error.
+            unsafe {
+                rd_kafka_oauthbearer_set_token(
+                    native,
+                    token.as_ptr(),
+                    issued.lifetime_ms,
+                    principal.as_ptr(),
+                    null_mut(),
+                    0,
+                    null_mut(),
+                    0,
+                )
+            };
+        }
         // SAFETY: the client owns its configuration, and only the threads of brokers read that
         // callback. It has none yet.
         unsafe {
@@ -98,7 +154,7 @@ unsafe extern "C" fn connect(
     else {
         return libc::EAFNOSUPPORT;
     };
-    if let Err(denied) = context.egress.check(Some(host), target) {
+    if let Err(denied) = context.reach.egress.check(Some(host), target) {
         *context.denied.lock().unwrap() = Some(denied);
         return libc::EACCES;
     }

@@ -5,6 +5,7 @@ mod cluster;
 mod forward;
 mod group;
 mod native;
+mod oauth;
 mod offsets;
 mod reader;
 mod settings;
@@ -53,9 +54,9 @@ impl Kafka {
         options: Options,
         data: &Folder,
     ) -> Result<Self> {
-        let Options { group, stream_id, mut settings, until_end, forerunner, at_least_once, reach } =
+        let Options { group, stream_id, settings, until_end, forerunner, at_least_once, reach } =
             options;
-        settings.complete().map_err(Error::Fatal)?;
+        settings.check_login().map_err(Error::Fatal)?;
         // A process that takes a killed one's seat gets its partitions at once. A stranger would
         // wait for the broker to give up on it.
         let membership = format!("{group} {}", topics.join(" "));
@@ -63,7 +64,7 @@ impl Kafka {
             data.seat(&format!("{:016x}", xxhash_rust::xxh3::xxh3_64(membership.as_bytes())));
         let seat = seat.map_err(|error| Error::Fatal(error.to_string()))?;
         let client_id = format!("sluicebox-{stream_id}");
-        let mut maker = Maker { config: settings.config, brokers, egress: reach.egress };
+        let mut maker = Maker { config: settings.config, brokers, issuer: settings.issuer, reach };
         let forerunner = forerunner.map(|group| {
             maker.config.set("group.id", group);
             maker.clone()
@@ -191,10 +192,10 @@ impl Kafka {
 }
 
 fn connect(maker: &Maker) -> Result<Arc<group::Consumer>> {
-    maker
-        .make(group::Consumer::client)
-        .map(Arc::new)
-        .map_err(|error| Error::Fatal(format!("check the Kafka settings: {error}")))
+    maker.make(group::Consumer::client).map(Arc::new).map_err(|error| match error {
+        KafkaError::ClientCreation(cause) if cause.contains("OAuth") => Error::Unavailable(cause),
+        _ => Error::Fatal(format!("check the Kafka settings: {error}")),
+    })
 }
 
 fn partition(topic: &str, number: i32) -> Arc<Partition> {

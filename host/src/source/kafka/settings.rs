@@ -6,6 +6,7 @@
 use anyhow::{Result, bail, ensure};
 use rdkafka::ClientConfig;
 
+use super::oauth::{self, Issuer};
 use crate::source::Start;
 
 enum Allowed {
@@ -38,7 +39,6 @@ const ALLOWED: &[(&str, Allowed)] = &[
     ("sasl.mechanisms", MECHANISMS),
     ("sasl.oauthbearer.client.id", Allowed::Any),
     ("sasl.oauthbearer.client.secret", Allowed::Any),
-    ("sasl.oauthbearer.extensions", Allowed::Any),
     ("sasl.oauthbearer.method", Allowed::OneOf(&["oidc"])),
     ("sasl.oauthbearer.scope", Allowed::Any),
     ("sasl.oauthbearer.token.endpoint.url", Allowed::ForOperator),
@@ -91,13 +91,15 @@ const DEFAULTS: [(&str, &str); 21] = [
 /// Holds secrets, so it has no `Debug`.
 pub struct Settings {
     pub(super) config: ClientConfig,
+    pub(super) issuer: Issuer,
     /// From `auto.offset.reset`.
     pub(super) fallback_start: Option<Start>,
 }
 
 impl Settings {
     pub fn new<'a>(given: impl IntoIterator<Item = (&'a String, &'a String)>) -> Result<Self> {
-        let mut settings = Self { config: ClientConfig::new(), fallback_start: None };
+        let mut settings =
+            Self { config: ClientConfig::new(), issuer: Issuer::default(), fallback_start: None };
         settings.config.extend(DEFAULTS.map(|(key, value)| (key.to_owned(), value.to_owned())));
 
         for (key, value) in given {
@@ -131,6 +133,9 @@ impl Settings {
                 "sasl.mechanism" | "sasl.mechanisms" => {
                     _ = settings.config.set("sasl.mechanism", value.to_uppercase())
                 }
+                _ if key.starts_with(oauth::PREFIX) => {
+                    _ = settings.issuer.0.insert(key.clone(), value.clone())
+                }
                 _ => _ = settings.config.set(key, value),
             }
         }
@@ -145,18 +150,16 @@ impl Settings {
             || key.starts_with("sasl.mechanism") && value.eq_ignore_ascii_case("GSSAPI")
     }
 
-    /// Names what a login lacks, and fills in what goes without saying.
-    pub(super) fn complete(&mut self) -> Result<(), String> {
-        let (config, has) = (&self.config, |key: &&str| self.config.get(key).is_some());
+    /// Names what a login lacks.
+    pub(super) fn check_login(&self) -> Result<(), String> {
+        let (config, has) = (&self.config, |key: &&str| {
+            self.config.get(key).is_some() || self.issuer.0.contains_key(*key)
+        });
         let protocol = config.get("security.protocol").unwrap_or("PLAINTEXT").to_ascii_uppercase();
         let mechanism = config.get("sasl.mechanism").unwrap_or_default();
         let needed: &[_] = match mechanism {
             "GSSAPI" => &[],
-            "OAUTHBEARER" => &[
-                "sasl.oauthbearer.client.id",
-                "sasl.oauthbearer.client.secret",
-                "sasl.oauthbearer.token.endpoint.url",
-            ],
+            "OAUTHBEARER" => &oauth::NEEDED,
             _ => &["sasl.username", "sasl.password"],
         };
         match (protocol.starts_with("SASL"), needed.iter().find(|key| !has(key))) {
@@ -174,9 +177,6 @@ impl Settings {
             return Err(
                 "the ssl settings need the Kafka setting security.protocol=SSL, or SASL_SSL".into(),
             );
-        }
-        if mechanism == "OAUTHBEARER" {
-            self.config.set("sasl.oauthbearer.method", "oidc");
         }
         Ok(())
     }

@@ -11,17 +11,15 @@ use std::time::Duration;
 
 use futures_util::{SinkExt, StreamExt};
 use pulsar::BrokerAddress;
-use pulsar::message::Message as Frame;
 use pulsar::proto::{self, BaseCommand, base_command::Type, command_subscribe::SubType};
 use tokio::task::JoinSet;
 
-use super::{Pulsar, Result, link};
+use super::link::{self, frame};
+use super::{Pulsar, Result};
 use crate::limits::CONNECT_TIME;
 use crate::message::Partition;
 use crate::reach::Reach;
 
-/// The first with the notice of who is active.
-const PROTOCOL: i32 = 12;
 const PING: Duration = Duration::from_secs(5);
 
 /// Dropping it leaves the group.
@@ -100,16 +98,21 @@ async fn attend(
     name: &str,
     state: &State,
 ) -> anyhow::Result<std::convert::Infallible> {
-    let mut link = link::open(&broker.url, reach).await?;
-    let connect = proto::CommandConnect {
-        client_version: proto::client_version(),
-        protocol_version: Some(PROTOCOL),
-        auth_method_name: reach.secret.as_ref().map(|_| "token".into()),
-        auth_data: reach.secret.clone().map(Into::into),
-        proxy_to_broker_url: broker.proxy.then_some(broker.broker_url),
-        ..Default::default()
-    };
-    link.send(frame(Type::Connect, |command| command.connect = Some(connect))).await?;
+    let mut link =
+        link::open(&broker.url, broker.proxy.then_some(broker.broker_url), reach).await?;
+    for ((_, topic), id) in topics.iter().zip(0..) {
+        let subscribe = proto::CommandSubscribe {
+            topic: topic.clone(),
+            subscription: group.into(),
+            sub_type: SubType::Failover.into(),
+            consumer_id: id,
+            request_id: id,
+            consumer_name: Some(name.into()),
+            durable: Some(false),
+            ..Default::default()
+        };
+        link.send(frame(Type::Subscribe, |command| command.subscribe = Some(subscribe))).await?;
+    }
     let mut silences = 0;
     loop {
         let Ok(heard) = tokio::time::timeout(PING, link.next()).await else {
@@ -120,24 +123,6 @@ async fn attend(
         };
         silences = 0;
         match heard.transpose()?.map(|frame| frame.command) {
-            Some(BaseCommand { connected: Some(_), .. }) => {
-                for ((_, topic), id) in topics.iter().zip(0..) {
-                    let subscribe = proto::CommandSubscribe {
-                        topic: topic.clone(),
-                        subscription: group.into(),
-                        sub_type: SubType::Failover.into(),
-                        consumer_id: id,
-                        request_id: id,
-                        consumer_name: Some(name.into()),
-                        durable: Some(false),
-                        ..Default::default()
-                    };
-                    link.send(frame(Type::Subscribe, |command| {
-                        command.subscribe = Some(subscribe)
-                    }))
-                    .await?;
-                }
-            }
             Some(BaseCommand { active_consumer_change: Some(change), .. }) => {
                 let active = Some(change.is_active());
                 if let Some((partition, _)) = topics.get(change.consumer_id as usize)
@@ -157,10 +142,4 @@ async fn attend(
             Some(_) => {}
         }
     }
-}
-
-fn frame(kind: Type, fill: impl FnOnce(&mut BaseCommand)) -> Frame {
-    let mut command = BaseCommand { r#type: kind.into(), ..Default::default() };
-    fill(&mut command);
-    Frame { command, payload: None }
 }

@@ -1,20 +1,32 @@
 //! A connection of our own to a broker.
 
-use anyhow::Result;
-use pulsar::message::Codec;
+use anyhow::{Result, bail};
+use futures_util::{SinkExt, StreamExt};
+use pulsar::message::{Codec, Message as Frame};
+use pulsar::proto::{self, BaseCommand, base_command::Type};
 use tokio::net::TcpStream;
+use tokio::time::timeout;
 use tokio_util::codec::Framed;
 use url::Url;
 
 use crate::limits::CONNECT_TIME;
 use crate::reach::{Reach, Socket};
+use crate::source::PULSAR_TOKEN_VARIABLE;
 
-pub fn is_encrypted(broker: &Url) -> bool {
+/// The first with the notice of who is active.
+const PROTOCOL: i32 = 12;
+
+fn is_encrypted(broker: &Url) -> bool {
     broker.scheme() == "pulsar+ssl"
 }
 
-/// It judges the address as the crate's own connections are judged.
-pub async fn open(broker: &Url, reach: &Reach) -> Result<Framed<Box<dyn Socket>, Codec>> {
+/// Logs in, for the broker `behind` this one if it is a proxy. It judges the address as the
+/// crate's own connections are judged.
+pub async fn open(
+    broker: &Url,
+    behind: Option<String>,
+    reach: &Reach,
+) -> Result<Framed<Box<dyn Socket>, Codec>> {
     let port = || Some(if is_encrypted(broker) { 6651 } else { 6650 });
     let allowed = tokio::task::block_in_place(|| {
         anyhow::Ok(reach.egress.select(None, broker.socket_addrs(port)?)?)
@@ -28,5 +40,30 @@ pub async fn open(broker: &Url, reach: &Reach) -> Result<Framed<Box<dyn Socket>,
             false => Box::new(socket),
         })
     };
-    Ok(Framed::new(tokio::time::timeout(CONNECT_TIME, connect).await??, Codec))
+    let mut link = Framed::new(timeout(CONNECT_TIME, connect).await??, Codec);
+    let login = proto::CommandConnect {
+        client_version: proto::client_version(),
+        protocol_version: Some(PROTOCOL),
+        auth_method_name: reach.secret.as_ref().map(|_| "token".into()),
+        auth_data: reach.secret.clone().map(Into::into),
+        proxy_to_broker_url: behind,
+        ..Default::default()
+    };
+    link.send(frame(Type::Connect, |command| command.connect = Some(login))).await?;
+    match timeout(CONNECT_TIME, link.next()).await?.transpose()?.map(|frame| frame.command) {
+        Some(BaseCommand { connected: Some(_), .. }) => Ok(link),
+        Some(BaseCommand { error: Some(error), .. }) => {
+            bail!(
+                "it refused the login ({}). Check the token in {PULSAR_TOKEN_VARIABLE}, or the connection's",
+                error.message
+            )
+        }
+        _ => bail!("it closed the connection. If it wants TLS, write pulsar+ssl://"),
+    }
+}
+
+pub fn frame(kind: Type, fill: impl FnOnce(&mut BaseCommand)) -> Frame {
+    let mut command = BaseCommand { r#type: kind.into(), ..Default::default() };
+    fill(&mut command);
+    Frame { command, payload: None }
 }

@@ -23,7 +23,6 @@ use tokio::runtime::Handle;
 
 use self::executor::Guarded;
 use super::{Error, Options, Reader, Result, Source, Start, Target};
-use crate::egress::Denied;
 use crate::limits::CONNECT_TIME;
 use crate::message::{Message, Partition, Positions, PulsarId, SourceKind};
 use crate::reach::Reach;
@@ -79,12 +78,6 @@ async fn bounded<T>(
         Ok(Err(error)) if format!("{error:?}").contains("ConsumerBusy") => {
             return Err(Error::Unavailable(BUSY.into()));
         }
-        Ok(Err(error)) if format!("{error:?}").contains("AuthenticationError") => {
-            return Err(Error::Unavailable(format!(
-                "Pulsar at {url} refused the login ({error}). Check the token in {}, or the connection's",
-                super::PULSAR_TOKEN_VARIABLE
-            )));
-        }
         Ok(Err(error)) => error.to_string(),
         Err(_) => "no answer".into(),
     };
@@ -116,16 +109,7 @@ impl Pulsar {
                 data: token.clone().into(),
             });
         }
-        if let Some(address) = url::Url::parse(&url).ok().filter(link::is_encrypted) {
-            // The crate would not say why a handshake fails.
-            runtime.block_on(link::open(&address, &reach)).map_err(|cause| {
-                match cause.downcast::<Denied>() {
-                    Ok(denied) => Error::Fatal(denied.to_string()),
-                    Err(cause) => {
-                        Error::Unavailable(format!("cannot use Pulsar at {url}: {cause}"))
-                    }
-                }
-            })?;
+        if url.starts_with("pulsar+ssl") {
             let pem = |root| {
                 format!(
                     "-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n",
@@ -136,8 +120,20 @@ impl Pulsar {
                 reach.roots().into_iter().map(pem).collect::<String>().into(),
             );
         }
+        let client = runtime.block_on(bounded(&url, &guard, client.build())).map_err(|error| {
+            // The crate does not say why a handshake or a login has failed.
+            let is_mute = error.to_string().contains("fatal error when connecting");
+            let cause = url
+                .parse()
+                .ok()
+                .filter(|_| is_mute)
+                .and_then(|broker| runtime.block_on(link::open(&broker, None, &reach)).err());
+            cause.map_or(error, |cause| {
+                Error::Unavailable(format!("cannot use Pulsar at {url}: {cause}"))
+            })
+        })?;
         let mut pulsar = Self {
-            client: runtime.block_on(bounded(&url, &guard, client.build()))?,
+            client,
             guard,
             runtime,
             reach,

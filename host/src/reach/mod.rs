@@ -1,5 +1,7 @@
 //! What it takes to reach a server other than Kafka: leave to connect, trust, and a secret.
 
+pub mod http;
+
 use std::io;
 use std::sync::{Arc, LazyLock};
 
@@ -18,7 +20,7 @@ use tokio_rustls::rustls::{
 
 use crate::egress::Egress;
 
-pub const UNKNOWN_CA: &str = "its certificate is from an unknown CA. Name the CA's file in SSL_CERT_FILE, or give it to `connection create --ca-file`";
+const UNKNOWN_CA: &str = "its certificate is from an unknown CA. Name the CA's file in SSL_CERT_FILE, or give it to `connection create --ca-file`";
 
 pub trait Socket: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Sync + Unpin> Socket for T {}
@@ -86,7 +88,7 @@ impl Reach {
     }
 }
 
-pub fn is_unknown_ca(error: &io::Error) -> bool {
+fn is_unknown_ca(error: &io::Error) -> bool {
     let cause = error.get_ref().and_then(|cause| cause.downcast_ref());
     matches!(cause, Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer)))
 }
