@@ -7,14 +7,15 @@ took, without the time to start Python and import its libraries.
 import sys
 import time
 
-import orjson
 from confluent_kafka import Consumer
 from servers import KAFKA, neo4j_driver
-from workloads import WORKLOADS
+from workloads import WORKLOADS, Workload
 
 
-def consume(query: str, topic: str, group: str, left: int, batch_size: int) -> float:
-    began = time.perf_counter()
+def consume(
+    load: Workload, topic: str, group: str, left: int, batch_size: int
+) -> float:
+    began, decode = time.perf_counter(), load.decode
     consumer = Consumer(
         {
             "bootstrap.servers": KAFKA,
@@ -29,8 +30,13 @@ def consume(query: str, topic: str, group: str, left: int, batch_size: int) -> f
         while left:
             messages = consumer.consume(min(batch_size, left), timeout=0.1)
             if messages:
-                rows = [orjson.loads(message.value() or b"") for message in messages]
-                session.run(query, rows=rows).consume()
+                rows = [decode(message.value() or b"") for message in messages]
+                if load.group:
+                    with session.begin_transaction() as transaction:
+                        for query, own in load.group(rows):
+                            transaction.run(query, rows=own)
+                else:
+                    session.run(load.baseline_query, rows=rows).consume()
                 consumer.commit(asynchronous=True)
                 left -= len(messages)
     seconds = time.perf_counter() - began
@@ -40,5 +46,4 @@ def consume(query: str, topic: str, group: str, left: int, batch_size: int) -> f
 
 if __name__ == "__main__":
     workload, topic, group, count, size = sys.argv[1:]
-    query = WORKLOADS[workload].baseline_query
-    print(consume(query, topic, group, int(count), int(size)))
+    print(consume(WORKLOADS[workload], topic, group, int(count), int(size)))

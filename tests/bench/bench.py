@@ -30,7 +30,9 @@ HEADER = """\
 def prepare(name: str, seed: int, scale: float) -> tuple[Job, list[Message]]:
     messages = list(WORKLOADS[name].messages(Random(seed), scale))
     job = Job(name, f"bench-{name}-{uuid.uuid4()}", len(messages))
-    fill_topic(job.topic, messages)
+    fill_topic(job.topic, messages, encode=job.workload.encode)
+    if name == "avro":
+        fill_topic(job.as_json().topic, messages)
     return job, messages
 
 

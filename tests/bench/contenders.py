@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import avro
 from process import Usage, cpu_seconds, measure, peak_megabytes
 from servers import KAFKA, NEO4J, constraints, empty_neo4j
 from service import Service
@@ -37,7 +38,11 @@ class Job:
 
     @property
     def transform(self) -> str:
-        return f"{MODULES}/{self.workload.transform}"
+        name = self.workload.transform
+        return name if name.startswith("builtin.") else f"{MODULES}/{name}"
+
+    def as_json(self) -> "Job":
+        return Job("orders", f"{self.topic}-json", self.messages)
 
 
 Result = tuple[Usage, str]
@@ -64,8 +69,11 @@ def baseline(batch_size: int, job: Job) -> Result:
 def run(job: Job, graph: list[str], *transform: str) -> Usage:
     source = ["--from", f"kafka://{KAFKA}/{job.topic}", "--name", uuid.uuid4()]
     whole = ["--start", "beginning", "--until-end"]
+    if job.name == "avro":
+        source += ["--schema-registry", avro.registry()]
+    settings = [f"--set={setting}" for setting in job.workload.settings]
     return measure(
-        SLUICEBOX, "run", *source, *whole, *graph, "--transform", *transform
+        SLUICEBOX, "run", *source, *whole, *settings, *graph, "--transform", *transform
     )[1]
 
 
@@ -124,8 +132,11 @@ def contenders(job: Job) -> dict[str, Callable[[Job], Result]]:
         RUN: into_neo4j,
         EMBEDDED: into_embedded,
     }
-    if job.name in ("orders", "ratings", "sensors"):
+    if job.name in ("orders", "ratings", "sensors", "avro"):
         chosen[TEMPLATE] = by_template
+    if job.name == "avro":
+        chosen[f"{RUN}, as JSON"] = lambda job: into_neo4j(job.as_json())
+        chosen[f"{TEMPLATE}, as JSON"] = lambda job: by_template(job.as_json())
     if job.name == "orders":
         chosen[SERVE] = under_serve
     return chosen

@@ -1,6 +1,6 @@
 """The servers that scripts/servers starts."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import neo4j
 import orjson
@@ -47,11 +47,16 @@ def new_producer() -> Producer:
     )
 
 
-def fill_topic(topic: str, messages: Iterable[object], partitions: int = 1) -> None:
+def fill_topic(
+    topic: str,
+    messages: Iterable[object],
+    partitions: int = 1,
+    encode: Callable[[object], bytes] = orjson.dumps,
+) -> None:
     admin = AdminClient({"bootstrap.servers": KAFKA})
     admin.create_topics([NewTopic(topic, partitions)])[topic].result()
     producer = new_producer()
     for number, message in enumerate(messages):
-        producer.produce(topic, orjson.dumps(message), partition=number % partitions)
+        producer.produce(topic, encode(message), partition=number % partitions)
     if producer.flush(120):
         raise RuntimeError(f"Kafka did not take all messages of {topic}")

@@ -4,20 +4,29 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from random import Random
+from typing import Any
 
+import avro
+import changes
 import messages
+import orjson
 
 
 @dataclass(frozen=True)
 class Workload:
     messages: Callable[[Random, float], Iterator[messages.Message]]
     transform: str
-    """A built example, or a function of the benchmark's own module."""
+    """A built-in, a built example, or a function of the benchmark's own module."""
     keys: dict[str, str]
     """The key of each label that gets a uniqueness constraint."""
     baseline_query: str
     contents_query: str
     """Returns every value in the graph, as rows that can be sorted."""
+    settings: tuple[str, ...] = ()
+    encode: Callable[[Any], bytes] = orjson.dumps
+    decode: Callable[[bytes], Any] = orjson.loads
+    group: Callable[[list[Any]], changes.Statements] | None = None
+    """Stands in for the baseline's query, where records differ in kind."""
 
     def template(self) -> str:
         """For builtin.cypher, where the baseline is an UNWIND before the plain statement."""
@@ -92,4 +101,21 @@ WORKLOADS = {
         """MATCH (c:Comment) OPTIONAL MATCH (c)-[:REPLY_TO]->(p)
         RETURN c.id AS id, c.text AS text, p.id AS parent""",
     ),
+    "cud": replace(
+        ORDERS, messages=changes.cud, transform="builtin.cud", group=changes.from_cud
+    ),
+    "pattern": replace(
+        ORDERS,
+        transform="builtin.pattern",
+        settings=(
+            "pattern=(:Customer{!id: u, name})-[:BOUGHT{qty, at}]->(:Product{!id: p, title})",
+        ),
+    ),
+    "cdc": replace(
+        ORDERS,
+        messages=changes.cdc,
+        transform="builtin.cdc_schema",
+        group=changes.from_cdc,
+    ),
+    "avro": replace(ORDERS, encode=avro.encode, decode=avro.decode),
 }

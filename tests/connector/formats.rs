@@ -183,6 +183,7 @@ fn a_broken_message_is_a_dead_letter_and_a_broken_registry_an_outage() {
         (framed(nulls, &[0xFE, 0xFF, 0xFF, 0xFF, 0x0F]), "more than 2000000 values"),
         (framed(endless, &[]), "nested more than"),
         (framed(proto, &[2, 8]), "message type that is not there"),
+        (framed(proto, &[&[0, 10, 11, 8][..], &[0xFF; 9], &[1]].concat()), "too large for Cypher"),
     ];
     send(
         &topic,

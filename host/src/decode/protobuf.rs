@@ -140,6 +140,9 @@ impl Schema {
             Field::I32(value) => Value::Int((*value).into()),
             Field::U32(value) => Value::Int((*value).into()),
             Field::I64(value) => (*value).into(),
+            Field::U64(value) if value.cast_signed() < 0 && self.types == LogicalTypes::All => {
+                return Err(format!("{value} is too large for Cypher's integers; send it as text"));
+            }
             Field::U64(value) => value.cast_signed().into(),
             Field::F32(value) => widen(*value).into(),
             Field::F64(value) => (*value).into(),
