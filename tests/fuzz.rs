@@ -159,7 +159,8 @@ fn bolt() {
     let service = Service::start(World::embedded(), &[]);
     let chunk = |body: &[u8]| [&(body.len() as u16).to_be_bytes(), body, &[0, 0]].concat();
     let logon = [
-        &b"\xb1\x6a\xa2\x86scheme\x85basic\x8bcredentials\xd0\x40"[..],
+        &b"\xb1\x6a\xa2\x86scheme\x85basic\x8bcredentials\xd0"[..],
+        &[service.token().len() as u8],
         service.token().as_bytes(),
     ]
     .concat();

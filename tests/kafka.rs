@@ -215,7 +215,7 @@ fn a_source_that_cannot_be_used_is_explained() {
     ] {
         run(&format!("kafka://{KAFKA}/t"), &["--kafka", setting]).fails(&["is not allowed"]);
     }
-    run(&format!("kafka://{KAFKA}/t"), &["--kafka", "sasl.mechanism=GSSAPI"])
+    run(&format!("kafka://{KAFKA}/t"), &["--kafka", "sasl.mechanism=NTLM"])
         .fails(&["must be PLAIN"]);
 }
 

@@ -82,7 +82,7 @@ fn each_kafka_login_works_and_each_mistake_is_named() {
             "unknown CA",
         ),
         (&sasl, "security.protocol=SSL", "SASL"),
-        (&sasl, "client.rack=a", "security.protocol"),
+        (&sasl, "client.rack=a", "may want TLS"),
         (&sasl, "sasl.username=sluice", "needs the Kafka setting security.protocol"),
         (&sasl, "security.protocol=SASL_SSL", "needs the Kafka setting sasl.username"),
         (&mutual, "security.protocol=SSL", "client certificate"),

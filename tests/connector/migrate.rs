@@ -116,6 +116,7 @@ fn each_generations_settings_are_carried_over() {
     for (text, cause) in [
         ("neo4j.cud.topics=t\nneo4j.cypher.topic.t=RETURN 1", "two strategies"),
         ("neo4j.source-strategy=CDC", "replaces only the sink"),
+        ("// Ours\n{\n\"neo4j.cud.topics\": \"t\"\n}", "before its JSON"),
     ] {
         world.sluicebox(&["migrate", &world.file("config", text)]).fails(&[cause]);
     }

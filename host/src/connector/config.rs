@@ -19,6 +19,10 @@ impl Config {
         let text = text.trim_start_matches('\u{feff}').trim_start();
         ensure!(!text.contains('\0'), "it is in UTF-16 or another encoding; save it as UTF-8");
         if !text.starts_with('{') {
+            ensure!(
+                text.lines().all(|line| line.trim_end() != "{"),
+                "it has something before its JSON; remove all that is outside the braces"
+            );
             let mut lines = java_properties::PropertiesIter::new_with_encoding(
                 text.as_bytes(),
                 encoding_rs::UTF_8,

@@ -21,14 +21,22 @@ use crate::egress::Denied;
 use crate::reach::Reach;
 
 /// For the client's words that do not say their cause.
-const ADVICE: [(&str, &str); 4] = [
+const ADVICE: [(&[&str], &str); 6] = [
     (
-        "certificate verify failed",
+        &["certificate verify failed"],
         "its certificate is from an unknown CA, or for another name. Give the CA in ssl.ca.location or ssl.ca.pem",
     ),
-    ("alert bad certificate", "it wants a client certificate that it trusts"),
-    ("alert certificate required", "it wants a client certificate"),
-    ("GSSAPI Error", "Kerberos gave no ticket. Run kinit, or name a keytab in KRB5_CLIENT_KTNAME"),
+    (&["alert bad certificate"], "it wants a client certificate that it trusts"),
+    (&["alert certificate required"], "it wants a client certificate"),
+    (&[": ssl://", "closed by peer"], "it may want a SASL login, with security.protocol=SASL_SSL"),
+    (
+        &["closed by peer", "APIVERSION_QUERY"],
+        "it may want TLS, with security.protocol=SSL or SASL_SSL",
+    ),
+    (
+        &["GSSAPI Error"],
+        "Kerberos gave no ticket. Run kinit, or name a keytab in KRB5_CLIENT_KTNAME",
+    ),
 ];
 
 /// Holds secrets, so it has no `Debug`.
@@ -73,7 +81,7 @@ impl ClientContext for Context {
             let cause = line.split_once("]: ").map_or(line, |(_thread, cause)| cause);
             let advice = ADVICE
                 .iter()
-                .find(|(sign, _)| cause.contains(sign))
+                .find(|(signs, _)| signs.iter().all(|sign| line.contains(sign)))
                 .map(|(_, advice)| format!("{advice}: "));
             *self.trouble.lock().unwrap() = Some(advice.unwrap_or_default() + cause);
         }

@@ -126,7 +126,7 @@ impl Kafka {
         }
         let trouble = consumer.context().trouble.lock().unwrap().take();
         Error::Unavailable(format!(
-            "cannot use Kafka at {}: {}. Check the address, the login, and that the addresses which the brokers advertise can be reached",
+            "cannot use Kafka at {}: {}. Check the address, security.protocol and the login, and that the addresses which the brokers advertise can be reached",
             self.maker.brokers,
             trouble.unwrap_or_else(|| error.to_string())
         ))

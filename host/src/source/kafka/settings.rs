@@ -58,6 +58,9 @@ const ALLOWED: &[(&str, Allowed)] = &[
     ("ssl.keystore.password", Allowed::Any),
 ];
 
+const NO_PROTOCOL: &str =
+    "a SASL login needs the Kafka setting security.protocol=SASL_SSL, or SASL_PLAINTEXT";
+
 const DEFAULTS: [(&str, &str); 21] = [
     // Positions come from the graph. An offset that is gone is an error, never a jump.
     ("enable.auto.commit", "false"),
@@ -166,8 +169,10 @@ impl Settings {
             (true, Some(key)) => {
                 return Err(format!("a {mechanism} login needs the Kafka setting {key}"));
             }
-            (false, _) if mechanism != "PLAIN" || needed.iter().any(has) => {
-                return Err("a SASL login needs the Kafka setting security.protocol=SASL_SSL, or SASL_PLAINTEXT".into());
+            (false, _) if mechanism != "PLAIN" => return Err(NO_PROTOCOL.into()),
+            // Memgraph's streams take this, and an open broker lets them in.
+            (false, _) if needed.iter().any(has) => {
+                tracing::warn!("Connecting without the password, as {NO_PROTOCOL}")
             }
             _ => {}
         }
