@@ -41,6 +41,11 @@ pub const GUEST_HANDLES: usize = 10_000;
 pub const GUEST_LOG_LINE_BYTES: usize = 2048;
 pub const GUEST_LOG_LINES_PER_SECOND: u32 = 100;
 
+/// Compiled modules that a data folder keeps.
+pub const CACHE_MIB: u32 = 2048;
+pub const COMPILER_MEMORY_BYTES: u64 = 4096 * MIB as u64;
+pub const COMPILER_SECONDS: u32 = 1200;
+
 /// What is kept of a graph's reason for refusing a message, which may quote all of it.
 pub const CAUSE_BYTES: usize = 4096;
 
@@ -48,6 +53,10 @@ pub const CAUSE_BYTES: usize = 4096;
 /// bound on bytes is not enough.
 pub const VALUE_COUNT: usize = 2_000_000;
 pub const VALUE_DEPTH: usize = 64;
+
+/// One answer of a schema registry, and the schemas that a stream keeps.
+pub const SCHEMA_BYTES: u64 = 8 * MIB as u64;
+pub const SCHEMAS: usize = 1000;
 
 pub const QUERY_BYTES: usize = MIB;
 /// The planner's closer looks take quadratic time, so a longer text gets at most level 1.
@@ -69,6 +78,23 @@ pub const QUERY_TIME_MS: u32 = 60_000;
 pub const MODULE_VERSIONS: i64 = 10;
 /// Lines that are kept of a stream's log.
 pub const STREAM_LOG_LINES: usize = 1000;
+
+/// Of one hosted tenant: its tokens and its named connections, and the size of each definition.
+pub const DEFINITIONS: usize = 100;
+pub const DEFINITION_BYTES: usize = 256 * 1024;
+/// That a hosted tenant's check holds in memory.
+pub const CHECKED_BATCHES: u32 = 10;
+/// Entries that are kept of a tenant's audit log.
+pub const AUDIT_ENTRIES: i64 = 1_000_000;
+/// Open at one door, of all tenants and of none.
+pub const CLIENTS: usize = 10_000;
+/// For an HTTP client to send the head of its next request.
+pub const IDLE_CLIENT_TIME: Duration = Duration::from_secs(60);
+pub const BODY_TIME: Duration = Duration::from_secs(600);
+/// For all that a tenant has on brokers and graph servers to be removed.
+pub const REMOVAL_TIME: Duration = Duration::from_secs(20);
+/// Results that one Bolt client has not finished reading.
+pub const UNREAD_RESULTS: usize = 32;
 
 /// Rows that one clause may hold, and items in a list, on the embedded graph.
 pub const EMBEDDED_ROWS: usize = 10_000_000;

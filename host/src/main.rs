@@ -2,23 +2,30 @@
 //!
 //! docs/architecture.md maps these modules.
 
+mod allowance;
 mod api;
 mod bolt;
 mod builtin;
 mod catalog;
 mod cli;
+mod confine;
+mod connector;
 mod cypher;
 mod data;
+mod decode;
+mod egress;
 mod embedded;
 mod graph;
 mod letter;
 mod limits;
 mod message;
 mod printable;
+mod reach;
 mod sandbox;
 mod service;
 mod source;
 mod stream;
+mod throttle;
 mod toolchain;
 mod transform;
 mod value;

@@ -2,24 +2,34 @@
 
 use std::{io, sync::Arc};
 
-use tokio::io::{
-    AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, ReadHalf, WriteHalf,
-};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader, ReadHalf, WriteHalf};
 
-use super::{Failure, MAGIC, Request, Response, frame, malformed};
+use super::{Failure, MAGIC, Request, Response, frame, malformed, past_limit};
 use crate::limits;
+use crate::reach::Socket;
 use crate::value::{Map, Value};
 
 /// Requests leave once this much is encoded, so the server works while the rest is.
 const WRITE_BYTES: usize = 16 * 1024;
 
-pub trait Socket: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Sync + Unpin> Socket for T {}
-
 /// After an I/O error, or a flight that was dropped unfinished, drop the connection too.
 pub struct Connection {
     input: BufReader<ReadHalf<Box<dyn Socket>>>,
     output: WriteHalf<Box<dyn Socket>>,
+}
+
+/// Bounds on what comes back.
+#[derive(Clone, Copy)]
+pub struct Most {
+    pub message_bytes: usize,
+    /// All records of a flight, as they are in memory.
+    pub record_bytes: usize,
+}
+
+impl Most {
+    pub const fn each(message_bytes: usize) -> Self {
+        Self { message_bytes, record_bytes: usize::MAX }
+    }
 }
 
 /// The answer to a request that succeeded.
@@ -47,6 +57,7 @@ impl Connection {
     ) -> io::Result<(Self, Flight)> {
         let (from_5_8_down_to_5_0, only_4_4) = ([0, 8, 8, 5], [0, 0, 4, 4]);
         socket.write_all(&[MAGIC, from_5_8_down_to_5_0, only_4_4, [0; 4], [0; 4]].concat()).await?;
+        socket.flush().await?;
         let too_old = || malformed("the server is older than Neo4j 4.4.12 or Memgraph 2.13");
         let version = match socket.read_u32().await?.to_be_bytes() {
             [0, 0, minor @ 0..=8, major @ 5] | [0, 0, minor @ 4, major @ 4] => (major, minor),
@@ -54,7 +65,11 @@ impl Connection {
             [b'H', b'T', b'T', b'P'] => {
                 return Err(malformed("that port speaks HTTP; Bolt's is usually 7687"));
             }
-            _ => return Err(malformed("that is not a Bolt server")),
+            _ => {
+                return Err(malformed(
+                    "that is not a Bolt server, or it wants TLS: try neo4j+s://",
+                ));
+            }
         };
         let (input, output) = tokio::io::split(socket);
         let mut connection = Self { input: BufReader::new(input), output };
@@ -83,7 +98,7 @@ impl Connection {
         } else {
             vec![Request::Hello(hello.into_iter().chain(logon).collect())]
         };
-        let greeting = connection.send(&requests, limits::BOLT_GREETING_BYTES).await?;
+        let greeting = connection.send(&requests, Most::each(limits::BOLT_GREETING_BYTES)).await?;
         if version.0 == 4
             && greeting.replies.iter().any(|hello| hello.metadata.get("patch_bolt").is_none())
         {
@@ -93,8 +108,7 @@ impl Connection {
     }
 
     /// After a failure the server has rolled back, and ignores all until [`Request::Reset`].
-    /// `answer_bytes` bounds each message that comes back.
-    pub async fn send(&mut self, requests: &[Request], answer_bytes: usize) -> io::Result<Flight> {
+    pub async fn send(&mut self, requests: &[Request], most: Most) -> io::Result<Flight> {
         let write = async {
             let mut buffer = Vec::new();
             for request in requests {
@@ -104,7 +118,8 @@ impl Connection {
                     buffer.clear();
                 }
             }
-            self.output.write_all(&buffer).await
+            self.output.write_all(&buffer).await?;
+            self.output.flush().await
         };
         // A server whose replies go unread stops reading, so both must go on at once. If it
         // closes the connection, what it said before explains more than the failed write.
@@ -113,7 +128,7 @@ impl Connection {
             std::future::pending().await
         };
         let mut flight = Flight::default();
-        let read = flight.read(&mut self.input, requests.len(), answer_bytes);
+        let read = flight.read(&mut self.input, requests.len(), most);
         let outcome = tokio::select! { biased; never = write => never, outcome = read => outcome };
         match outcome {
             Err(error) if flight.failure.is_none() => Err(error),
@@ -127,13 +142,18 @@ impl Flight {
         &mut self,
         input: &mut (impl AsyncRead + Unpin),
         mut unanswered: usize,
-        answer_bytes: usize,
+        most: Most,
     ) -> io::Result<()> {
-        let (mut records, mut message) = (Vec::new(), Vec::new());
+        let (mut records, mut message, mut record_bytes) = (Vec::new(), Vec::new(), 0);
         while unanswered > 0 {
-            frame::read(input, &mut message, answer_bytes).await?;
+            frame::read(input, &mut message, most.message_bytes).await?;
             match Response::read(&message)? {
                 Response::Record(record) => {
+                    record_bytes +=
+                        record.iter().map(Value::weight).sum::<usize>() + size_of::<Value>();
+                    if record_bytes > most.record_bytes {
+                        return Err(past_limit("the result", most.record_bytes));
+                    }
                     records.push(record);
                     continue;
                 }

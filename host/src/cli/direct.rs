@@ -7,6 +7,7 @@ use super::client::{Client, ServiceOptions};
 use super::options::{DataOption, GraphOption, kafka_settings, key_and_value};
 use crate::data::TENANT;
 use crate::graph::{self, Graph, Ledger};
+use crate::reach::Reach;
 use crate::source::{self, Address, kafka};
 use crate::stream::{self, Ends};
 
@@ -35,7 +36,7 @@ pub struct Graphs {
 impl Graphs {
     pub fn new(graph: &GraphOption, data: &DataOption, at_least_once: bool) -> Result<Self> {
         let books = at_least_once
-            .then(|| anyhow::Ok(graph::Address::embedded(data.open()?.books(TENANT)?)));
+            .then(|| anyhow::Ok(graph::Address::embedded(data.open()?.books()?, None)));
         Ok(Self { target: graph.address(data)?, books: books.transpose()? })
     }
 
@@ -93,6 +94,7 @@ impl Direct {
             settings: kafka::Settings::new(&kafka_settings(&self.kafka))?,
             until_end: false,
             at_least_once: self.at_least_once,
+            reach: Reach::from_environment(source::PULSAR_TOKEN_VARIABLE),
         };
         let open = async |ledger, _: &graph::Address, source: String| {
             let (address, folder) = (Address::parse(&source)?, data.open()?);
@@ -108,6 +110,6 @@ impl Direct {
     }
 
     fn group(&self, name: &str) -> String {
-        self.group.clone().unwrap_or_else(|| stream::default_group(name))
+        self.group.clone().unwrap_or_else(|| stream::default_group(TENANT, name))
     }
 }

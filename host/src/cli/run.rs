@@ -15,8 +15,9 @@ use super::options::{
 use super::report::Report;
 use super::signals;
 use crate::cypher::Level;
-
+use crate::data::TENANT;
 use crate::message::Positions;
+use crate::reach::Reach;
 use crate::source::{self, Address, Start, kafka};
 use crate::stream::{self, AsideOptions, Batching, Ends, Stream, Writing};
 
@@ -25,7 +26,7 @@ pub struct Arguments {
     /// kafka://host:9092/topic[,topic], pulsar://host:6650/topic[,topic], or a file with one message a line
     #[arg(long, value_name = "SOURCE")]
     from: String,
-    /// A .wasm file, a script or a project's folder, with :function if it has several; or builtin.cypher
+    /// A .wasm file, a script or a project's folder, with :function if it has several; or builtin.cypher, .cud, .pattern, .cdc_schema, .cdc_source_id or .by_topic
     #[arg(long, value_name = "T")]
     transform: String,
     #[command(flatten)]
@@ -81,8 +82,8 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         "--kafka needs a kafka:// address after --from"
     );
     let name = arguments.name.clone().unwrap_or_else(|| address.name());
-    let group = arguments.group.clone().unwrap_or_else(|| stream::default_group(&name));
-    let transform = tokio::task::block_in_place(|| {
+    let group = arguments.group.clone().unwrap_or_else(|| stream::default_group(TENANT, &name));
+    let job = tokio::task::block_in_place(|| {
         arguments.options.load(&arguments.transform, &arguments.data)
     })?;
 
@@ -102,6 +103,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         settings,
         until_end: arguments.until_end,
         at_least_once,
+        reach: Reach::from_environment(source::PULSAR_TOKEN_VARIABLE),
     };
     let mut ends =
         Ends { source: stream::blocking(move || address.open(options, &data)).await?, ledger };
@@ -113,7 +115,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     };
     let mut stream = Stream {
         ends,
-        transform,
+        job,
         batching,
         writing: Writing {
             level: arguments.level,

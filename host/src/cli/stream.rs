@@ -12,6 +12,8 @@ use super::explain;
 use super::options::{kafka_settings, key_and_value};
 use super::output::{self, plain};
 use super::{connection, letters, seek};
+use crate::cypher::Rules;
+use crate::decode::DecodeOptions;
 use crate::printable;
 use crate::service::logs::LogLine;
 use crate::service::{Broker, Check, Limit, StreamSpec, Strings};
@@ -63,6 +65,8 @@ enum Command {
         #[arg(long, short)]
         follow: bool,
     },
+    /// Make your token the owner of a stream, which then writes with your rights
+    Adopt { name: String },
     /// Stop and remove a stream. Its position stays with its group
     Drop { name: String },
 }
@@ -79,7 +83,7 @@ struct Definition {
     /// A connection to a broker
     #[arg(long, value_name = "NAME")]
     connection: Option<String>,
-    /// module.function, or builtin.cypher
+    /// module.function, or a built-in such as builtin.cypher
     #[arg(long, value_name = "T")]
     transform: Option<String>,
     /// A setting for the transform; may be repeated, and replaces all earlier ones
@@ -88,12 +92,17 @@ struct Definition {
     /// A connection to a graph, or an address, which is saved as the connection NAME-graph [default: the service's graph]
     #[arg(long, value_name = "GRAPH")]
     to: Option<String>,
-    /// The consumer group or subscription, which owns the position [default: sluicebox.default.NAME]
+    /// The consumer group or subscription, which owns the position [default: sluicebox.TENANT.NAME]
     #[arg(long, value_name = "G")]
     group: Option<String>,
     /// Where to start if there is no position yet [default: end]
     #[arg(long)]
     start: Option<Start>,
+    /// A connection to a schema registry, or an address, which is saved as the connection NAME-registry
+    #[arg(long, value_name = "URL")]
+    schema_registry: Option<String>,
+    #[command(flatten)]
+    decoding: DecodeOptions,
     #[command(flatten)]
     aside: AsideOptions,
     /// The most messages that the transform gets at once [default: 1000]
@@ -108,6 +117,8 @@ struct Definition {
     /// Make the indexes that statements lack, where otherwise they are only named
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     create_indexes: Option<bool>,
+    #[command(flatten)]
+    rules: Rules,
     /// A Kafka client setting; may be repeated. The password comes from SLUICEBOX_KAFKA_SASL_PASSWORD
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     kafka: Option<Vec<(String, String)>>,
@@ -142,6 +153,9 @@ pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
         ),
         Command::Stop { name } => {
             changed("Stopped", &name, client.send("POST", &at(&name, "/stop"), Vec::new())?)
+        }
+        Command::Adopt { name } => {
+            changed("Adopted", &name, client.send("POST", &at(&name, "/adopt"), Vec::new())?)
         }
         Command::Drop { name } => {
             changed("Dropped", &name, client.send("DELETE", &at(&name, ""), Vec::new())?)
@@ -188,11 +202,14 @@ impl Definition {
             to,
             group,
             start,
+            schema_registry,
+            decoding,
             aside,
             batch_size,
             batch_interval,
             max_rate,
             create_indexes,
+            rules,
             kafka,
             draft,
         } = self;
@@ -200,21 +217,17 @@ impl Definition {
             Some(Address::Kafka { brokers, topics }) => {
                 (Some(Broker::Kafka), Some(brokers), Some(topics))
             }
-            Some(Address::Pulsar { broker, topics }) => {
-                (Some(Broker::Pulsar), Some(format!("pulsar://{broker}")), Some(topics))
+            Some(Address::Pulsar { url, topics }) => {
+                (Some(Broker::Pulsar), Some(url), Some(topics))
             }
             Some(Address::File(_)) => bail!(
                 "the service reads only kafka:// and pulsar:// addresses; for a file, use `sluicebox run`"
             ),
             None => (None, None, topics),
         };
-        let graph = match to {
-            Some(url) if url.contains("://") => {
-                let own = format!("{name}-graph");
-                connection::create(client, &own, url, &[]).map(|_| Some(own))?
-            }
-            named => named,
-        };
+        let graph = connection::named(client, to, format!("{name}-graph"))?;
+        let schema_registry =
+            connection::named(client, schema_registry, format!("{name}-registry"))?;
         let (settings, configs) =
             (settings.map(Strings::from_iter), kafka.as_deref().map(kafka_settings));
         let draft = draft.then_some(true);
@@ -228,11 +241,14 @@ impl Definition {
             graph,
             group,
             start,
+            schema_registry,
+            decoding,
             aside,
             batch_size,
             batch_interval,
             max_rate,
             create_indexes,
+            rules,
             configs,
             credentials: None,
             draft,
@@ -248,7 +264,8 @@ impl Definition {
 }
 
 fn show(status: &Json) -> Result<()> {
-    let own = ["name", "state", "error", "rate", "lag", "counts"].map(|key| (key, &status[key]));
+    let own =
+        ["name", "state", "owner", "error", "rate", "lag", "counts"].map(|key| (key, &status[key]));
     let defined = status["definition"]
         .as_object()
         .into_iter()

@@ -6,7 +6,11 @@ use std::num::NonZeroU32;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::access::Right;
+use super::tokens::Grant;
 use super::{Error, Result};
+use crate::cypher::Rules;
+use crate::decode::DecodeOptions;
 use crate::source::{Start, kafka};
 use crate::stream::AsideOptions;
 
@@ -57,10 +61,14 @@ pub struct StreamSpec {
     pub settings: Option<Strings>,
     /// The name of a connection to a graph. Default: the service's graph.
     pub graph: Option<String>,
-    /// Kafka's consumer group or Pulsar's subscription. Default: `sluicebox.default.NAME`.
+    /// Kafka's consumer group or Pulsar's subscription. Default: `sluicebox.TENANT.NAME`.
     pub group: Option<String>,
     /// Where to start if there is no position yet.
     pub start: Option<Start>,
+    /// The name of a connection to a schema registry.
+    pub schema_registry: Option<String>,
+    #[serde(flatten)]
+    pub decoding: DecodeOptions,
     #[serde(flatten)]
     pub aside: AsideOptions,
     /// Default: 1000.
@@ -73,6 +81,9 @@ pub struct StreamSpec {
     pub max_rate: Option<u32>,
     /// Makes the indexes that statements lack, where otherwise they are only named.
     pub create_indexes: Option<bool>,
+    /// Narrows what its statements may do. Changing them takes an administrator.
+    #[serde(default)]
+    pub rules: Rules,
     /// Kafka client settings.
     pub configs: Option<Strings>,
     /// Kafka client settings that are never shown again.
@@ -106,11 +117,14 @@ impl StreamSpec {
             graph,
             group,
             start,
+            schema_registry,
+            decoding,
             aside,
             batch_size,
             batch_interval,
             max_rate,
             create_indexes,
+            rules,
             configs,
             credentials,
             draft
@@ -126,19 +140,25 @@ impl StreamSpec {
                 "the servers and the group cannot be empty; leave them out for their defaults",
             ));
         }
-        if self.broker == Some(Broker::Pulsar)
-            && [&self.configs, &self.credentials]
-                .into_iter()
-                .flatten()
-                .any(|given| !given.is_empty())
-        {
-            return Err(Error::invalid("CONFIGS and CREDENTIALS are only for Kafka"));
+        if self.broker == Some(Broker::Pulsar) && self.kafka_settings().next().is_some() {
+            return Err(Error::invalid(
+                "CONFIGS and CREDENTIALS are only for Kafka; put Pulsar's token in a connection",
+            ));
+        }
+        if self.rules.allow_procedures.is_some() {
+            return Err(Error::invalid(
+                "procedures are allowed on a connection to a graph, by the operator, and not on a stream",
+            ));
         }
         let mut credentials = self.credentials.clone().unwrap_or_default();
         tidy_settings(self.configs.as_mut().unwrap_or(&mut Strings::new()), &mut credentials)?;
         self.credentials =
             (self.credentials.is_some() || !credentials.is_empty()).then_some(credentials);
         Ok(())
+    }
+
+    pub(super) fn kafka_settings(&self) -> impl Iterator<Item = (&String, &String)> {
+        [&self.configs, &self.credentials].into_iter().flatten().flatten()
     }
 
     pub(super) fn masked(mut self) -> Self {
@@ -149,6 +169,19 @@ impl StreamSpec {
 
 pub(super) fn mask(secrets: &mut Strings) {
     secrets.values_mut().for_each(|value| *value = MASK.into());
+}
+
+pub(super) fn check_reach<'a>(
+    mut settings: impl Iterator<Item = (&'a String, &'a String)>,
+    by: &Grant,
+) -> Result<()> {
+    let found = settings.find(|setting| kafka::Settings::is_for_operator(*setting));
+    found.map_or(Ok(()), |(key, _)| {
+        by.require(
+            Right::Host,
+            &format!("set {key}, which uses the host's files, network or identity"),
+        )
+    })
 }
 
 /// Applies the allow-list to Kafka settings.
@@ -181,4 +214,16 @@ pub(super) fn check_name(name: &str) -> Result<()> {
         return Ok(());
     }
     Err(Error::invalid("a name must have 1 to 200 bytes, and no control character"))
+}
+
+/// For names that also go into paths, groups and the audit log.
+pub(super) fn check_plain_name(name: &str) -> Result<()> {
+    let is_plain =
+        |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"_-".contains(&byte);
+    if (1..=63).contains(&name.len()) && name.bytes().all(is_plain) {
+        return Ok(());
+    }
+    Err(Error::invalid(
+        "the name of a tenant or a token has 1 to 63 lower-case letters, digits, `_` and `-`",
+    ))
 }

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use address::{Address, Options};
+pub use address::{Address, Options, PULSAR_TOKEN_VARIABLE};
 
 use crate::message::{Message, Partition, Positions};
 
@@ -130,6 +130,11 @@ pub trait Source: Send + Sync {
     /// Tells the broker what the graph with this id has committed. The graph is the truth, so
     /// this does not wait, and its failure loses nothing.
     fn acknowledge(&self, _: &Positions, _graph_id: &str) {}
+
+    /// Removes the group from the broker. It must have no member.
+    fn delete_group(&self) -> Result<()> {
+        Ok(())
+    }
 
     /// Sends the last acknowledgement, and leaves the group.
     fn close(&self) {}

@@ -11,18 +11,15 @@ use std::time::Duration;
 
 use futures_util::{SinkExt, StreamExt};
 use pulsar::BrokerAddress;
-use pulsar::message::{Codec, Message as Frame};
 use pulsar::proto::{self, BaseCommand, base_command::Type, command_subscribe::SubType};
-use tokio::net::TcpStream;
 use tokio::task::JoinSet;
-use tokio_util::codec::Framed;
 
+use super::link::{self, frame};
 use super::{Pulsar, Result};
 use crate::limits::CONNECT_TIME;
 use crate::message::Partition;
+use crate::reach::Reach;
 
-/// The first with the notice of who is active.
-const PROTOCOL: i32 = 12;
 const PING: Duration = Duration::from_secs(5);
 
 /// Dropping it leaves the group.
@@ -81,8 +78,9 @@ impl Pulsar {
         let name = uuid::Uuid::new_v4().to_string();
         for (broker, topics) in brokers.into_values() {
             let (state, group, name) = (state.clone(), self.hosts.clone(), name.clone());
+            let reach = self.reach.clone();
             let attend = async move {
-                let Err(cause) = attend(broker, &topics, &group, &name, &state).await;
+                let Err(cause) = attend(broker, &reach, &topics, &group, &name, &state).await;
                 *state.loss.lock().unwrap() = Some(cause.to_string());
                 state.changes.fetch_add(1, Ordering::Relaxed);
             };
@@ -94,25 +92,27 @@ impl Pulsar {
 
 async fn attend(
     broker: BrokerAddress,
+    reach: &Reach,
     topics: &[(Arc<Partition>, String)],
     group: &str,
     name: &str,
     state: &State,
 ) -> anyhow::Result<std::convert::Infallible> {
-    let address = format!(
-        "{}:{}",
-        broker.url.host_str().unwrap_or_default(),
-        broker.url.port().unwrap_or(6650)
-    );
     let mut link =
-        Framed::new(tokio::time::timeout(CONNECT_TIME, TcpStream::connect(address)).await??, Codec);
-    let connect = proto::CommandConnect {
-        client_version: proto::client_version(),
-        protocol_version: Some(PROTOCOL),
-        proxy_to_broker_url: broker.proxy.then_some(broker.broker_url),
-        ..Default::default()
-    };
-    link.send(frame(Type::Connect, |command| command.connect = Some(connect))).await?;
+        link::open(&broker.url, broker.proxy.then_some(broker.broker_url), reach).await?;
+    for ((_, topic), id) in topics.iter().zip(0..) {
+        let subscribe = proto::CommandSubscribe {
+            topic: topic.clone(),
+            subscription: group.into(),
+            sub_type: SubType::Failover.into(),
+            consumer_id: id,
+            request_id: id,
+            consumer_name: Some(name.into()),
+            durable: Some(false),
+            ..Default::default()
+        };
+        link.send(frame(Type::Subscribe, |command| command.subscribe = Some(subscribe))).await?;
+    }
     let mut silences = 0;
     loop {
         let Ok(heard) = tokio::time::timeout(PING, link.next()).await else {
@@ -123,24 +123,6 @@ async fn attend(
         };
         silences = 0;
         match heard.transpose()?.map(|frame| frame.command) {
-            Some(BaseCommand { connected: Some(_), .. }) => {
-                for ((_, topic), id) in topics.iter().zip(0..) {
-                    let subscribe = proto::CommandSubscribe {
-                        topic: topic.clone(),
-                        subscription: group.into(),
-                        sub_type: SubType::Failover.into(),
-                        consumer_id: id,
-                        request_id: id,
-                        consumer_name: Some(name.into()),
-                        durable: Some(false),
-                        ..Default::default()
-                    };
-                    link.send(frame(Type::Subscribe, |command| {
-                        command.subscribe = Some(subscribe)
-                    }))
-                    .await?;
-                }
-            }
             Some(BaseCommand { active_consumer_change: Some(change), .. }) => {
                 let active = Some(change.is_active());
                 if let Some((partition, _)) = topics.get(change.consumer_id as usize)
@@ -160,10 +142,4 @@ async fn attend(
             Some(_) => {}
         }
     }
-}
-
-fn frame(kind: Type, fill: impl FnOnce(&mut BaseCommand)) -> Frame {
-    let mut command = BaseCommand { r#type: kind.into(), ..Default::default() };
-    fill(&mut command);
-    Frame { command, payload: None }
 }
