@@ -14,6 +14,7 @@ mod kafka;
 mod languages;
 mod memgraph;
 mod memgraph_streams;
+mod metrics;
 mod mgp;
 mod planner;
 mod policy;

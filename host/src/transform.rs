@@ -17,6 +17,11 @@ pub trait Transform: Send + Sync {
 pub trait Instance: Send {
     /// Blocks, for no longer than the transform's time limit and that of the schema registry.
     fn apply(&mut self, messages: &[Message], decoder: &Decoder) -> Result<Output, Fault>;
+
+    /// What it holds in the sandbox.
+    fn memory_bytes(&self) -> usize {
+        0
+    }
 }
 
 /// Every index in it is in range.

@@ -141,6 +141,7 @@ fn each_operation_takes_the_same_right_at_every_door() {
                 .map(|method| format!("{} {path}", method.to_uppercase())),
         );
     }
+    assert!(offered.remove("GET /metrics"), "it has a test of its own");
     assert_eq!(tried, offered);
 }
 
@@ -234,4 +235,20 @@ fn revocation_and_expiry_end_what_is_open() {
     boss.run(&["token", "create", "late", "--role", "view", "--expires", "2001-01-01T00:00Z"])
         .fails(&["a time to come"]);
     operator.run(&["token", "revoke", "admin"]).fails(&["delete admin.token"]);
+}
+
+#[test]
+fn metrics_show_a_tenant_only_its_own() {
+    use crate::metrics::{get, values};
+
+    let ((_service, operator), topic) = (hosting(), Topic::with(["1", "2"]));
+    let (acme, other) = (operator.host("acme", &[]), operator.host("other", &[]));
+    let page = |user: &User| get(&format!("{}/metrics", user.url), &user.token).1;
+    acme.start("s", &topic.url, &[]);
+    wait_until("it has written", || values(&page(&acme), "messages_total", "") == [2.0]);
+    assert_eq!(values(&page(&operator), "messages_total", r#"tenant="acme""#), [2.0]);
+    assert_eq!([page(&other), page(&operator.issue("viewer", "view", &[]))], ["", ""]);
+    assert_eq!(values(&page(&acme), "lag_messages", ""), [0.0]);
+    acme.run(&["stream", "stop", "s"]).succeeds();
+    assert_eq!(values(&page(&acme), "lag_messages", ""), [0.0; 0]);
 }

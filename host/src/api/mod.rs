@@ -3,4 +3,5 @@
 pub mod bolt;
 pub mod http;
 pub mod listener;
+pub mod metrics;
 pub mod statements;

@@ -1,4 +1,4 @@
-//! Standard error: plain lines, with the progress line kept below them.
+//! Standard error: lines of text or of JSON, with the progress line kept below them.
 
 use std::fmt;
 use std::io::{self, Write};
@@ -18,6 +18,10 @@ use crate::{printable, service};
 /// It draws only on a terminal.
 pub static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
+static IS_JSON: LazyLock<bool> = LazyLock::new(|| {
+    std::env::var("SLUICEBOX_LOG_FORMAT").is_ok_and(|format| format.eq_ignore_ascii_case("json"))
+});
+
 pub fn start() {
     let filter = EnvFilter::try_from_env("SLUICEBOX_LOG")
         .unwrap_or_else(|_| EnvFilter::new("warn,sluicebox=info,transform=info,pulsar=off"));
@@ -30,7 +34,33 @@ pub fn line(text: &str) {
 }
 
 pub fn error(error: &anyhow::Error) {
-    line(&format!("error: {}", printable::block(&format!("{error:#}"))));
+    write(Level::ERROR, None, &format!("{error:#}"));
+}
+
+fn write(level: Level, about: Option<&About>, message: &str) {
+    let prefix = match level {
+        Level::ERROR => "error: ",
+        Level::WARN => "warning: ",
+        Level::INFO => "",
+        _ => "debug: ",
+    };
+    let text = format!("{prefix}{}", printable::block(message));
+    if let Some(About { tenant, stream }) = about {
+        service::logs::record(tenant, stream, &text);
+    }
+    line(&match about {
+        _ if *IS_JSON => serde_json::json!({
+            "time": jiff::Timestamp::now().to_string(),
+            "level": level.as_str().to_lowercase(),
+            "tenant": about.map(|about| &about.tenant),
+            "stream": about.map(|about| &about.stream),
+            "message": message,
+        })
+        .to_string(),
+        Some(About { tenant, stream }) if tenant == TENANT => format!("[{stream}] {text}"),
+        Some(About { tenant, stream }) => format!("[{tenant}/{stream}] {text}"),
+        None => text,
+    });
 }
 
 struct Lines;
@@ -56,25 +86,11 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Lines {
     }
 
     fn on_event(&self, event: &Event, context: Context<S>) {
-        let prefix = match *event.metadata().level() {
-            Level::ERROR => "error: ",
-            Level::WARN => "warning: ",
-            Level::INFO => "",
-            _ => "debug: ",
-        };
         let mut spans = context.event_scope(event).into_iter().flatten();
-        let stream = spans.find_map(|span| span.extensions().get::<About>().cloned());
+        let about = spans.find_map(|span| span.extensions().get::<About>().cloned());
         event.record(&mut |field: &Field, message: &dyn fmt::Debug| {
-            let text = || format!("{prefix}{}", printable::block(&format!("{message:?}")));
-            match (field.name(), &stream) {
-                ("message", Some(About { tenant, stream })) => {
-                    service::logs::record(tenant, stream, &text());
-                    let tenant =
-                        if tenant == TENANT { String::new() } else { format!("{tenant}/") };
-                    line(&format!("[{tenant}{stream}] {}", text()));
-                }
-                ("message", None) => line(&text()),
-                _ => {}
+            if field.name() == "message" {
+                write(*event.metadata().level(), about.as_ref(), &format!("{message:?}"));
             }
         });
     }

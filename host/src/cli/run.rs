@@ -5,8 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, value_parser};
+use tokio::net::TcpListener;
 
 use super::direct::Graphs;
 use super::options::{
@@ -14,6 +15,7 @@ use super::options::{
 };
 use super::report::Report;
 use super::signals;
+use crate::api::{self, listener::Listener};
 use crate::cypher::Level;
 use crate::data::TENANT;
 use crate::message::Positions;
@@ -67,6 +69,9 @@ pub struct Arguments {
     retries: RetryOptions,
     #[command(flatten)]
     data: DataOption,
+    /// Answer /metrics, /healthz and /readyz here, with no login, as on 127.0.0.1:9480
+    #[arg(long, value_name = "ADDR")]
+    metrics: Option<String>,
     /// Print the summary as JSON
     #[arg(long)]
     json: bool,
@@ -81,6 +86,12 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         arguments.kafka.is_empty() || matches!(address, Address::Kafka { .. }),
         "--kafka needs a kafka:// address after --from"
     );
+    let metrics = match &arguments.metrics {
+        Some(address) => Some(TcpListener::bind(address).await.with_context(|| {
+            format!("cannot listen on {address} (choose another with --metrics)")
+        })?),
+        None => None,
+    };
     let name = arguments.name.clone().unwrap_or_else(|| address.name());
     let group = arguments.group.clone().unwrap_or_else(|| stream::default_group(TENANT, &name));
     let job = tokio::task::block_in_place(|| {
@@ -130,6 +141,11 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         progress: Arc::default(),
         stop: signals::stop()?,
     };
+    if let Some(socket) = metrics {
+        tracing::info!("Metrics are at http://{}/metrics", socket.local_addr()?);
+        let listener = Listener { socket, tls: None };
+        tokio::spawn(api::metrics::serve(listener, name.clone(), stream.progress.clone()));
+    }
     let report = Report::start(stream.progress.clone());
     let outcome = stream.run().await;
     stream.ends.close().await;

@@ -42,6 +42,10 @@ impl Running {
 }
 
 impl Instance for Running {
+    fn memory_bytes(&self) -> usize {
+        self.store.data().memory_bytes
+    }
+
     fn apply(&mut self, messages: &[Message], decoder: &Decoder) -> Result<Output, Fault> {
         let (exports, mut batch) =
             (self.guest.sluicebox_transform_transform(), batch::pack(messages));

@@ -39,7 +39,7 @@ pub struct State {
     handles: ResourceTable,
     settings: Settings,
     limits: Limits,
-    memory_bytes: usize,
+    pub memory_bytes: usize,
     /// The thread's CPU time as the call began. Going by that, no message is blamed for a frozen
     /// host or a busy neighbour.
     began: Duration,

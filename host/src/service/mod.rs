@@ -35,7 +35,7 @@ pub use control::{Limit, Seek};
 pub use error::{Error, Result};
 pub use session::Session;
 pub use spec::{Broker, Saving, StreamSpec, Strings};
-pub use status::{PartitionStatus, StreamStatus};
+pub use status::{PartitionStatus, StreamStatus, Watched};
 pub use tenant::Usage;
 pub use tenants::{Removed, TenantStatus, USUAL_DATABASES};
 pub use terms::{Quotas, Terms, TermsChange, bytes};

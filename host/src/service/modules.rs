@@ -55,6 +55,10 @@ impl Transform for Following {
 }
 
 impl Instance for Follower {
+    fn memory_bytes(&self) -> usize {
+        self.instance.memory_bytes()
+    }
+
     fn apply(
         &mut self,
         messages: &[Message],

@@ -6,6 +6,7 @@ use super::logs::LogLine;
 use super::{
     Caller, Check, Checked, Connection, IssuedToken, Limit, NewToken, PartitionStatus, Removed,
     Result, Saving, Seek, StreamSpec, StreamStatus, TenantStatus, TermsChange, Token, Usage,
+    Watched,
 };
 use crate::catalog::{AuditEntry, ModuleVersion};
 
@@ -66,6 +67,17 @@ impl Caller {
 
     pub async fn streams(&self) -> Result<Vec<StreamStatus>> {
         self.read(View, "list streams", async { Ok(self.tenant.streams()) }).await
+    }
+
+    /// With `widely`, the operator gets those of every tenant.
+    pub async fn watch_streams(&self, widely: bool) -> Result<Vec<Watched>> {
+        let tenants = match widely && self.grant.right() == Host {
+            true => self.service.all(),
+            false => vec![self.tenant.clone()],
+        };
+        let watch =
+            async { Ok(tenants.iter().flat_map(|tenant| tenant.watch_streams()).collect()) };
+        self.read(View, "read metrics", watch).await
     }
 
     pub async fn stream(&self, name: &str) -> Result<StreamStatus> {

@@ -9,7 +9,7 @@ use super::slot::{Activity, Slot};
 use super::{Result, StreamSpec, Tenant};
 use crate::message::{Partition, Position, SourceKind};
 use crate::source::{Start, Target};
-use crate::stream::{Counts, Ends, StatementPlan};
+use crate::stream::{Counts, Ends, Progress, StatementPlan};
 
 #[derive(Serialize, ToSchema)]
 pub struct StreamStatus {
@@ -47,6 +47,20 @@ pub struct PartitionStatus {
     lag: Option<u64>,
 }
 
+/// A stream, as its metrics show it.
+pub struct Watched {
+    pub tenant: String,
+    pub name: String,
+    pub state: &'static str,
+    pub progress: Arc<Progress>,
+}
+
+impl Watched {
+    pub fn is_live(&self) -> bool {
+        matches!(self.state, "running" | "waiting")
+    }
+}
+
 impl PartitionStatus {
     pub fn new(partition: &Partition, position: Position, lag: Option<u64>) -> Self {
         let offset = (partition.kind != SourceKind::Pulsar).then_some(position.next);
@@ -77,7 +91,15 @@ impl Tenant {
         self.slots().iter().map(|slot| self.status(slot)).collect()
     }
 
-    /// The same for one stream.
+    pub(super) fn watch_streams(&self) -> Vec<Watched> {
+        let watch = |slot: &Arc<Slot>| {
+            let (StreamStatus { name, state, .. }, tenant) = (self.status(slot), self.name.clone());
+            Watched { tenant, name, state, progress: slot.state().progress.clone() }
+        };
+        self.slots().iter().map(watch).collect()
+    }
+
+    /// As in the list.
     pub(super) fn stream(&self, name: &str) -> Result<StreamStatus> {
         self.slot(name).map(|slot| self.status(&slot))
     }

@@ -22,8 +22,7 @@ impl Stream {
         mut input: queue::Receiver<Batch>,
         experience: &mut Experience,
     ) -> Result<bool, Failure> {
-        let (stop, size, mut preparer) =
-            (self.stop.clone(), self.batching.size, Preparer::new(self.job.clone()));
+        let (stop, size, mut preparer) = (self.stop.clone(), self.batching.size, self.preparer());
         let mut committer = self.committer();
         while let Some(batch) = await_next(&mut input, &mut committer, &stop).await? {
             let mut sifter = committer.sifter(&batch.messages);

@@ -2,6 +2,7 @@
 //! transaction before it may still be committing.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use tokio::task::JoinHandle;
 use tracing::Instrument;
@@ -122,9 +123,10 @@ impl<'a> Committer<'a> {
         self.provide_indexes(statements).await?;
         let schema = self.schema().await?;
         let (transaction, (written, closed)) = loop {
-            let mut transaction = self.ledger.begin();
+            let (mut transaction, began) = (self.ledger.begin(), Instant::now());
             let outcome =
                 self.write(&mut transaction, statements, &entry, level, schema.as_deref()).await;
+            self.progress.spend(|effort| effort.writing += began.elapsed());
             let setback = match outcome {
                 Ok(written) => break (transaction, written),
                 Err(setback) => setback,
@@ -162,7 +164,7 @@ impl<'a> Committer<'a> {
                 entry.letters.iter().map(|letter| aside.forwarded(letter)).collect();
             blocking(move || source.forward(&topic, &messages)).await?;
         }
-        let committing = self.ledger.commit(transaction, closed);
+        let (committing, began) = (self.ledger.commit(transaction, closed), Instant::now());
         let counts = Counts {
             statements: statements.len() as u64,
             transactions: 1,
@@ -175,6 +177,7 @@ impl<'a> Committer<'a> {
         let task = async move {
             // If the process dies from here on, the next one finds the new positions in the graph.
             let committed = committing.await?;
+            progress.spend(|effort| effort.committing += began.elapsed());
             if let Some(source) = source {
                 super::acknowledge(&*source, &progress, &committed);
                 aside.report(&entry.letters);

@@ -168,6 +168,9 @@ impl Stream {
             setbacks = if fruitless { setbacks + 1 } else { 1 };
             conflicts = if fruitless { conflicts } else { 0 }
                 + u32::from(matches!(response, Response::Retry(_)));
+            if matches!(response, Response::Retry(_) | Response::Wait(_)) {
+                self.progress.spend(|effort| effort.retries += 1);
+            }
             let pause = match response {
                 Response::Stop(failure) => match self.note_halt(&failure).await {
                     Ok(()) => return Err(failure),

@@ -1,11 +1,12 @@
 //! The second stage: the transform, and then the policy.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::batch::Batching;
 use super::sift::{Piece, Sifter};
-use super::{Failure, Tolerance};
-use crate::allowance::Allowance;
+use super::{Failure, Progress, Stream, Tolerance};
+use crate::allowance::{Allowance, thread_cpu};
 use crate::cypher::{Level, QueryCache, Rules, Statement};
 use crate::decode::Decoder;
 use crate::letter::{Stage, Verdict};
@@ -26,11 +27,23 @@ pub struct Preparer {
     job: Job,
     instance: Option<Box<dyn Instance>>,
     queries: QueryCache,
+    progress: Arc<Progress>,
+}
+
+impl Stream {
+    pub(super) fn preparer(&self) -> Preparer {
+        Preparer { progress: self.progress.clone(), ..Preparer::new(self.job.clone()) }
+    }
 }
 
 impl Preparer {
     pub fn new(job: Job) -> Self {
-        Self { instance: None, queries: QueryCache::new(job.rules.clone()), job }
+        Self {
+            instance: None,
+            queries: QueryCache::new(job.rules.clone()),
+            job,
+            progress: Arc::default(),
+        }
     }
 
     /// Call it when a result is thrown away, or the instance would remember a lost write.
@@ -50,7 +63,14 @@ impl Preparer {
         if messages.is_empty() {
             return Ok(Default::default());
         }
-        self.job.allowance.clone().work(|| self.apply(messages, level))
+        let (began, cpu) = (Instant::now(), thread_cpu());
+        let outcome = self.job.allowance.clone().work(|| self.apply(messages, level));
+        self.progress.spend(|effort| {
+            effort.transforming += began.elapsed();
+            effort.transform_cpu += thread_cpu() - cpu;
+            effort.transform_memory = self.instance.as_ref().map_or(0, |kept| kept.memory_bytes());
+        });
+        outcome
     }
 
     fn apply(

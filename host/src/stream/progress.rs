@@ -31,6 +31,19 @@ pub struct Counts {
     pub unmatched: u64,
 }
 
+/// What it has cost, committed or not.
+#[derive(Clone, Copy, Default)]
+pub struct Effort {
+    pub bytes_read: u64,
+    pub retries: u64,
+    pub transforming: Duration,
+    pub transform_cpu: Duration,
+    /// In bytes, after the latest batch.
+    pub transform_memory: usize,
+    pub writing: Duration,
+    pub committing: Duration,
+}
+
 impl std::ops::AddAssign for Counts {
     fn add_assign(&mut self, more: Self) {
         self.messages += more.messages;
@@ -46,6 +59,7 @@ impl std::ops::AddAssign for Counts {
 #[derive(Default)]
 struct State {
     counts: Counts,
+    effort: Effort,
     positions: Positions,
     ends: BTreeMap<Arc<Partition>, i64>,
     /// The latest times, and the number of messages committed by each.
@@ -59,6 +73,14 @@ struct State {
 impl Progress {
     pub fn counts(&self) -> Counts {
         self.state().counts
+    }
+
+    pub fn effort(&self) -> Effort {
+        self.state().effort
+    }
+
+    pub(super) fn spend(&self, add: impl FnOnce(&mut Effort)) {
+        add(&mut self.state().effort);
     }
 
     /// Messages a second, lately.

@@ -90,12 +90,8 @@ impl Stream {
         over: &CancellationToken,
     ) -> Result<bool, Failure> {
         let (prepared, to_write) = queue::bounded(limits::PREPARED_QUEUE_BYTES);
-        let (preparer, tolerance, level, ended) = (
-            Preparer::new(self.job.clone()),
-            self.aside.tolerance,
-            self.writing.level,
-            over.clone(),
-        );
+        let (preparer, tolerance, level, ended) =
+            (self.preparer(), self.aside.tolerance, self.writing.level, over.clone());
         let preparing =
             spawn_blocking(move || prepare(preparer, tolerance, level, input, &prepared, &ended));
         let drained = self.write_all(to_write, experience).await;
@@ -155,9 +151,9 @@ fn fetch(
         let bytes = |message: &Message| {
             [&message.key, &message.payload].into_iter().flatten().map(Vec::len).sum::<usize>()
         };
-        allowance.spend(|spent| {
-            spent.bytes_read += batch.messages.iter().map(bytes).sum::<usize>() as u64
-        });
+        let bytes = batch.messages.iter().map(bytes).sum::<usize>() as u64;
+        allowance.spend(|spent| spent.bytes_read += bytes);
+        progress.spend(|effort| effort.bytes_read += bytes);
         let weight = batch.weight;
         let unwanted = !batch.positions.is_empty() && !output.send(batch, weight);
         if let Some(ending) =

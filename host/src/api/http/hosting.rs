@@ -1,14 +1,18 @@
-//! Tenants, tokens, usage, the audit log and the key.
+//! Tenants, tokens, usage, metrics, the audit log and the key.
 
 use axum::extract::{Path, Query};
+use axum::http::HeaderMap;
+use axum::response::Response;
 use axum::{Extension, Json};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
-use super::{Body, Name, Reply, Routes, Who};
+use super::{Body, Name, Reply, Routes, TENANT_HEADER, Who};
 use crate::catalog::AuditEntry;
-use crate::service::{IssuedToken, NewToken, Removed, TenantStatus, TermsChange, Token, Usage};
+use crate::service::{
+    Error, IssuedToken, NewToken, Removed, TenantStatus, TermsChange, Token, Usage,
+};
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -17,8 +21,16 @@ pub fn routes() -> Routes {
         .routes(routes!(list_tokens))
         .routes(routes!(create_token, revoke_token))
         .routes(routes!(usage))
+        .routes(routes!(metrics))
         .routes(routes!(audit))
         .routes(routes!(rotate_key))
+}
+
+/// The tenant's streams for Prometheus. The operator gets those of all tenants, unless they name one.
+#[utoipa::path(get, path = "/metrics", responses((status = 200, body = String, content_type = "text/plain")))]
+async fn metrics(Extension(caller): Who, headers: HeaderMap) -> Result<Response, Error> {
+    let streams = caller.watch_streams(!headers.contains_key(TENANT_HEADER)).await?;
+    Ok(caller.work(|| crate::api::metrics::page(&streams)))
 }
 
 /// All tenants, with their terms and usage.

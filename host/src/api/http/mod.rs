@@ -39,8 +39,12 @@ type Routes = OpenApiRouter;
 struct Description;
 
 pub async fn serve(listener: Listener, service: Arc<Service>) {
+    answer(listener, router(service)).await
+}
+
+pub(super) async fn answer(listener: Listener, router: Router) {
     let (router, mut server) =
-        (TowerToHyperService::new(router(service)), hyper::server::conn::http1::Builder::new());
+        (TowerToHyperService::new(router), hyper::server::conn::http1::Builder::new());
     server.timer(TokioTimer::new()).header_read_timeout(limits::IDLE_CLIENT_TIME);
     listener.run(move |socket| server.serve_connection(TokioIo::new(socket), router.clone())).await
 }
@@ -64,6 +68,8 @@ fn router(service: Arc<Service>) -> Router {
     api.fallback(async || Error::NotFound("there is no such path; /openapi.json lists them".into()))
         .layer(middleware::from_fn_with_state(service, admit))
         .route("/healthz", get("ok\n"))
+        // The doors open only once the catalog is read, and one stream's outage is not the service's.
+        .route("/readyz", get("ok\n"))
         .route("/openapi.json", get(Json(description)))
 }
 
