@@ -93,3 +93,38 @@ fn queries_that_start_and_end_together_all_succeed_once() {
     all.into_iter().for_each(|running| _ = running.finish().succeeds());
     assert_eq!(world.count(), 120);
 }
+
+#[test]
+fn it_waits_for_a_process_that_is_still_letting_go_of_its_files() {
+    let world = World::embedded();
+    world.query("CREATE (:N)");
+    let snapshot = std::fs::File::open(world.path("data/graphs/default/graph.grafeo")).unwrap();
+    snapshot.lock().unwrap();
+    let file = format!(":{} ", std::os::unix::fs::MetadataExt::ino(&snapshot.metadata().unwrap()));
+    let mut query = Running::start(world.command(&["query", "MATCH (n) RETURN n"]));
+    query.wait_until("it waits for the lock", |_| {
+        let locks = std::fs::read_to_string("/proc/locks").unwrap();
+        locks.lines().any(|line| line.contains("->") && line.contains(&file))
+    });
+    drop(snapshot);
+    query.finish().succeeds();
+}
+
+#[test]
+fn it_starts_again_after_the_programs_file_has_gone() {
+    let world = World::embedded();
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let (program, file) = (folder.path().join("sluicebox"), world.lines("m", ["1"]));
+    std::fs::hard_link(binary(), &program).unwrap();
+    let mut command = std::process::Command::new(&program);
+    command.args(["run", "--data", &world.path("data"), "--from", &file]);
+    command.args(["--transform", "builtin.cypher", "--set", "query=CREATE (:N)"]);
+    let mut running = Running::start(command);
+    running.wait_for_log("waiting for more lines");
+    std::fs::remove_file(program).unwrap();
+    assert!(running.kill_children());
+    running.wait_for_log("trying again");
+    running.wait_until("it has a graph again", |running| !running.children().is_empty());
+    world.lines("m", ["1", "2"]);
+    running.wait_until("it has written", |_| world.count() == 2);
+}

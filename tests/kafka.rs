@@ -262,3 +262,19 @@ fn a_running_stream_resumes_after_an_outage_that_outlasts_its_membership() {
     run.interrupt().succeeds();
     assert_eq!(world.count(), 2);
 }
+
+#[test]
+fn a_host_goes_on_after_the_broker_has_fenced_its_seat() {
+    let (world, topic) = (World::embedded(), Topic::with(["a"]));
+    let mut running = world.start(&topic.url, &wasm("messages"), &[]);
+    running.wait_until("it has written", |_| world.count() == 1);
+    let twin = World::embedded();
+    std::os::unix::fs::symlink(world.path("data/graphs"), twin.path("data/graphs")).unwrap();
+    let copy = ["-r".into(), world.path("data/seats"), twin.path("data")];
+    assert!(std::process::Command::new("cp").args(copy).status().unwrap().success());
+    let other = twin.start(&topic.url, &wasm("messages"), &[]);
+    running.wait_for_log("delete `seats`");
+    drop(other);
+    topic.send(0, ["b"]);
+    running.wait_until("it writes again", |_| world.payloads() == json!(["a", "b"]));
+}

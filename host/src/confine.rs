@@ -45,11 +45,12 @@ pub struct Cell<'a> {
     pub is_humble: bool,
 }
 
-/// This program again, to do one of its hidden commands. It inherits no secret.
-pub fn child(command: &str) -> std::io::Result<Command> {
-    let mut child = Command::new(std::env::current_exe()?);
-    child.arg(command).env_clear();
-    Ok(child)
+/// This very program again, even if an upgrade has replaced its file, to do one of its hidden
+/// commands. It inherits no secret.
+pub fn child(command: &str) -> Command {
+    let mut child = Command::new("/proc/self/exe");
+    std::os::unix::process::CommandExt::arg0(&mut child, "sluicebox").arg(command).env_clear();
+    child
 }
 
 /// Why this platform cannot confine a child, if it cannot.

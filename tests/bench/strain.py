@@ -1,5 +1,6 @@
 """What bad messages cost, and what a second core gives a transform that needs it."""
 
+import os
 import subprocess
 import time
 import uuid
@@ -26,6 +27,7 @@ def bad_messages(job: Job, messages: list[Message], rounds: int) -> str:
             for number, message in enumerate(messages)
         )
         fill_topic(jobs[name].topic, flawed)
+    os.environ["SLUICEBOX_LOG"] = "error"
     rates: dict[str, list[float]] = {name: [] for name in FLAWS}
     for _ in range(rounds):
         for name, own in jobs.items():

@@ -95,8 +95,11 @@ def crowd(messages: list[Message]) -> str:
 def pester(address: str, token: str, statement: str) -> None:
     client = Client(address, token, "rogue")
     while True:
-        with contextlib.suppress(RuntimeError):
+        try:
             post(client, "query", statement=statement)
+        except (RuntimeError, OSError):
+            # A refusal may close the connection.
+            client.http.close()
 
 
 @contextlib.contextmanager

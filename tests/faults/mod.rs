@@ -83,6 +83,8 @@ impl Rig {
         command.args(
             self.gate.iter().flat_map(|gate| ["--to".into(), format!("bolt://{}", gate.address)]),
         );
+        // All but the first hold their batches for long, so that faults meet them with one in hand.
+        command.args(["--batch-interval", if self.hosts.is_empty() { "100" } else { "1000" }]);
         Running::start(command)
     }
 
@@ -140,10 +142,19 @@ impl Rig {
                 assert_sound(ended);
                 self.hosts.push(self.start_host(&[]));
             }
-            (Fault::Freeze | Fault::LongFreeze, _) => {
-                self.hosts[host].signal("STOP");
-                sleep(moment + Duration::from_secs(if fault == Fault::Freeze { 0 } else { 13 }));
-                self.hosts[host].signal("CONT");
+            (Fault::Freeze, _) => self.freeze(host, moment),
+            // It freezes as a batch fills. When it wakes, the other has written that batch, and
+            // only the fence keeps it from doing so again.
+            (Fault::LongFreeze, _) => {
+                wait_until("the second host holds a batch", || {
+                    self.hosts[1].signal("CONT");
+                    self.await_written(self.good());
+                    self.send(30);
+                    self.hosts[1].signal("STOP");
+                    sleep(Duration::from_millis(400));
+                    self.written() < Some(self.good())
+                });
+                self.freeze(1, moment + Duration::from_secs(14));
             }
             (Fault::StaleClaim, _) => {
                 let claim = "MATCH (c:_SluiceboxCheckpoint) SET c._sluicebox_owner = 'stale'";
@@ -164,6 +175,12 @@ impl Rig {
             (Fault::CutBroker, _) => self.broker.cut(),
             (Fault::RestartBroker, _) => self.broker.restart(),
         }
+    }
+
+    fn freeze(&self, host: usize, time: Duration) {
+        self.hosts[host].signal("STOP");
+        sleep(time);
+        self.hosts[host].signal("CONT");
     }
 
     fn good(&self) -> u64 {

@@ -53,8 +53,7 @@ pub fn serve(path: &Path, caps: Option<Caps>) -> Result<()> {
     });
     // The gauge fails a statement long before the kernel ends the process.
     let memory_bytes = 2 * memory_bytes + 4 * STACK_BYTES as u64;
-    Cell { folder: Some(path), memory_bytes, cpu_seconds: None, is_humble: caps.is_some() }
-        .enter()?;
+    Cell { folder: Some(path), memory_bytes, cpu_seconds: None, is_humble: false }.enter()?;
 
     let server: &Server = Box::leak(Box::default());
     thread::spawn(|| server.end_with_parent());

@@ -87,7 +87,7 @@ impl Embedded {
     }
 
     fn spawn(&self) -> std::io::Result<Child> {
-        let mut command = Command::from(confine::child("embedded-graph")?);
+        let mut command = Command::from(confine::child("embedded-graph"));
         command.arg(&self.folder.path).stdin(Stdio::piped()).stdout(Stdio::null());
         if let Some(Caps { memory_mib, storage_mib }) = self.caps {
             command.args([

@@ -75,7 +75,7 @@ impl Compiler {
         input.write_all(wasm).and_then(|()| input.rewind())?;
         let threads =
             self.cores.map_or(std::thread::available_parallelism()?.get(), |cores| cores as usize);
-        let ended = confine::child("compile")?
+        let ended = confine::child("compile")
             .arg(self.cpu_seconds.to_string())
             .env("RAYON_NUM_THREADS", threads.to_string())
             .stdin(input)

@@ -17,6 +17,7 @@ mod plans;
 mod prepare;
 mod progress;
 mod queue;
+mod rest;
 pub mod retry;
 mod session;
 mod sift;

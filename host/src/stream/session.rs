@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::batch::{Batch, Batching, Ending};
 use super::prepare::Preparer;
+use super::rest::{QUIET, Rest};
 use super::sift::Sifter;
 use super::writer::{Experience, Prepared};
 use super::{Failure, POLL, Progress, Stream, Tolerance, joined, queue, spawn_blocking};
@@ -136,8 +137,10 @@ fn fetch(
     progress: &Arc<Progress>,
     over: &CancellationToken,
 ) -> source::Result<Ending> {
+    let mut rest = Rest::new();
     while batches_left > 0 {
         let (mut batch, ending) = batching.gather(&mut *reader, || !over.is_cancelled());
+        rest.note(!batch.messages.is_empty());
         let ends = reader.ends();
         let lag =
             |(partition, at): (_, &Position)| usize::try_from(ends.get(partition)? - at.next).ok();
@@ -173,8 +176,14 @@ fn prepare(
     output: &queue::Sender<Prepared>,
     over: &CancellationToken,
 ) -> Result<(), Failure> {
-    while let Some(Some(batch)) = Handle::current().block_on(over.run_until_cancelled(input.next()))
-    {
+    let mut rest = Rest::new();
+    loop {
+        let next =
+            async { tokio::time::timeout(QUIET, over.run_until_cancelled(input.next())).await };
+        let next = Handle::current().block_on(next);
+        rest.note(next.is_ok());
+        let Ok(next) = next else { continue };
+        let Some(batch) = next.flatten() else { return Ok(()) };
         let mut sifter = Sifter::new(&batch.messages, tolerance, level);
         while let Some(mut piece) = sifter.next(&mut preparer, || !over.is_cancelled())? {
             let statements = std::mem::take(&mut piece.statements);
@@ -188,5 +197,4 @@ fn prepare(
             sifter.finish();
         }
     }
-    Ok(())
 }

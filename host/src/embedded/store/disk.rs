@@ -22,6 +22,10 @@ pub struct Disk {
 
 impl Disk {
     pub fn open(folder: Folder) -> anyhow::Result<Self> {
+        // A process that is ending gives up its locks one by one, and Grafeo waits for none.
+        if let Ok(snapshot) = std::fs::File::open(folder.path.join(SNAPSHOT)) {
+            snapshot.lock()?;
+        }
         // Only this mode syncs before a commit returns.
         let config = Config::persistent(folder.path.join(SNAPSHOT))
             .with_wal_durability(DurabilityMode::Sync);

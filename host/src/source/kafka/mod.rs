@@ -109,11 +109,15 @@ impl Kafka {
             return Ok(());
         }
         let error = self.unavailable(error);
+        self.replace_client().and(Err(error))
+    }
+
+    fn replace_client(&self) -> Result<()> {
         let old = std::mem::replace(&mut *self.consumer.lock().unwrap(), connect(&self.maker)?);
         self.subscribed.store(false, Ordering::Relaxed);
         // Closing can wait for the brokers.
         std::thread::spawn(move || drop(old));
-        Err(error)
+        Ok(())
     }
 
     /// Whatever the reader had is of no more use after this.
@@ -123,6 +127,12 @@ impl Kafka {
         (0..100).map_while(|_| consumer.poll(Duration::from_millis(10))).for_each(drop);
         if let Some(denied) = consumer.context().denied.lock().unwrap().take() {
             return Error::Fatal(denied.to_string());
+        }
+        // A host that wakes from a freeze can be fenced by its own rejoining, which ends its client.
+        if let Some((_, cause)) = consumer.client().fatal_error() {
+            return self.replace_client().err().unwrap_or(Error::Unavailable(format!(
+                "the Kafka client had to start afresh ({cause}). If that goes on, two hosts may have copies of one data folder; delete `seats` in one"
+            )));
         }
         let trouble = consumer.context().trouble.lock().unwrap().take();
         Error::Unavailable(format!(
@@ -162,9 +172,7 @@ impl Kafka {
                 )))
             }
             _ if matches!(error, KafkaError::MessageConsumptionFatal(_)) => {
-                Err(Error::Fatal(format!(
-                    "the Kafka client cannot go on ({error}). If two hosts have copies of one data folder, delete `seats` in one"
-                )))
+                Err(self.unavailable(error))
             }
             _ => Err(Error::Unavailable(format!("reading {} was interrupted: {error}", topics()))),
         }
