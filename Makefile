@@ -15,13 +15,14 @@ DEMO := SLUICEBOX_DATA=target/demo target/debug/sluicebox
 build: rust-tools
 	cargo build --locked --release
 
-## A Wasm transform, sample messages and the embedded graph. No server.
+## A Wasm transform, sample messages and the embedded graph. On a terminal, then a live stream and the console.
 demo: transforms
 	cargo build --locked
 	rm -rf target/demo
 	$(DEMO) run --from transforms/ratings/sample.jsonl --transform target/transforms/ratings.wasm --until-end
 	$(DEMO) query "MATCH (:User)-[r:RATED]->(m:Movie) \
 	  RETURN m.title AS movie, count(r) AS ratings, round(avg(r.rating), 1) AS stars ORDER BY stars DESC"
+	@if [ -t 0 ] && [ -t 1 ]; then scripts/require java && SERVERS=demo:19192 scripts/servers with scripts/demo; fi
 
 ## Formatters, linters and all tests, against real Kafka, Pulsar and Neo4j.
 test: lint transforms test-guests server-tools target/clients/ready
@@ -51,10 +52,10 @@ lint-python: $(VENV)/ready
 	MYPYPATH=guest-sdk/python:target/bindings $(MYPY) --python-version 3.14 --follow-imports silent \
 	  guest-sdk/python starters/python
 
-lint-js: node_modules/.package-lock.json
-	npx prettier --log-level warn --check '**/*.{js,ts}'
+lint-js: node_modules/.package-lock.json host/console/node_modules/.package-lock.json
+	npx prettier --log-level warn --check '**/*.{js,ts,tsx,css,html}'
 	npx eslint
-	npx tsc
+	npx tsc && npx tsc --project host/console
 
 GO_PROGRAMS := starters/go/transform.go $(wildcard tests/*/*.go tests/bench/*/*.go)
 lint-go: language-tools
@@ -90,8 +91,10 @@ server-tools:
 language-tools:
 	@scripts/require languages
 
-node_modules/.package-lock.json: package-lock.json | language-tools
-	npm ci --ignore-scripts --no-audit --no-fund
+node_modules/.package-lock.json: package-lock.json
+host/console/node_modules/.package-lock.json: host/console/package-lock.json
+node_modules/.package-lock.json host/console/node_modules/.package-lock.json: | language-tools
+	cd $(@D:node_modules=.) && npm ci --ignore-scripts --no-audit --no-fund
 
 # The clients need an older Neo4j driver than the benchmark's, so each has its own environment.
 $(VENV)/ready: tests/bench/requirements.txt tests/clients/serializers.txt guest-sdk/python/requirements.txt

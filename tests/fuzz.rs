@@ -139,8 +139,7 @@ fn stream_statements() {
         "CALL mg.kafka_stream_info('é') YIELD topics AS t, configs WITH t RETURN t",
         "CALL mg.transformations() YIELD * RETURN name ORDER BY name",
     ];
-    let agent: ureq::Agent =
-        ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().into();
+    let agent = http_client();
     let (url, token) =
         (service.address("HTTP") + "/v1/query", format!("Bearer {}", service.token()));
     for statement in texts(samples.into_iter()) {

@@ -3,6 +3,7 @@
 mod bad_input;
 mod commands;
 mod connector;
+mod console;
 mod dead_letters;
 mod embedded;
 mod exactly_once;

@@ -4,8 +4,7 @@ use crate::support::kafka::Topic;
 use crate::support::*;
 
 pub fn get(url: &str, token: &str) -> (u16, String) {
-    let agent: ureq::Agent =
-        ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().into();
+    let agent = http_client();
     let mut response =
         agent.get(url).header("Authorization", format!("Bearer {token}")).call().unwrap();
     (response.status().as_u16(), response.body_mut().read_to_string().unwrap())

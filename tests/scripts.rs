@@ -231,8 +231,7 @@ fn a_script_as_people_save_it_gives_the_same_result_or_names_the_cause() {
 fn the_service_takes_a_script_and_reads_no_file_for_it() {
     let service = Service::start(World::embedded(), &[]);
     let upload = |file: &str, script: String| {
-        let client: ureq::Agent =
-            ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().into();
+        let client = http_client();
         let request = client.put(format!("{}/v1/modules/m?script={file}", service.address("HTTP")));
         let answer =
             request.header("Authorization", format!("Bearer {}", service.token())).send(script);

@@ -44,8 +44,7 @@ fn unmodified_clients_manage_streams_over_bolt() {
 #[test]
 fn every_http_operation_is_described_and_needs_the_token() {
     let service = Service::start(World::embedded(), &[]);
-    let agent: ureq::Agent =
-        ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().into();
+    let agent = http_client();
     let call = |method: &str, path: &str, token: &str, body: &str| {
         let request = ureq::http::Request::builder()
             .method(&*method.to_uppercase())
@@ -72,7 +71,7 @@ fn every_http_operation_is_described_and_needs_the_token() {
             operations += 1;
         }
     }
-    assert_eq!(operations, 37);
+    assert_eq!(operations, 47);
     let query = |body: &str| call("post", "/v1/query", &service.token(), body);
     assert_eq!(
         query(r#"{"statement": "RETURN $n + 1 AS n", "parameters": {"n": 1}}"#).1["rows"],

@@ -60,6 +60,14 @@ impl Folder {
         Self::open(&self.path.join("books").join(TENANT))
     }
 
+    /// Emptied each time that it is asked for.
+    pub fn scratch(&self) -> io::Result<Self> {
+        if self.dir.try_exists("scratch")? {
+            self.dir.remove_dir_all("scratch")?;
+        }
+        Self::open(&self.path.join("scratch"))
+    }
+
     /// Each tenant but the default one has a data folder of its own, inside this one.
     pub fn tenant(&self, name: &str) -> io::Result<Self> {
         Self::open(&self.path.join(TENANTS).join(name))

@@ -79,6 +79,16 @@ pub const MODULE_VERSIONS: i64 = 10;
 /// Lines that are kept of a stream's log.
 pub const STREAM_LOG_LINES: usize = 1000;
 
+/// The latest messages that are shown of a stream's topics, and how long to wait for them.
+pub const SAMPLES: usize = 10;
+pub const SAMPLING_TIME: Duration = Duration::from_secs(5);
+/// A transform's trial: its messages, the time for each of its two halves, the memory and the disk
+/// of its graph, and the nodes and the relationships that it shows.
+pub const TRIAL_MESSAGES: usize = 100;
+pub const TRIAL_TIME: Duration = Duration::from_secs(20);
+pub const TRIAL_MIB: u32 = 256;
+pub const TRIAL_DRAWN: usize = 2000;
+
 /// Of one hosted tenant: its tokens and its named connections, and the size of each definition.
 pub const DEFINITIONS: usize = 100;
 pub const DEFINITION_BYTES: usize = 256 * 1024;

@@ -73,6 +73,19 @@ impl Partition {
         }
     }
 
+    /// About `count` messages earlier. For Pulsar it counts entries, and only within one ledger.
+    pub fn step_back(&self, position: Position, count: i64) -> Position {
+        let id = PulsarId(position.identity);
+        match self.kind {
+            SourceKind::Pulsar if id.0 == 0 => position,
+            SourceKind::Pulsar => {
+                let earlier = PulsarId::after(id.ledger(), (id.entry() - count).max(-1));
+                Position { identity: earlier.0, ..position }
+            }
+            _ => Position { next: position.next - count, ..position },
+        }
+    }
+
     /// Names a position, for people.
     pub fn place(&self, position: Position) -> String {
         format!("{self}, {}", self.spot(position))

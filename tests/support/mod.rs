@@ -213,6 +213,11 @@ pub fn client(script: &str) -> Command {
     command
 }
 
+/// It takes any status as an answer.
+pub fn http_client() -> ureq::Agent {
+    ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().into()
+}
+
 pub fn in_project(path: &str) -> String {
     format!("{}/../{path}", env!("CARGO_MANIFEST_DIR"))
 }

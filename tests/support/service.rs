@@ -59,6 +59,24 @@ impl Service {
         std::fs::read_to_string(self.path("data/admin.token")).unwrap().trim().into()
     }
 
+    /// With the operator's token. `path` follows `/v1/`.
+    pub fn http(&self, method: &str, path: &str, body: Json) -> (u16, Json) {
+        let request = ureq::http::Request::builder()
+            .method(method)
+            .uri(format!("{}/v1/{path}", self.address("HTTP")))
+            .header("Authorization", format!("Bearer {}", self.token()))
+            .body(if body.is_null() { String::new() } else { body.to_string() });
+        let mut response = http_client().run(request.unwrap()).unwrap();
+        (response.status().as_u16(), response.body_mut().read_json().unwrap())
+    }
+
+    #[track_caller]
+    pub fn call(&self, method: &str, path: &str, body: Json) -> Json {
+        let (status, answer) = self.http(method, path, body);
+        assert_eq!(status, 200, "{method} {path}: {answer}");
+        answer
+    }
+
     pub fn ask(&self, statement: &str) -> Finished {
         self.ask_later(statement).finish()
     }

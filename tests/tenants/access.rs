@@ -10,9 +10,19 @@ const OPERATE: u8 = 2;
 const ADMINISTER: u8 = 3;
 const HOST: u8 = 4;
 
-/// The least right, the request with its body, and the command. `X` names nothing, so each can be
+/// The least right, the request with its body, and the command if there is one. `X` names nothing, so each can be
 /// tried again: past the check, it fails for that.
-const OPERATIONS: [(u8, &str, &str); 38] = [
+const OPERATIONS: [(u8, &str, &str); 48] = [
+    (VIEW, "GET me", ""),
+    (VIEW, "GET modules/X", ""),
+    (OPERATE, "GET modules/X/script", ""),
+    (OPERATE, r#"POST trial {"messages":"latest"}"#, ""),
+    (VIEW, "GET streams/X/definition", ""),
+    (VIEW, "GET streams/X/graph", ""),
+    (OPERATE, "GET streams/X/topics", ""),
+    (OPERATE, "GET streams/X/samples", ""),
+    (OPERATE, "POST streams/X/connect", ""),
+    (OPERATE, "POST streams/X/indexes", ""),
     (VIEW, "GET modules", "module list"),
     (OPERATE, "PUT modules/X", "module upload /dev/null --name X"),
     (OPERATE, "POST modules/X/rollback", "module rollback X"),
@@ -108,7 +118,9 @@ fn each_operation_takes_the_same_right_at_every_door() {
             let (status, answer) = user.http(parts[0], &format!("/v1/{}", parts[1]), parts[2]);
             assert_eq!([401, 403].contains(&status), right < least, "{request}: {answer}");
             check(least, request, answer["error"].to_string());
-            check(least, command, user.run(&command.split(' ').collect::<Vec<_>>()).stderr);
+            if !command.is_empty() {
+                check(least, command, user.run(&command.split(' ').collect::<Vec<_>>()).stderr);
+            }
         }
         let over_bolt = user.over_bolt(&STATEMENTS.map(|(_, statement)| statement));
         assert_eq!(over_bolt.len(), STATEMENTS.len());

@@ -75,8 +75,7 @@ impl User {
     }
 
     fn http(&self, method: &str, path: &str, body: &str) -> (u16, Json) {
-        let agent: ureq::Agent =
-            ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().into();
+        let agent = http_client();
         let request =
             ureq::http::Request::builder().method(method).uri(format!("{}{path}", self.url));
         let request = self

@@ -19,11 +19,23 @@ pub struct ModuleVersion {
 impl Catalog {
     /// The latest version of each module.
     pub fn modules(&self) -> Result<Vec<ModuleVersion>> {
+        let mut all = self.module_versions()?;
+        all.dedup_by(|earlier, later| earlier.name == later.name);
+        Ok(all)
+    }
+
+    /// By name, and then the latest first.
+    pub fn module_versions(&self) -> Result<Vec<ModuleVersion>> {
         self.with(|database| {
-            let mut query = database.prepare("SELECT name, max(version), functions, length(wasm), uploaded FROM modules WHERE tenant = ? GROUP BY name ORDER BY name")?;
+            let mut query = database.prepare(
+                "SELECT name, version, functions, length(wasm), uploaded FROM modules
+                WHERE tenant = ? ORDER BY name, version DESC",
+            )?;
             let rows = query.query_and_then([&self.tenant], |row| {
-                let (name, version, functions, bytes, uploaded): (_, _, String, _, _) = row.try_into()?;
-                Ok(ModuleVersion { name, version, functions: serde_json::from_str(&functions)?, bytes, uploaded })
+                let (name, version, functions, bytes, uploaded): (_, _, String, _, _) =
+                    row.try_into()?;
+                let functions = serde_json::from_str(&functions)?;
+                Ok(ModuleVersion { name, version, functions, bytes, uploaded })
             });
             rows?.collect()
         })

@@ -50,8 +50,7 @@ impl Explanation {
         let (statements, schema) = (std::mem::take(&mut self.transaction), Schema::default());
         self.weight = 0;
         self.plans.note(&statements, DIALECT);
-        let missing = cypher::distinct(&statements).flat_map(|first| schema.missing(first.query()));
-        self.indexes.extend(missing.map(|shape| shape.index_command(DIALECT)));
+        self.indexes.extend(schema.missing(&statements).map(|shape| shape.index_command(DIALECT)));
         self.indexes.truncate(limits::NOTICED_INDEXES);
         for (statements, level) in cypher::segments(&statements, DIALECT, Some(Level::Folded)) {
             if level == Level::Folded

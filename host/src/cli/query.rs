@@ -113,7 +113,7 @@ impl Arguments {
     fn print(
         &self,
         statement: &str,
-        Answer { columns, rows, changes, wiped }: Answer,
+        Answer { columns, rows, changes, wiped, .. }: Answer,
     ) -> Result<()> {
         if self.service.json {
             let mut lines = BufWriter::new(io::stdout().lock());

@@ -92,10 +92,9 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let local_url = format!("http://{}", local.as_ref().unwrap_or(&http).socket.local_addr()?);
     let schemes = if tls.is_some() { ["https", "bolt+s"] } else { ["http", "bolt"] };
     let graph = arguments.graph.address(&arguments.data)?;
+    let url = format!("{}://{}", schemes[0], http.socket.local_addr()?);
     let greeting = format!(
-        "HTTP   {}://{}\nBolt   {}://{}\nGraph  {graph}\nToken  {}",
-        schemes[0],
-        http.socket.local_addr()?,
+        "HTTP   {url}\nBolt   {}://{}\nGraph  {graph}\nToken  {}",
         schemes[1],
         bolt.socket.local_addr()?,
         data.path.join(TOKEN_FILE).display()
@@ -115,6 +114,9 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let (service, stop) = (Service::open(data, defaults)?, signals::stop()?);
     std::io::Write::write_all(&mut &lock, local_url.as_bytes())?;
     output::line(greeting)?;
+    if cfg!(feature = "console") {
+        tracing::info!("The console is at {url}. Sign in with the token in that file.");
+    }
 
     if let Address::Server(_) = graph {
         tokio::spawn(async {

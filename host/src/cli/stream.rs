@@ -264,8 +264,8 @@ impl Definition {
 }
 
 fn show(status: &Json) -> Result<()> {
-    let own =
-        ["name", "state", "owner", "error", "rate", "lag", "counts"].map(|key| (key, &status[key]));
+    let own = ["name", "state", "owner", "error", "notice", "rate", "lag", "counts"]
+        .map(|key| (key, &status[key]));
     let defined = status["definition"]
         .as_object()
         .into_iter()

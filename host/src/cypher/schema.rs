@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::ast::{self, Clause, Element, Expr, Pattern, Variable};
 use super::lexer::quote;
-use super::{Dialect, Query};
+use super::{Dialect, Statement, distinct};
 use crate::value::Text;
 
 /// Labels or a relationship type, and properties. Both are sorted.
@@ -90,10 +90,11 @@ impl Schema {
         Some(&all.find(|constraint| constraint.unique && constraint.shape.is_within(lookup))?.name)
     }
 
-    /// What the query looks up with no index.
-    pub fn missing<'a>(&'a self, query: &'a Query) -> impl Iterator<Item = &'a Shape> {
+    /// What the statements look up with no index.
+    pub fn missing<'a>(&'a self, statements: &'a [Statement]) -> impl Iterator<Item = &'a Shape> {
         let lacking = |starts: &&Vec<Shape>| !starts.iter().any(|start| self.has_index(start));
-        query.lookups.iter().filter(lacking).map(|starts| &starts[0])
+        let lookups = distinct(statements).flat_map(|statement| &statement.query().lookups);
+        lookups.filter(lacking).map(|starts| &starts[0])
     }
 
     pub fn has_index(&self, lookup: &Shape) -> bool {

@@ -110,7 +110,7 @@ impl From<Error> for Failure {
         match error {
             Error::Failed(code, message) => Self::new(&format!("Neo.{code}"), message),
             Error::Unsupported(what) => Self::new(
-                "Neo.ClientError.Statement.UnsupportedOperationError",
+                super::UNSUPPORTED,
                 format_args!(
                     "the embedded graph does not support {what}. See docs/embedded-graph.md, or write to Neo4j with --to"
                 ),

@@ -32,6 +32,9 @@ use crate::confine::Cell;
 use crate::data::Folder;
 use crate::limits::MIB;
 
+/// The code of a refusal that Neo4j may not share.
+pub const UNSUPPORTED: &str = "Neo.ClientError.Statement.UnsupportedOperationError";
+
 /// Searching recurses for each step of a statement. Only the pages that it touches are used.
 const STACK_BYTES: usize = 256 * MIB;
 /// How long a closing graph waits for other processes' transactions.

@@ -15,6 +15,7 @@ use std::time::Duration;
 pub use address::{Address, PASSWORD_VARIABLE};
 pub use error::Error;
 pub use ledger::{Closed, Committed, Entry, Ledger, Summary};
+pub use schema::Size;
 pub use transaction::Transaction;
 
 use tokio::time::timeout;

@@ -1,12 +1,40 @@
-//! Reads a graph's indexes and constraints, and makes an index.
+//! Reads a graph's size, indexes and constraints, and makes an index.
+
+use std::time::Duration;
+
+use indexmap::IndexSet;
 
 use super::{Graph, Result};
 use crate::bolt::Rows;
-use crate::cypher::{Constraint, Dialect, Index, Schema, Shape};
-use crate::limits::TRANSACTION_TIME;
+use crate::cypher::{Constraint, Dialect, Index, Schema, Shape, Statement};
+use crate::limits::{NOTICED_INDEXES, TRANSACTION_TIME};
 use crate::value::{Map, Text, Value};
 
+/// Without checkpoints and dead letters.
+#[derive(serde::Serialize, utoipa::ToSchema)]
+pub struct Size {
+    nodes: i64,
+    relationships: i64,
+}
+
 impl Graph {
+    /// Neo4j keeps these three counts, where one with a filter would take a scan.
+    pub async fn size(&mut self, limit: Duration) -> Result<Size> {
+        let mut count = async |pattern: &str| {
+            let query = format!("MATCH {pattern} RETURN count(*)");
+            let rows = self.run(&query, Map::default(), limit).await?;
+            Result::Ok(rows.records.first().and_then(|row| row[0].as_int()).unwrap_or(0))
+        };
+        let (all, ours) = (count("()").await?, count("(:_Sluicebox)").await?);
+        Ok(Size { nodes: (all - ours).max(0), relationships: count("()-[]->()").await? })
+    }
+
+    pub async fn missing_indexes(&mut self, statements: &[Statement]) -> Result<Vec<Shape>> {
+        let schema = self.schema().await?;
+        let missing: IndexSet<_> = schema.missing(statements).collect();
+        Ok(missing.into_iter().take(NOTICED_INDEXES).cloned().collect())
+    }
+
     pub async fn schema(&mut self) -> Result<Schema> {
         let memgraph = self.dialect == Dialect::Memgraph;
         let indexes = self.list(if memgraph { "SHOW INDEX INFO" } else { "SHOW INDEXES" }).await?;

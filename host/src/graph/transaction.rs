@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::{Error, Graph, Result};
-use crate::bolt::client::{Flight, Most};
+use crate::bolt::client::{Flight, Most, Reply};
 use crate::bolt::{Portion, Request};
 use crate::cypher::{Records, Write};
 use crate::limits::{FOLD_ANSWER_BYTES, TRANSACTION_TIME};
@@ -15,11 +15,13 @@ pub struct Transaction {
     is_open: bool,
     /// Writes that leave with the next flight.
     queued: Vec<Write>,
+    /// Whether the graph counted a change for a write whose result is not asked for.
+    pub has_changed: bool,
 }
 
 impl Transaction {
     pub(super) fn new(graph: Graph) -> Self {
-        Self { graph, is_open: false, queued: Vec::new() }
+        Self { graph, is_open: false, queued: Vec::new(), has_changed: false }
     }
 
     pub fn queue(&mut self, writes: Vec<Write>) {
@@ -58,6 +60,9 @@ impl Transaction {
             (Some(failure), Some(answered)) => Err(Error::classify(failure, Some(answered / 2))),
             (None, _) => {
                 self.is_open = true;
+                self.has_changed |= requests.iter().zip(&replies).any(|(request, reply)| {
+                    matches!(request, Request::Discard(_)) && counts_a_change(reply)
+                });
                 let results = replies.drain(requests.len() - 2 * wanted..).skip(1).step_by(2);
                 Ok(results.map(|reply| reply.records).collect())
             }
@@ -82,4 +87,9 @@ impl Transaction {
         }
         Ok(self.graph)
     }
+}
+
+fn counts_a_change(reply: &Reply) -> bool {
+    let counts = reply.metadata.field("stats").as_map();
+    counts.is_some_and(|counts| counts.iter().any(|(_, count)| count.as_int() > Some(0)))
 }

@@ -20,7 +20,7 @@ impl Attachments {
     }
 
     /// Also gives the component without them, which is the same for all scripts of a language.
-    pub(super) fn detach(component: &[u8]) -> Result<(&[u8], Self)> {
+    pub fn detach(component: &[u8]) -> Result<(&[u8], Self)> {
         let Ok(Some((start, data))) = find(component) else {
             return Ok((component, Self::default()));
         };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::tokens::Grant;
-use super::{Error, Quotas, Result, Role, Service, Tenant};
+use super::{Error, Quotas, Result, Role, Service, Tenant, Token};
 use crate::data::TENANT;
 
 /// Each includes those before it.
@@ -26,6 +26,18 @@ pub struct Caller {
     pub(super) grant: Arc<Grant>,
     /// Among the connections of the token's own tenant, so no tenant can shut the operator out.
     _place: Arc<OwnedSemaphorePermit>,
+}
+
+/// A token, and the tenant that it is at work in.
+#[derive(serde::Serialize, utoipa::ToSchema)]
+pub struct Identity {
+    tenant: String,
+    token: Token,
+    /// It may manage tenants, and act for them.
+    operator: bool,
+    /// For streams that name no server.
+    kafka_servers: Option<String>,
+    pulsar_url: Option<String>,
 }
 
 impl Grant {
@@ -101,6 +113,17 @@ impl Caller {
     /// it holds up no other tenant.
     pub fn work<T>(&self, work: impl FnOnce() -> T) -> T {
         self.tenant.allowance.work(work)
+    }
+
+    pub(super) fn describe(&self) -> Identity {
+        let defaults = &self.tenant.host.defaults;
+        Identity {
+            tenant: self.tenant.name.clone(),
+            token: self.grant.token.clone(),
+            operator: self.grant.right() == Right::Host,
+            kafka_servers: defaults.kafka_servers.clone(),
+            pulsar_url: defaults.pulsar_url.clone(),
+        }
     }
 
     pub fn quotas(&self) -> &Quotas {

@@ -79,7 +79,7 @@ impl Connection {
     }
 
     fn tidy(&mut self) -> Result<()> {
-        let (any_topic, reach) = (["topic".to_owned()], self.reach(Egress::default()));
+        let reach = self.reach(Egress::default());
         let has_own_keys = self.configs.keys().all(|key| key == CA)
             && self.credentials.len() <= 1
             && self.credentials.keys().all(|key| SECRETS.contains(&key.as_str()));
@@ -91,7 +91,7 @@ impl Connection {
                 Err(Error::invalid("a connection names no topic; its streams do"))
             }
             Some((Broker::Kafka, servers)) => {
-                Address::kafka(&servers, &any_topic).map_err(Error::invalid)?;
+                Address::kafka(&servers, &[]).map_err(Error::invalid)?;
                 tidy_settings(&mut self.configs, &mut self.credentials)
             }
             _ if !has_own_keys => Err(Error::invalid(
@@ -101,7 +101,7 @@ impl Connection {
                 Err(Error::invalid("the CA's file has no certificate in PEM"))
             }
             Some((Broker::Pulsar, url)) => {
-                Address::pulsar(&url, &any_topic).map(drop).map_err(Error::invalid)
+                Address::pulsar(&url, &[]).map(drop).map_err(Error::invalid)
             }
             None if self.is_graph() => self.graph(reach.egress).map(drop),
             None => self.registry(reach.egress).map(drop),

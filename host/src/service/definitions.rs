@@ -99,6 +99,7 @@ impl Tenant {
     ) -> Result<()> {
         let _turn = slot.take_turn().await?;
         let old = slot.spec();
+        let had_masks = given.unmask(&old);
         // First, so that a new password among the configs replaces the old one.
         given.tidy()?;
         let mut kept = if whole { StreamSpec::default() } else { old.clone() };
@@ -106,8 +107,8 @@ impl Tenant {
             (kept.servers, kept.connection) = (None, None);
         }
         // Otherwise anyone who may alter the stream could have its password sent to them.
-        let keeps_secret =
-            given.credentials.is_none() && kept.credentials.iter().any(|kept| !kept.is_empty());
+        let keeps_secret = had_masks
+            || given.credentials.is_none() && kept.credentials.iter().any(|kept| !kept.is_empty());
         let mut spec = given.or(kept);
         if keeps_secret && (&spec.servers, &spec.connection) != (&old.servers, &old.connection) {
             return Err(Error::invalid(

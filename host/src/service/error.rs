@@ -1,6 +1,6 @@
 //! Why an operation failed. Where Memgraph's clients match on a text, it starts with that text.
 
-use crate::{bolt, graph, stream};
+use crate::{bolt, graph, source, stream};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -65,6 +65,12 @@ impl From<graph::Error> for Error {
                 Self::Unavailable(error.to_string())
             }
         }
+    }
+}
+
+impl From<source::Error> for Error {
+    fn from(error: source::Error) -> Self {
+        stream::Failure::from(error).into()
     }
 }
 

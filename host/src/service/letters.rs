@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::check::{self, Checked};
+use super::content::Content;
 use super::{Error, Result, Seek, Tenant};
 use crate::graph::{self, Ledger, Summary};
 use crate::letter::Stage;
-use crate::message::Message;
 use crate::source::Target;
 use crate::stream::{Job, retry};
 
@@ -47,24 +46,9 @@ pub struct Letter {
     cause: String,
     /// When it was set aside.
     at: String,
-    /// Only where one letter is asked for.
+    /// A list leaves it out.
     #[serde(skip_serializing_if = "Option::is_none")]
     message: Option<Content>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct Content {
-    timestamp: Option<i64>,
-    key: Option<Bytes>,
-    payload: Option<Bytes>,
-    headers: Vec<(String, Option<Bytes>)>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct Bytes {
-    /// With U+FFFD for what is not UTF-8.
-    text: String,
-    base64: String,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -91,27 +75,25 @@ impl Letter {
     }
 }
 
-impl Content {
-    fn new(Message { timestamp, key, payload, headers, .. }: Message) -> Self {
-        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        let shown = |bytes: Option<Vec<u8>>| {
-            bytes.map(|bytes| Bytes { text: text(&bytes), base64: BASE64_STANDARD.encode(bytes) })
-        };
-        let headers = headers.into_iter().map(|header| (text(&header.name), shown(header.value)));
-        Self { timestamp, key: shown(key), payload: shown(payload), headers: headers.collect() }
-    }
-}
-
 pub async fn list(ledger: &mut Ledger, limit: usize) -> Result<Listed> {
     let letters = ledger.letters(limit, |_| true).await?.into_iter().map(Letter::new).collect();
     Ok(Listed { count: ledger.letter_count().await?, letters })
 }
 
 pub async fn show(ledger: &mut Ledger, id: String) -> Result<Vec<Letter>> {
+    let found = find(ledger, vec![id]).await?;
+    Ok(open(ledger, found).await?)
+}
+
+/// With their messages.
+pub(super) async fn open(
+    ledger: &mut Ledger,
+    summaries: Vec<Summary>,
+) -> graph::Result<Vec<Letter>> {
     let mut shown = Vec::new();
-    for summary in find(ledger, vec![id]).await? {
-        let message = ledger.open_letters(std::slice::from_ref(&summary)).await?.pop();
-        shown.push(Letter { message: message.map(Content::new), ..Letter::new(summary) });
+    for summary in summaries {
+        let message = ledger.open_letters(std::slice::from_ref(&summary)).await?;
+        shown.push(Letter { message: message.first().map(Content::from), ..Letter::new(summary) });
     }
     Ok(shown)
 }

@@ -6,8 +6,10 @@ use std::sync::Mutex;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Result, Tenant};
 use crate::{limits, printable};
+
+/// What a transform logs while it is tried goes by this name, which no stream can have.
+pub(super) const TRIAL: &str = "(test)";
 
 /// By tenant and stream.
 static LOGS: Mutex<BTreeMap<(String, String), VecDeque<LogLine>>> = Mutex::new(BTreeMap::new());
@@ -39,17 +41,14 @@ pub(super) fn forget(tenant: &str, stream: Option<&str>) {
         .retain(|key, _| key.0 != tenant || stream.is_some_and(|stream| key.1 != stream));
 }
 
-impl Tenant {
-    pub(super) fn stream_logs(&self, name: &str, after: u64) -> Result<Vec<LogLine>> {
-        self.slot(name)?;
-        Ok(LOGS
-            .lock()
-            .unwrap()
-            .get(&(self.name.clone(), name.into()))
-            .into_iter()
-            .flatten()
-            .filter(|line| line.number > after)
-            .cloned()
-            .collect())
-    }
+/// What is logged within it goes to this stream's log too.
+pub(super) fn span(tenant: &str, stream: &str) -> tracing::Span {
+    tracing::error_span!("stream", tenant = %tenant, stream = %stream)
+}
+
+/// Those whose number is above `after`.
+pub(super) fn lines(tenant: &str, stream: &str, after: u64) -> Vec<LogLine> {
+    let logs = LOGS.lock().unwrap();
+    let all = logs.get(&(tenant.into(), stream.into())).into_iter().flatten();
+    all.filter(|line| line.number > after).cloned().collect()
 }

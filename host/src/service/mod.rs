@@ -5,7 +5,9 @@
 
 mod access;
 mod check;
+mod connect;
 mod connections;
+mod content;
 mod control;
 mod definitions;
 mod error;
@@ -14,25 +16,31 @@ pub mod logs;
 mod modules;
 mod opening;
 mod operations;
+mod samples;
 mod session;
 mod slot;
 mod spec;
 mod status;
+mod target;
 mod tenant;
 mod tenants;
 mod terms;
 mod tokens;
+mod trial;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-pub use access::Caller;
 use anyhow::ensure;
+
+pub use access::{Caller, Identity};
 pub use check::{Check, Checked};
+pub use connect::Connected;
 pub use connections::{CA, Connection};
 pub use control::{Limit, Seek};
 pub use error::{Error, Result};
+pub use samples::Sample;
 pub use session::Session;
 pub use spec::{Broker, Saving, StreamSpec, Strings};
 pub use status::{PartitionStatus, StreamStatus, Watched};
@@ -40,6 +48,7 @@ pub use tenant::Usage;
 pub use tenants::{Removed, TenantStatus, USUAL_DATABASES};
 pub use terms::{Quotas, Terms, TermsChange, bytes};
 pub use tokens::{IssuedToken, NewToken, Role, Token};
+pub use trial::{Trial, Tried};
 
 use self::tenant::Tenant;
 use self::tokens::Grants;

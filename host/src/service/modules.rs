@@ -12,6 +12,7 @@ use crate::decode::Decoder;
 use crate::message::Message;
 use crate::sandbox::{Compiler, Limits, Module};
 use crate::stream::Job;
+use crate::toolchain::Script;
 use crate::transform::{Fault, Instance, Output, Settings, Transform};
 use crate::{builtin, limits, stream, toolchain};
 
@@ -77,10 +78,18 @@ impl Tenant {
     }
 
     pub(super) fn module(&self, name: &str) -> Result<ModuleVersion> {
-        self.modules()?
-            .into_iter()
-            .find(|module| module.name == name)
-            .ok_or_else(|| no_module(name))
+        Ok(self.module_versions(name)?.swap_remove(0))
+    }
+
+    /// At least one, and the latest first.
+    pub(super) fn module_versions(&self, name: &str) -> Result<Vec<ModuleVersion>> {
+        let mut versions = self.catalog.module_versions()?;
+        versions.retain(|module| module.name == name);
+        if versions.is_empty() { Err(no_module(name)) } else { Ok(versions) }
+    }
+
+    pub(super) fn module_script(&self, name: &str) -> Result<Option<Script>> {
+        Ok(toolchain::script_of(&self.catalog.wasm(name, 0)?.ok_or_else(|| no_module(name))?))
     }
 
     /// The same bytes again make no new version.
@@ -99,7 +108,7 @@ impl Tenant {
             ));
         }
         let wasm = match script {
-            Some(file) => self.build(name, move || toolchain::lone_script(&file, content)).await?,
+            Some(file) => self.build_script(name, file, content).await?,
             None => content,
         };
         self.check_module_room(name, &wasm)?;
@@ -139,31 +148,46 @@ impl Tenant {
     }
 
     pub(super) async fn job(self: &Arc<Self>, spec: &StreamSpec) -> Result<Job> {
-        let connection = spec.graph.as_deref().map(|name| self.connection(name)).transpose()?;
-        let rules =
-            connection.map(|connection| connection.rules).unwrap_or_default().narrowed(&spec.rules);
-        Ok(Job {
-            decoder: self.decoder(spec)?.into(),
-            transform: self.transform(spec, &rules).await?,
-            rules,
-            allowance: self.allowance.clone(),
-        })
+        self.job_of(spec, self.transform(spec).await?)
     }
 
-    async fn transform(
+    /// With a script that is not saved, in place of the stream's transform.
+    pub(super) async fn script_job(
         self: &Arc<Self>,
         spec: &StreamSpec,
-        rules: &Rules,
-    ) -> Result<Arc<dyn Transform>> {
+        Script { name, text }: Script,
+        function: Option<String>,
+    ) -> Result<Job> {
+        let (module, _) =
+            self.compile(&name, self.build_script(&name, name.clone(), text.into()).await?).await?;
+        let function = function.as_ref().unwrap_or(&module.functions[0]);
+        check_function(&name, &module, function)?;
+        self.job_of(spec, module.function(function, spec.settings.clone().unwrap_or_default()))
+    }
+
+    fn job_of(&self, spec: &StreamSpec, transform: Arc<dyn Transform>) -> Result<Job> {
+        let (decoder, rules) = (self.decoder(spec)?.into(), self.rules(spec)?);
+        Ok(Job { decoder, transform, rules, allowance: self.allowance.clone() })
+    }
+
+    fn rules(&self, spec: &StreamSpec) -> Result<Rules> {
+        let connection = spec.graph.as_deref().map(|name| self.connection(name)).transpose()?;
+        Ok(connection.map(|connection| connection.rules).unwrap_or_default().narrowed(&spec.rules))
+    }
+
+    async fn transform(self: &Arc<Self>, spec: &StreamSpec) -> Result<Arc<dyn Transform>> {
         let (written, settings) = (
             spec.transform.as_deref().unwrap_or_default(),
             spec.settings.clone().unwrap_or_default(),
         );
         let (name, function) = match written.split_once('.') {
             Some(("builtin", name)) => {
-                return builtin::load(name, &settings, rules).map_err(Error::invalid);
+                return builtin::load(name, &settings, &self.rules(spec)?).map_err(Error::invalid);
             }
             Some(parts) => parts,
+            None if written.is_empty() => {
+                return Err(Error::invalid("the stream has no transform yet; give it one"));
+            }
             None => {
                 return Err(Error::invalid(format_args!(
                     "write the transform {written} as module.function; `sluicebox module list` shows them"
@@ -176,13 +200,7 @@ impl Tenant {
             install(&mut loaded, name, self.compile(name, wasm).await?.0);
         }
         let latest = loaded[name].clone();
-        let functions = latest.lock().unwrap().functions.clone();
-        if !functions.iter().any(|known| known == function) {
-            return Err(Error::NotFound(format!(
-                "the module {name} has no function {function}. It has: {}",
-                functions.join(", ")
-            )));
-        }
+        check_function(name, &latest.lock().unwrap(), function)?;
         Ok(Arc::new(Following { latest, function: function.into(), settings }))
     }
 
@@ -200,6 +218,10 @@ impl Tenant {
         };
         self.build(name, move || Ok((tenant.host.sandbox.load(&wasm, &compiler, limits)?, wasm)))
             .await
+    }
+
+    async fn build_script(&self, name: &str, file: String, text: Vec<u8>) -> Result<Vec<u8>> {
+        self.build(name, move || toolchain::lone_script(&file, text)).await
     }
 
     /// Most of the work is a child's, so all the time that it takes counts as CPU.
@@ -254,6 +276,16 @@ fn install(loaded: &mut HashMap<String, Latest>, name: &str, module: Module) {
     let module = Arc::new(module);
     *loaded.entry(name.into()).or_insert_with(|| Arc::new(module.clone().into())).lock().unwrap() =
         module.clone();
+}
+
+fn check_function(name: &str, module: &Module, function: &str) -> Result<()> {
+    if module.functions.iter().any(|known| known == function) {
+        return Ok(());
+    }
+    Err(Error::NotFound(format!(
+        "the module {name} has no function {function}. It has: {}",
+        module.functions.join(", ")
+    )))
 }
 
 fn no_module(name: &str) -> Error {

@@ -24,8 +24,26 @@ pub struct Resolved {
     /// Holds secrets.
     settings: Strings,
     reach: Reach,
-    in_default_group: bool,
+    forerunner: Option<&'static str>,
     at_least_once: bool,
+}
+
+impl Resolved {
+    pub(super) fn source(self, stream_id: String) -> Result<(Address, source::Options)> {
+        let Self { group, address, settings, reach, forerunner, at_least_once, .. } = self;
+        let (settings, until_end) =
+            (kafka::Settings::new(&settings).map_err(Error::invalid)?, false);
+        let options = source::Options {
+            group,
+            forerunner,
+            stream_id,
+            settings,
+            until_end,
+            at_least_once,
+            reach,
+        };
+        Ok((address, options))
+    }
 }
 
 impl StreamSpec {
@@ -49,9 +67,15 @@ impl StreamSpec {
 impl Tenant {
     pub(super) fn resolve(&self, name: &str, spec: &StreamSpec) -> Result<Resolved> {
         let required = |clause| Error::invalid(format_args!("Config {clause} is required."));
-        let topics = spec.topics.clone().ok_or_else(|| required("TOPICS"))?;
+        spec.topics.iter().flatten().next().ok_or_else(|| required("TOPICS"))?;
         spec.transform.as_ref().ok_or_else(|| required("TRANSFORM"))?;
-        let broker = spec.broker.unwrap_or_default();
+        self.fill_in(name, spec)
+    }
+
+    /// The same for a definition that may still lack its topics or its transform.
+    pub(super) fn fill_in(&self, name: &str, spec: &StreamSpec) -> Result<Resolved> {
+        let (broker, topics) =
+            (spec.broker.unwrap_or_default(), spec.topics.clone().unwrap_or_default());
         let (mut servers, mut settings) = (spec.servers.clone(), Strings::new());
         let mut reach = Reach { egress: self.egress.clone(), ..Reach::default() };
         if let Some(name) = &spec.connection {
@@ -115,7 +139,7 @@ impl Tenant {
             topics,
             settings,
             reach,
-            in_default_group: spec.group.is_none(),
+            forerunner: (spec.group.is_none() && self.terms.any_group).then_some(MEMGRAPH_GROUP),
         })
     }
 
@@ -160,34 +184,17 @@ impl Tenant {
         resolved: Resolved,
         stream_id: String,
     ) -> Result<Arc<dyn Source>> {
-        let Resolved {
-            broker,
-            group,
-            address,
-            settings,
-            reach,
-            in_default_group,
-            at_least_once,
-            ..
-        } = resolved;
-        let settings = kafka::Settings::new(&settings).map_err(Error::invalid)?;
-        let options = source::Options {
-            group,
-            forerunner: (in_default_group && self.terms.any_group).then_some(MEMGRAPH_GROUP),
-            stream_id,
-            settings,
-            until_end: false,
-            at_least_once,
-            reach,
-        };
-        let tenant = self.clone();
+        let (broker, tenant) = (resolved.broker, self.clone());
+        let (address, options) = resolved.source(stream_id)?;
         stream::blocking(move || address.open(options, &tenant.data)).await.map_err(|error| {
             match error {
                 source::Error::NoTopic { ref topic, .. } => Error::Unavailable(format!(
                     "{} cannot find topic {topic}: {error}",
                     broker.consumer(name)
                 )),
-                source::Error::Unavailable(cause) => unreachable(broker, name, cause),
+                source::Error::Unavailable(cause) | source::Error::Login(cause) => {
+                    unreachable(broker, name, cause)
+                }
                 source::Error::Fatal(cause) => Error::Invalid(cause),
             }
         })
@@ -206,7 +213,7 @@ impl Tenant {
     }
 
     pub(super) async fn open_ledger(&self, name: &str, spec: &StreamSpec) -> Result<Ledger> {
-        let resolved = self.resolve(name, spec)?;
+        let resolved = self.fill_in(name, spec)?;
         let books = Graph::open_if(resolved.at_least_once.then(|| self.books.clone())).await?;
         let graph = Graph::open(self.graph_address(spec.graph.as_deref())?).await?;
         Ok(Ledger::new(graph, books, &self.name, &resolved.group, resolved.address.to_string()))

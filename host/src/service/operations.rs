@@ -1,22 +1,40 @@
 //! Every operation, with the right that it takes. Cypher is in [`super::session`].
 
+use tracing::Instrument;
+
 use super::access::Right::{Administer, Host, Operate, View};
 use super::letters::{self, Choice, Letter, Listed, Retried, Retry};
-use super::logs::LogLine;
+use super::logs::{self, LogLine};
 use super::{
-    Caller, Check, Checked, Connection, IssuedToken, Limit, NewToken, PartitionStatus, Removed,
-    Result, Saving, Seek, StreamSpec, StreamStatus, TenantStatus, TermsChange, Token, Usage,
-    Watched,
+    Caller, Check, Checked, Connected, Connection, Identity, IssuedToken, Limit, NewToken,
+    PartitionStatus, Removed, Result, Sample, Saving, Seek, StreamSpec, StreamStatus, TenantStatus,
+    TermsChange, Token, Trial, Tried, Usage, Watched,
 };
 use crate::catalog::{AuditEntry, ModuleVersion};
+use crate::graph::Size;
+use crate::toolchain::Script;
 
 impl Caller {
+    pub async fn identity(&self) -> Result<Identity> {
+        self.read(View, "say who it is", async { Ok(self.describe()) }).await
+    }
+
     pub async fn modules(&self) -> Result<Vec<ModuleVersion>> {
         self.read(View, "list modules", async { self.tenant.modules() }).await
     }
 
-    pub async fn module(&self, name: &str) -> Result<ModuleVersion> {
-        self.read(View, "list modules", async { self.tenant.module(name) }).await
+    /// At least one, and the latest first.
+    pub async fn module_versions(&self, name: &str) -> Result<Vec<ModuleVersion>> {
+        self.read(View, "list modules", async { self.tenant.module_versions(name) }).await
+    }
+
+    pub async fn module_script(&self, name: &str) -> Result<Option<Script>> {
+        self.read(Operate, "read scripts", async { self.tenant.module_script(name) }).await
+    }
+
+    pub async fn try_transform(&self, trial: Trial) -> Result<Tried> {
+        let stream = trial.stream.clone().unwrap_or_default();
+        self.change(Operate, "test transform", &stream, self.tenant.try_transform(trial)).await
     }
 
     /// With the name of a `script`, which says its language, `content` is its text. That is not
@@ -93,7 +111,37 @@ impl Caller {
     }
 
     pub async fn stream_logs(&self, name: &str, after: u64) -> Result<Vec<LogLine>> {
-        self.read(View, "read logs", async { self.tenant.stream_logs(name, after) }).await
+        let lines =
+            async { self.tenant.slot(name).map(|_| logs::lines(&self.tenant.name, name, after)) };
+        self.read(View, "read logs", lines).await
+    }
+
+    pub async fn stream_definition(&self, name: &str) -> Result<StreamSpec> {
+        self.read(View, "show stream", async { Ok(self.tenant.slot(name)?.spec().masked()) }).await
+    }
+
+    pub async fn graph_size(&self, stream: &str) -> Result<Size> {
+        self.read(View, "read the graph", self.tenant.graph_size(stream)).await
+    }
+
+    pub async fn offered_topics(&self, stream: &str) -> Result<Vec<String>> {
+        self.read(Operate, "list topics", self.tenant.offered_topics(stream)).await
+    }
+
+    pub async fn samples(&self, stream: &str, topics: Option<Vec<String>>) -> Result<Vec<Sample>> {
+        self.read(Operate, "read messages", self.tenant.samples(stream, topics)).await
+    }
+
+    pub async fn connect_stream(&self, name: &str) -> Result<Connected> {
+        let connect = async {
+            let span = self.tenant.slot(name)?.span();
+            self.tenant.connect_stream(name, &self.grant).instrument(span).await
+        };
+        self.change(Operate, "connect stream", name, connect).await
+    }
+
+    pub async fn create_indexes(&self, stream: &str) -> Result<Vec<String>> {
+        self.change(Operate, "create indexes", stream, self.tenant.create_indexes(stream)).await
     }
 
     pub async fn save_stream(&self, name: &str, spec: StreamSpec, saving: Saving) -> Result<()> {

@@ -124,8 +124,7 @@ impl Slot {
         self.state().is_pausing = false;
     }
 
-    /// What is logged within it goes to this stream's log too.
     pub fn span(&self) -> tracing::Span {
-        tracing::error_span!("stream", tenant = %self.tenant, stream = %self.name)
+        super::logs::span(&self.tenant, &self.name)
     }
 }

@@ -86,7 +86,7 @@ pub struct StreamSpec {
     pub rules: Rules,
     /// Kafka client settings.
     pub configs: Option<Strings>,
-    /// Kafka client settings that are never shown again.
+    /// Kafka client settings that are never shown again. In a change, the mask keeps one as it is.
     pub credentials: Option<Strings>,
     /// Saves it without checking its broker. Starting it makes it an ordinary stream.
     pub draft: Option<bool>,
@@ -161,6 +161,19 @@ impl StreamSpec {
         [&self.configs, &self.credentials].into_iter().flatten().flatten()
     }
 
+    /// Puts each `old` secret in place of its mask. Whether there was one.
+    pub(super) fn unmask(&mut self, old: &Self) -> bool {
+        let mut found = false;
+        for (key, value) in self.credentials.iter_mut().flatten() {
+            if let Some(secret) = old.credentials.as_ref().and_then(|old| old.get(key))
+                && value == MASK
+            {
+                (*value, found) = (secret.clone(), true);
+            }
+        }
+        found
+    }
+
     pub(super) fn masked(mut self) -> Self {
         self.credentials.iter_mut().for_each(mask);
         self
@@ -210,10 +223,14 @@ pub(super) fn tidy_settings(configs: &mut Strings, credentials: &mut Strings) ->
 }
 
 pub(super) fn check_name(name: &str) -> Result<()> {
-    if (1..=200).contains(&name.len()) && !name.contains(char::is_control) {
+    // Clients take the dots out of an address.
+    let is_reserved = [".", "..", super::logs::TRIAL].contains(&name);
+    if (1..=200).contains(&name.len()) && !name.contains(char::is_control) && !is_reserved {
         return Ok(());
     }
-    Err(Error::invalid("a name must have 1 to 200 bytes, and no control character"))
+    Err(Error::invalid(
+        "a name must have 1 to 200 bytes and no control character, and cannot be `.`, `..` or `(test)`",
+    ))
 }
 
 /// For names that also go into paths, groups and the audit log.

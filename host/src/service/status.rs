@@ -5,7 +5,8 @@ use std::sync::Arc;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::slot::{Activity, Slot};
+use super::letters::{self, Letter};
+use super::slot::{Activity, Slot, State};
 use super::{Result, StreamSpec, Tenant};
 use crate::message::{Partition, Position, SourceKind};
 use crate::source::{Start, Target};
@@ -14,17 +15,23 @@ use crate::stream::{Counts, Ends, Progress, StatementPlan};
 #[derive(Serialize, ToSchema)]
 pub struct StreamStatus {
     pub name: String,
-    /// `draft`, `stopped`, `failed`, `running`, `waiting` (for a broker or a graph) , `checking` or `suspended`.
+    /// `draft`, `stopped`, `failed`, `running`, `waiting` (for a broker or a graph), `checking` or `suspended`.
     pub state: &'static str,
     pub running: bool,
     /// The token with whose rights it writes.
     pub owner: String,
     /// What it is waiting for, or why it failed.
     pub error: Option<String>,
+    /// The messages that it failed at. Only where one stream is shown in full.
+    pub failed_at: Vec<Letter>,
+    /// Says so if messages arrive and nothing is written.
+    pub notice: Option<String>,
     /// With defaults filled in, and secrets masked.
     pub definition: StreamSpec,
     /// Since its latest start.
     pub counts: Counts,
+    /// What its transactions have taken since then, from their first write to their commit.
+    pub commit_seconds: f64,
     /// Messages a second, over the last five.
     pub rate: u64,
     pub lag: Option<u64>,
@@ -57,8 +64,12 @@ pub struct Watched {
 
 impl Watched {
     pub fn is_live(&self) -> bool {
-        matches!(self.state, "running" | "waiting")
+        is_live(self.state)
     }
+}
+
+fn is_live(state: &str) -> bool {
+    matches!(state, "running" | "waiting")
 }
 
 impl PartitionStatus {
@@ -93,8 +104,13 @@ impl Tenant {
 
     pub(super) fn watch_streams(&self) -> Vec<Watched> {
         let watch = |slot: &Arc<Slot>| {
-            let (StreamStatus { name, state, .. }, tenant) = (self.status(slot), self.name.clone());
-            Watched { tenant, name, state, progress: slot.state().progress.clone() }
+            let (tenant, name, state) = (self.name.clone(), slot.name.clone(), slot.state());
+            Watched {
+                tenant,
+                name,
+                state: self.state_of(&state).0,
+                progress: state.progress.clone(),
+            }
         };
         self.slots().iter().map(watch).collect()
     }
@@ -124,49 +140,62 @@ impl Tenant {
             return Ok(status);
         }
         Ok(match self.stored_positions(name).await {
-            Ok(partitions) => status.with(partitions),
+            Ok((partitions, _)) if status.state == "stopped" => status.with(partitions),
+            Ok((partitions, failed_at)) => StreamStatus { failed_at, ..status.with(partitions) },
             Err(error) => {
                 StreamStatus { error: status.error.clone().or(Some(error.to_string())), ..status }
             }
         })
     }
 
-    async fn stored_positions(self: &Arc<Self>, name: &str) -> Result<Vec<PartitionStatus>> {
+    /// Also gives the messages at which it has halted.
+    async fn stored_positions(
+        self: &Arc<Self>,
+        name: &str,
+    ) -> Result<(Vec<PartitionStatus>, Vec<Letter>)> {
         let look = async |ends: &mut Ends| {
+            let halts = ends.ledger.halts().await?;
             Ok((
+                letters::open(&mut ends.ledger, halts).await?,
                 ends.positions().await?,
                 ends.ask(|source| source.locate(&Target::Edge(Start::End))).await?,
             ))
         };
-        let (stored, last) = self.with_ends(name, &self.slot(name)?.spec(), look).await?;
+        let (halts, stored, last) = self.with_ends(name, &self.slot(name)?.spec(), look).await?;
         let lag = |partition: &Arc<Partition>, position: &Position| match last.get(partition)? {
             end if partition.kind == SourceKind::Pulsar => {
                 partition.has_reached(*position, *end).then_some(0)
             }
             end => u64::try_from(end.next - position.next).ok(),
         };
-        Ok(stored
-            .iter()
-            .map(|(partition, position)| {
-                PartitionStatus::new(partition, *position, lag(partition, position))
-            })
-            .collect())
+        let partitions = stored.iter().map(|(partition, position)| {
+            PartitionStatus::new(partition, *position, lag(partition, position))
+        });
+        Ok((partitions.collect(), halts))
+    }
+
+    /// With what it is waiting for, or why it failed.
+    fn state_of(
+        &self,
+        State { record, activity, progress, .. }: &State,
+    ) -> (&'static str, Option<String>) {
+        let error = record.error.clone();
+        match (activity, progress.trouble()) {
+            (Activity::Running(_), None) => ("running", None),
+            (Activity::Running(_), trouble) => ("waiting", trouble),
+            (Activity::Checking, _) => ("checking", error),
+            _ if record.running && self.terms.suspended => ("suspended", None),
+            _ if record.spec.draft.is_some() => ("draft", None),
+            _ => (if error.is_some() { "failed" } else { "stopped" }, error),
+        }
     }
 
     fn status(&self, slot: &Slot) -> StreamStatus {
-        let (record, activity, progress) = {
+        let ((state, error), record, progress) = {
             let state = slot.state();
-            (state.record.clone(), state.activity.clone(), state.progress.clone())
+            (self.state_of(&state), state.record.clone(), state.progress.clone())
         };
-        let (state, error) = match (&activity, progress.trouble()) {
-            (Activity::Running(_), None) => ("running", None),
-            (Activity::Running(_), trouble) => ("waiting", trouble),
-            (Activity::Checking, _) => ("checking", record.error),
-            _ if record.running && self.terms.suspended => ("suspended", None),
-            _ if record.spec.draft.is_some() => ("draft", None),
-            _ => (if record.error.is_some() { "failed" } else { "stopped" }, record.error),
-        };
-        let resolved = self.resolve(&slot.name, &record.spec).ok();
+        let resolved = self.fill_in(&slot.name, &record.spec).ok();
         let defaults = StreamSpec {
             group: resolved.as_ref().map(|resolved| resolved.group.clone()),
             servers: resolved.map(|resolved| resolved.servers),
@@ -174,13 +203,16 @@ impl Tenant {
             batch_interval: StreamSpec::BATCH_INTERVAL_MS.try_into().ok(),
             ..StreamSpec::default()
         };
-        let is_live = matches!(activity, Activity::Running(_));
+        let (is_live, effort) = (is_live(state), progress.effort());
         let partitions = progress.partitions().into_iter().filter(|_| is_live);
         let status = StreamStatus {
             name: slot.name.clone(),
             state,
             running: is_live || state == "checking",
             error,
+            failed_at: Vec::new(),
+            notice: progress.notice().filter(|_| is_live),
+            commit_seconds: (effort.writing + effort.committing).as_secs_f64(),
             owner: record.owner,
             definition: record.spec.or(defaults).masked(),
             counts: progress.counts(),
@@ -188,7 +220,7 @@ impl Tenant {
             lag: None,
             partitions: Vec::new(),
             statements: progress.with_plans(|plans| plans.list()),
-            missing_indexes: progress.missing_indexes(),
+            missing_indexes: progress.missing_indexes().into_values().collect(),
         };
         status.with(
             partitions

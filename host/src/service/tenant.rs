@@ -43,6 +43,8 @@ pub struct Tenant {
     pub streams: Mutex<BTreeMap<String, Arc<Slot>>>,
     /// Puts changes to tokens and connections in order.
     pub turn: tokio::sync::Mutex<()>,
+    /// A tenant has one at a time.
+    pub trials: tokio::sync::Mutex<()>,
     /// Streams that stop because of this start again when the tenant is next opened.
     pub closing: CancellationToken,
     pub operations: TaskTracker,
@@ -97,6 +99,7 @@ impl Tenant {
             clients: Semaphore::new(quotas.connections as usize).into(),
             modules: Default::default(),
             turn: Default::default(),
+            trials: Default::default(),
             closing: CancellationToken::new(),
             operations: TaskTracker::new(),
             terms,

@@ -13,7 +13,7 @@ use crate::reach::Reach;
 pub const PULSAR_TOKEN_VARIABLE: &str = "SLUICEBOX_PULSAR_TOKEN";
 const FORMS: &str = "kafka://host:9092/topic[,topic] or pulsar://host:6650/topic[,topic]";
 
-/// Topics are sorted, so their order names the same stream.
+/// Topics are sorted, so their order names the same stream. With none, it is only the broker.
 #[derive(Clone)]
 pub enum Address {
     Kafka { brokers: String, topics: Vec<String> },
@@ -121,7 +121,6 @@ impl Address {
 
 fn checked(topics: &[String], symbols: &[u8]) -> Result<Vec<String>> {
     let mut topics: Vec<String> = topics.iter().map(|topic| topic.trim().into()).collect();
-    ensure!(!topics.is_empty(), "give at least one topic");
     for topic in &topics {
         let legal =
             topic.bytes().all(|byte| byte.is_ascii_alphanumeric() || symbols.contains(&byte));

@@ -22,6 +22,9 @@ pub enum Error {
     /// Waiting may mend it.
     #[error("{0}")]
     Unavailable(String),
+    /// The broker answers, and refuses the login. That may be mended at its end, too.
+    #[error("{0}")]
+    Login(String),
     /// A topic does not exist. A broker that has only just started says this too.
     #[error("{broker} has no topic {topic}. Check its name, or create it")]
     NoTopic { broker: String, topic: String },
@@ -86,6 +89,11 @@ impl Offset {
 pub trait Source: Send + Sync {
     /// All partitions, whoever reads them.
     fn partitions(&self) -> Result<Vec<Arc<Partition>>>;
+
+    /// The broker's topics, sorted, whether or not this source reads them.
+    fn offered_topics(&self) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
 
     /// Where to start each partition that has no `stored` position.
     fn first_positions(&self, stored: &Positions, start: Option<Start>) -> Result<Positions>;

@@ -164,6 +164,7 @@ impl<'a> Committer<'a> {
                 entry.letters.iter().map(|letter| aside.forwarded(letter)).collect();
             blocking(move || source.forward(&topic, &messages)).await?;
         }
+        let has_changed = transaction.has_changed;
         let (committing, began) = (self.ledger.commit(transaction, closed), Instant::now());
         let counts = Counts {
             statements: statements.len() as u64,
@@ -183,7 +184,7 @@ impl<'a> Committer<'a> {
                 aside.report(&entry.letters);
             }
             allowance.spend(|spent| spent.messages += counts.messages);
-            progress.add(counts);
+            progress.add(counts, has_changed);
             Ok(committed)
         };
         self.committing = Some(tokio::spawn(task.in_current_span()));
@@ -291,6 +292,7 @@ impl<'a> Committer<'a> {
                 Ok(Next::Wait) => self.settle().await?,
                 Ok(Next::StartOver) => return Err(Setback::Guess),
                 Ok(Next::Done(unmatched)) => {
+                    transaction.has_changed |= fold.has_written();
                     self.footprint.insert(fold.into_footprint()).may_presume = self.may_presume;
                     return Ok(Some(unmatched));
                 }

@@ -73,7 +73,11 @@ impl Failure {
         matches!(
             self,
             Self::Graph(graph::Error::Unavailable(_) | graph::Error::Conflict(_))
-                | Self::Source(source::Error::Unavailable(_) | source::Error::NoTopic { .. })
+                | Self::Source(
+                    source::Error::Unavailable(_)
+                        | source::Error::Login(_)
+                        | source::Error::NoTopic { .. }
+                )
                 | Self::Transform(Fault::Unavailable(_))
         )
     }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use indexmap::IndexSet;
 
 use super::commit::Committer;
-use crate::cypher::{self, Dialect, Schema, Shape, Statement};
+use crate::cypher::{Dialect, Schema, Shape, Statement};
 use crate::{graph, limits};
 
 /// A constraint that is made meanwhile counts as made this much later.
@@ -46,9 +46,7 @@ impl Committer<'_> {
         let (Ok(schema), false) = (self.schema().await?, dialect == Dialect::Embedded) else {
             return Ok(());
         };
-        let missing =
-            cypher::distinct(statements).flat_map(|statement| schema.missing(statement.query()));
-        for shape in Vec::from_iter(missing) {
+        for shape in Vec::from_iter(schema.missing(statements)) {
             if self.indexes.noticed.len() == limits::NOTICED_INDEXES
                 || !self.indexes.noticed.insert(shape.clone())
             {

@@ -13,6 +13,9 @@ use crate::message::{Partition, Position, Positions};
 /// The rate is taken over this long.
 const RATE_TIME: Duration = Duration::from_secs(5);
 
+/// So many in a row that change nothing are more than a filter at work.
+const FRUITLESS_MESSAGES: u64 = 100;
+
 #[derive(Default)]
 pub struct Progress(Mutex<State>);
 
@@ -59,6 +62,8 @@ impl std::ops::AddAssign for Counts {
 #[derive(Default)]
 struct State {
     counts: Counts,
+    /// Since the graph last changed.
+    fruitless: Counts,
     effort: Effort,
     positions: Positions,
     ends: BTreeMap<Arc<Partition>, i64>,
@@ -66,7 +71,6 @@ struct State {
     history: VecDeque<(Instant, u64)>,
     trouble: Option<String>,
     plans: Plans,
-    /// Each with the command that makes it.
     missing_indexes: IndexMap<Shape, String>,
 }
 
@@ -109,6 +113,24 @@ impl Progress {
             .collect()
     }
 
+    /// Says so if messages arrive and nothing is written.
+    pub fn notice(&self) -> Option<String> {
+        let (all, Counts { messages, statements, dead_letters, .. }) = {
+            let state = self.state();
+            (state.counts.messages, state.fruitless)
+        };
+        let cause = match statements {
+            _ if messages < all.clamp(1, FRUITLESS_MESSAGES) => return None,
+            _ if dead_letters == messages => "each became a dead letter. See those for the cause",
+            0 => "the transform gave no statement. Test it on the latest messages",
+            _ => {
+                "a MATCH finds nothing, or the graph has it all already. Check that the nodes which the statements look for exist"
+            }
+        };
+        let latest = if messages == 1 { "message".into() } else { format!("{messages} messages") };
+        Some(format!("the latest {latest} changed nothing in the graph: {cause}"))
+    }
+
     /// What the stream is waiting for, if it is.
     pub fn trouble(&self) -> Option<String> {
         self.state().trouble.clone()
@@ -134,9 +156,13 @@ impl Progress {
         self.state().positions.extend(positions.clone());
     }
 
-    pub(super) fn add(&self, counts: Counts) {
+    pub(super) fn add(&self, counts: Counts, has_changed: bool) {
         let mut state = self.state();
         state.counts += counts;
+        state.fruitless += counts;
+        if has_changed {
+            state.fruitless = Counts::default();
+        }
         state.note_time();
     }
 
@@ -144,16 +170,16 @@ impl Progress {
         action(&mut self.state().plans)
     }
 
-    /// The commands that would make them.
-    pub fn missing_indexes(&self) -> Vec<String> {
-        self.state().missing_indexes.values().cloned().collect()
+    /// Each with the command that makes it.
+    pub fn missing_indexes(&self) -> IndexMap<Shape, String> {
+        self.state().missing_indexes.clone()
     }
 
     pub(super) fn misses_index(&self, shape: Shape, command: String) {
         self.state().missing_indexes.insert(shape, command);
     }
 
-    pub(super) fn keep_missing_indexes(&self, is_missing: impl Fn(&Shape) -> bool) {
+    pub fn keep_missing_indexes(&self, is_missing: impl Fn(&Shape) -> bool) {
         self.state().missing_indexes.retain(|shape, _| is_missing(shape));
     }
 

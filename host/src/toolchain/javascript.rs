@@ -8,7 +8,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value as Json;
 
 use super::tool::Tool;
-use super::{Language, Script, assets, cache};
+use super::{Language, Unbuilt, assets, cache};
 use crate::sandbox::Attachments;
 
 const NODE: &str = "Node.js 20 or later, with npm";
@@ -16,10 +16,11 @@ const INTERPRETER: &str = "interpreter.wasm";
 const BUNDLER: &str = "esbuild";
 const MAP_COMMENT: &str = "//# sourceMappingURL=data:application/json;base64,";
 
-pub fn build(Script { name, text, folder }: Script, language: Language) -> Result<Vec<u8>> {
+pub fn build(Unbuilt { name, text, folder }: Unbuilt, language: Language) -> Result<Vec<u8>> {
     let (tools, work) = (tools()?, tempfile::tempdir()?);
     let file = |name: &str| work.path().join(name);
-    fs::write(file("script"), text)?;
+    fs::write(file("script"), &text)?;
+    let mut is_alone = true;
     // From standard input and unbundled, esbuild reads no file.
     let esbuild = || -> Result<Tool> {
         let mut tool = Tool::new(tools.join(BUNDLER), folder.unwrap_or(work.path()), NODE);
@@ -36,12 +37,17 @@ pub fn build(Script { name, text, folder }: Script, language: Language) -> Resul
         esbuild()?.args(outputs).run().map_err(explain)?;
         let account: Json = serde_json::from_slice(&fs::read(file("metafile"))?)?;
         let inputs = account["inputs"].as_object().into_iter().flat_map(|inputs| inputs.keys());
-        inputs.filter(|input| *input != name).try_for_each(|input| check_reach(input))?;
+        for input in inputs.filter(|input| *input != name) {
+            check_reach(input)?;
+            is_alone = false;
+        }
     }
     let bundle = esbuild()?.args(["--sourcemap=inline", "--sources-content=false"]).compile()?;
     let (code, map) = bundle.rsplit_once(MAP_COMMENT).context("esbuild made no source map")?;
     let files = [(name.into(), code.into()), (format!("{name}.map"), BASE64_STANDARD.decode(map)?)];
-    Attachments(files.into()).attach_to(fs::read(tools.join(INTERPRETER))?)
+    let source = is_alone.then(|| (name.into(), text));
+    Attachments(files.into_iter().chain(source).collect())
+        .attach_to(fs::read(tools.join(INTERPRETER))?)
 }
 
 /// esbuild's own advice is to pass it an option, which our users cannot do.

@@ -17,6 +17,7 @@ use anyhow::{Context, Result, anyhow, bail};
 pub use self::assets::write_starter;
 pub use self::component::adapt;
 use crate::limits;
+use crate::sandbox::Attachments;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Language {
@@ -51,8 +52,17 @@ impl Language {
     }
 }
 
-/// A script's text, and the folder that it may import from.
-struct Script<'a> {
+/// One that imports no other file.
+#[derive(serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Script {
+    /// NAME.py, NAME.js or NAME.ts.
+    pub name: String,
+    pub text: String,
+}
+
+/// A script to build, and the folder that it may import from.
+struct Unbuilt<'a> {
     name: &'a str,
     text: Vec<u8>,
     folder: Option<&'a Path>,
@@ -72,7 +82,19 @@ pub fn load(path: &Path) -> Result<Vec<u8>> {
 /// Builds a script that comes with no other file. `name` says its language. Nothing on this
 /// machine is read for it, so it may be a stranger's.
 pub fn lone_script(name: &str, text: Vec<u8>) -> Result<Vec<u8>> {
-    script(Script { name, text, folder: None })
+    script(Unbuilt { name, text, folder: None })
+}
+
+/// The script that this component was built from, if it was built from that alone.
+pub fn script_of(wasm: &[u8]) -> Option<Script> {
+    let (_, Attachments(files)) = Attachments::detach(wasm).ok()?;
+    // JavaScript's comes after its bundle and its source map.
+    let (name, text) = match &files[..] {
+        [only] => only,
+        [first, _, last] if first.0 == last.0 => last,
+        _ => return None,
+    };
+    Some(Script { name: name.clone(), text: String::from_utf8(text.clone()).ok()? })
 }
 
 /// At most one byte more than a module may have.
@@ -128,10 +150,10 @@ fn project(folder: &Path) -> Result<Vec<u8>> {
 fn script_file(path: &Path) -> Result<Vec<u8>> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let (text, whole_path) = (read(path)?, std::path::absolute(path)?);
-    script(Script { name: &name, text, folder: whole_path.parent() })
+    script(Unbuilt { name: &name, text, folder: whole_path.parent() })
 }
 
-fn script(script: Script) -> Result<Vec<u8>> {
+fn script(script: Unbuilt) -> Result<Vec<u8>> {
     if script.text.contains(&0) || str::from_utf8(&script.text).is_err() {
         bail!("it is in UTF-16 or another encoding; save it as UTF-8");
     }

@@ -10,7 +10,7 @@ use regex_lite::Regex;
 use walkdir::WalkDir;
 
 use super::tool::Tool;
-use super::{Language, Script, assets, cache, read};
+use super::{Language, Unbuilt, assets, cache, read};
 use crate::limits;
 use crate::sandbox::Attachments;
 
@@ -25,7 +25,7 @@ static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
         .unwrap()
 });
 
-pub fn build(Script { name, text, folder }: Script) -> Result<Vec<u8>> {
+pub fn build(Unbuilt { name, text, folder }: Unbuilt) -> Result<Vec<u8>> {
     let mut files = Attachments::default();
     files.0.push((name.into(), text));
     if let Some(folder) = folder {

@@ -1,6 +1,7 @@
 //! Cypher's values: the one form that parameters and results have inside the host.
 
 mod display;
+mod drawing;
 mod json;
 mod map;
 mod packed;
@@ -9,6 +10,7 @@ mod temporal;
 use std::sync::Arc;
 
 pub use display::float_text;
+pub use drawing::Drawing;
 pub use map::Map;
 pub use smol_str::SmolStr as Text;
 pub use temporal::{Duration, Temporal, Zone};

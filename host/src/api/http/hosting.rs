@@ -11,7 +11,7 @@ use utoipa_axum::routes;
 use super::{Body, Name, Reply, Routes, TENANT_HEADER, Who};
 use crate::catalog::AuditEntry;
 use crate::service::{
-    Error, IssuedToken, NewToken, Removed, TenantStatus, TermsChange, Token, Usage,
+    Error, Identity, IssuedToken, NewToken, Removed, TenantStatus, TermsChange, Token, Usage,
 };
 
 pub fn routes() -> Routes {
@@ -20,6 +20,7 @@ pub fn routes() -> Routes {
         .routes(routes!(show_tenant, create_tenant, alter_tenant, remove_tenant))
         .routes(routes!(list_tokens))
         .routes(routes!(create_token, revoke_token))
+        .routes(routes!(identity))
         .routes(routes!(usage))
         .routes(routes!(metrics))
         .routes(routes!(audit))
@@ -91,6 +92,12 @@ async fn create_token(
 #[utoipa::path(delete, path = "/v1/tokens/{name}", params(("name" = String, Path)), responses((status = 200)))]
 async fn revoke_token(Extension(caller): Who, Path(name): Name) -> Reply<()> {
     caller.revoke_token(&name).await.map(Json)
+}
+
+/// The token's name, role and tenant.
+#[utoipa::path(get, path = "/v1/me", responses((status = 200, body = Identity)))]
+async fn identity(Extension(caller): Who) -> Reply<Identity> {
+    caller.identity().await.map(Json)
 }
 
 /// What the tenant has used, and its quotas.

@@ -1,9 +1,12 @@
 //! HTTP. `/openapi.json` describes it, from these very routes.
 
+#[cfg(feature = "console")]
+mod console;
 mod hosting;
 mod letters;
 mod modules;
 mod query;
+mod setup;
 mod streams;
 
 use std::sync::Arc;
@@ -53,6 +56,7 @@ fn router(service: Arc<Service>) -> Router {
     let parts = [
         modules::routes(),
         streams::routes(),
+        setup::routes(),
         letters::routes(),
         query::routes(),
         hosting::routes(),
@@ -65,12 +69,18 @@ fn router(service: Arc<Service>) -> Router {
         .components
         .get_or_insert_default()
         .add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
-    api.fallback(async || Error::NotFound("there is no such path; /openapi.json lists them".into()))
+    let router = api
+        .fallback(async || {
+            Error::NotFound("there is no such path; /openapi.json lists them".into())
+        })
         .layer(middleware::from_fn_with_state(service, admit))
         .route("/healthz", get("ok\n"))
         // The doors open only once the catalog is read, and one stream's outage is not the service's.
         .route("/readyz", get("ok\n"))
-        .route("/openapi.json", get(Json(description)))
+        .route("/openapi.json", get(Json(description)));
+    #[cfg(feature = "console")]
+    let router = router.merge(console::routes());
+    router
 }
 
 async fn admit(

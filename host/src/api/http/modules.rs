@@ -12,10 +12,12 @@ use super::{Body, Name, Reply, Routes, Who, read_body};
 use crate::catalog::ModuleVersion;
 use crate::limits;
 use crate::service::Connection;
+use crate::toolchain::Script;
 
 pub fn routes() -> Routes {
     Routes::new()
-        .routes(routes!(upload_module, remove_module))
+        .routes(routes!(module_versions, upload_module, remove_module))
+        .routes(routes!(module_script))
         .routes(routes!(list_modules))
         .routes(routes!(roll_module_back))
         .routes(routes!(list_connections))
@@ -26,6 +28,18 @@ pub fn routes() -> Routes {
 #[utoipa::path(get, path = "/v1/modules", responses((status = 200, body = Vec<ModuleVersion>)))]
 async fn list_modules(Extension(caller): Who) -> Reply<Vec<ModuleVersion>> {
     caller.modules().await.map(Json)
+}
+
+/// The versions that are kept of a module, the latest first.
+#[utoipa::path(get, path = "/v1/modules/{name}", params(("name" = String, Path)), responses((status = 200, body = Vec<ModuleVersion>)))]
+async fn module_versions(Extension(caller): Who, Path(name): Name) -> Reply<Vec<ModuleVersion>> {
+    caller.module_versions(&name).await.map(Json)
+}
+
+/// The latest version's source, if it was built from one script. Else null.
+#[utoipa::path(get, path = "/v1/modules/{name}/script", params(("name" = String, Path)), responses((status = 200, body = Option<Script>)))]
+async fn module_script(Extension(caller): Who, Path(name): Name) -> Reply<Option<Script>> {
+    caller.module_script(&name).await.map(Json)
 }
 
 #[derive(Deserialize, IntoParams)]

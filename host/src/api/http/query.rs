@@ -12,7 +12,7 @@ use crate::api::statements;
 use crate::bolt::Rows;
 use crate::limits;
 use crate::service::Session;
-use crate::value::{Map, Text, Value};
+use crate::value::{Drawing, Map, Text, Value};
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(query))
@@ -31,6 +31,11 @@ struct Question {
     /// Gives each value as text for people.
     #[serde(default)]
     text: bool,
+    /// Gives no more rows than this.
+    row_limit: Option<usize>,
+    /// Also gives the nodes and relationships in those rows.
+    #[serde(default)]
+    graph: bool,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -46,6 +51,11 @@ pub struct Answer {
     /// It deleted every node, and the checkpoints too.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub wiped: bool,
+    /// By `row_limit`.
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    rows_left_out: Option<usize>,
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    graph: Option<Drawing>,
 }
 
 impl Answer {
@@ -56,6 +66,8 @@ impl Answer {
             rows: records.iter().map(|record| record.iter().map(cell).collect()).collect(),
             changes,
             wiped,
+            rows_left_out: None,
+            graph: None,
         }
     }
 }
@@ -64,10 +76,15 @@ impl Answer {
 #[utoipa::path(post, path = "/v1/query", request_body = Question, responses((status = 200, body = Answer)))]
 async fn query(
     Extension(caller): Who,
-    Body(Question { statement, parameters, timeout, text }): Body<Question>,
+    Body(Question { statement, parameters, timeout, text, row_limit, graph }): Body<Question>,
 ) -> Reply<Answer> {
     let limit = Duration::from_millis(timeout.unwrap_or(limits::QUERY_TIME_MS).max(1).into());
     let mut session = Session::new(caller);
-    let result = statements::execute(&mut session, &statement, parameters, limit).await?;
-    Ok(Json(session.caller.work(|| Answer::new(result, text, session.has_wiped))))
+    let mut result = statements::execute(&mut session, &statement, parameters, limit).await?;
+    Ok(Json(session.caller.work(|| {
+        let rows_left_out = row_limit.map(|most| result.records.len().saturating_sub(most));
+        result.records.truncate(row_limit.unwrap_or(usize::MAX));
+        let graph = graph.then(|| Drawing::of(&result.records));
+        Answer { rows_left_out, graph, ..Answer::new(result, text, session.has_wiped) }
+    })))
 }

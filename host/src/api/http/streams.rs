@@ -32,10 +32,22 @@ async fn list_streams(Extension(caller): Who) -> Reply<Vec<StreamStatus>> {
     caller.streams().await.map(Json)
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Depth {
+    /// Gives it as the list does, without asking its broker or its graph.
+    #[serde(default)]
+    brief: bool,
+}
+
 /// Whether a stream is working, and if not, why.
-#[utoipa::path(get, path = "/v1/streams/{name}", params(("name" = String, Path)), responses((status = 200, body = StreamStatus)))]
-async fn show_stream(Extension(caller): Who, Path(name): Name) -> Reply<StreamStatus> {
-    caller.show_stream(&name).await.map(Json)
+#[utoipa::path(get, path = "/v1/streams/{name}", params(("name" = String, Path), Depth), responses((status = 200, body = StreamStatus)))]
+async fn show_stream(
+    Extension(caller): Who,
+    Path(name): Name,
+    Query(Depth { brief }): Query<Depth>,
+) -> Reply<StreamStatus> {
+    if brief { caller.stream(&name).await } else { caller.show_stream(&name).await }.map(Json)
 }
 
 async fn save(

@@ -159,7 +159,9 @@ async fn run(caller: &Caller, name: &str, arguments: &[Value]) -> Result<Option<
             table(["is_editable", "is_write", "name", "path", "signature"], PROCEDURES.map(row))
         }
         // An upload takes effect at once, so there is never anything to load.
-        ("load", [Text(module)]) => caller.module(module).await.map(|_| Rows::default())?,
+        ("load", [Text(module)]) => {
+            caller.module_versions(module).await.map(|_| Rows::default())?
+        }
         ("load_all", []) => Rows::default(),
         _ => return Ok(None),
     }))

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use rdkafka::Offset;
 use rdkafka::consumer::Consumer as _;
-use rdkafka::error::RDKafkaErrorCode as Code;
+use rdkafka::error::{KafkaResult, RDKafkaErrorCode as Code};
 
 use super::{Error, Kafka, Result, list, native, partition};
 use crate::limits::CONNECT_TIME;
@@ -16,20 +16,39 @@ use crate::source::Start;
 impl Kafka {
     /// Gives up early when every broker has refused, where a slow one gets its full time.
     pub(super) fn await_brokers(&self) -> Result<()> {
-        let began = Instant::now();
+        let (began, mut login_failed) = (Instant::now(), false);
         loop {
             let wait = Duration::from_secs(1) + began.elapsed();
-            let Err(error) = self.consumer().fetch_metadata(Some(&self.topics[0]), wait) else {
+            let Err(error) = self.ping(wait) else {
                 return Ok(());
             };
             let mut refused = false;
             while let Some(Err(event)) = self.consumer().poll(Duration::from_millis(10)) {
                 refused |= event.rdkafka_error_code() == Some(Code::AllBrokersDown);
+                login_failed |= event.rdkafka_error_code() == Some(Code::Authentication);
             }
             if refused || began.elapsed() > CONNECT_TIME {
-                return Err(self.unavailable(error));
+                return Err(match self.unavailable(error) {
+                    Error::Unavailable(cause) if login_failed => Error::Login(cause),
+                    other => other,
+                });
             }
         }
+    }
+
+    /// Asking for one topic keeps the answer small.
+    pub(super) fn ping(&self, wait: Duration) -> KafkaResult<()> {
+        self.consumer().fetch_metadata(self.topics.first().map(String::as_str), wait).map(drop)
+    }
+
+    /// Without the cluster's own.
+    pub(super) fn all_topics(&self) -> Result<Vec<String>> {
+        let metadata = self.consumer().fetch_metadata(None, CONNECT_TIME);
+        let metadata = metadata.map_err(|error| self.unavailable(error))?;
+        let names = metadata.topics().iter().map(|topic| topic.name().to_owned());
+        let mut names: Vec<_> = names.filter(|name| !name.starts_with("__")).collect();
+        names.sort();
+        Ok(names)
     }
 
     pub(super) fn partitions_of(&self, topic: &str) -> Result<Vec<Arc<Partition>>> {

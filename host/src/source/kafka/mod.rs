@@ -105,7 +105,7 @@ impl Kafka {
     /// An outage queues many errors, which outlast it, so only a new request can tell if it is on.
     /// If so, the client is replaced: one that lasts through it can be fenced by its own rejoining.
     fn check_outage(&self, error: KafkaError) -> Result<()> {
-        if self.consumer().fetch_metadata(Some(&self.topics[0]), Duration::from_secs(1)).is_ok() {
+        if self.ping(Duration::from_secs(1)).is_ok() {
             return Ok(());
         }
         let error = self.unavailable(error);
@@ -231,6 +231,10 @@ impl Source for Kafka {
             .map(|topic| self.partitions_of(topic))
             .collect::<Result<Vec<_>>>()?
             .concat())
+    }
+
+    fn offered_topics(&self) -> Result<Vec<String>> {
+        self.all_topics()
     }
 
     fn first_positions(&self, stored: &Positions, start: Option<Start>) -> Result<Positions> {

@@ -16,6 +16,12 @@ use crate::source::PULSAR_TOKEN_VARIABLE;
 /// The first with the notice of who is active.
 const PROTOCOL: i32 = 12;
 
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "it refused the login ({0}). Check the token in {PULSAR_TOKEN_VARIABLE}, or the connection's"
+)]
+pub struct Refusal(String);
+
 fn is_encrypted(broker: &Url) -> bool {
     broker.scheme() == "pulsar+ssl"
 }
@@ -52,12 +58,7 @@ pub async fn open(
     link.send(frame(Type::Connect, |command| command.connect = Some(login))).await?;
     match timeout(CONNECT_TIME, link.next()).await?.transpose()?.map(|frame| frame.command) {
         Some(BaseCommand { connected: Some(_), .. }) => Ok(link),
-        Some(BaseCommand { error: Some(error), .. }) => {
-            bail!(
-                "it refused the login ({}). Check the token in {PULSAR_TOKEN_VARIABLE}, or the connection's",
-                error.message
-            )
-        }
+        Some(BaseCommand { error: Some(error), .. }) => bail!(Refusal(error.message)),
         _ => bail!("it closed the connection. If it wants TLS, write pulsar+ssl://"),
     }
 }

@@ -10,7 +10,7 @@ mod link;
 mod reader;
 mod start;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -129,7 +129,9 @@ impl Pulsar {
                 .filter(|_| is_mute)
                 .and_then(|broker| runtime.block_on(link::open(&broker, None, &reach)).err());
             cause.map_or(error, |cause| {
-                Error::Unavailable(format!("cannot use Pulsar at {url}: {cause}"))
+                let kind =
+                    if cause.is::<link::Refusal>() { Error::Login } else { Error::Unavailable };
+                kind(format!("cannot use Pulsar at {url}: {cause}"))
             })
         })?;
         let mut pulsar = Self {
@@ -165,17 +167,20 @@ impl Pulsar {
             .trim_start_matches("persistent://")
             .rsplit_once('/')
             .map_or("", |(namespace, _)| namespace);
-        let known =
-            self.wait(self.client.get_topics_of_namespace(namespace.into(), Mode::Persistent));
-        if known.is_ok_and(|known| {
-            !known
-                .iter()
-                .any(|name| name == topic || name.starts_with(&format!("{topic}-partition-")))
-        }) {
+        if self.topics_in(namespace).is_ok_and(|known| !known.contains(topic)) {
             tracing::warn!(
                 "Pulsar has no topic {topic} yet, and may now create it. Check its name"
             );
         }
+    }
+
+    /// Full names. A topic with partitions is there once.
+    fn topics_in(&self, namespace: &str) -> Result<BTreeSet<String>> {
+        let all = self.client.get_topics_of_namespace(namespace.into(), Mode::Persistent);
+        let whole = |name: &String| {
+            name.rsplit_once("-partition-").map_or(&**name, |(topic, _)| topic).to_owned()
+        };
+        Ok(self.wait(all)?.iter().map(whole).collect())
     }
 
     fn wait<T>(
@@ -341,6 +346,13 @@ impl Source for Pulsar {
         let partitions = names.keys().cloned().collect();
         self.names.lock().unwrap().extend(names);
         Ok(partitions)
+    }
+
+    /// Those that go by a short name.
+    fn offered_topics(&self) -> Result<Vec<String>> {
+        let all = self.topics_in("public/default")?;
+        let names = all.iter().filter_map(|name| name.rsplit('/').next());
+        Ok(names.filter(|name| !name.starts_with("__")).map(String::from).collect())
     }
 
     fn first_positions(&self, stored: &Positions, start: Option<Start>) -> Result<Positions> {

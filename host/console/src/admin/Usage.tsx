@@ -1,0 +1,65 @@
+/** What the tenant has used and may use, and who has changed what. */
+
+import { useRead } from "../api";
+import { bytes, number, time } from "../format";
+import { Badge, Loaded, type Tone } from "../parts/notices";
+import { Card, Figures, Page } from "../parts/Page";
+import { type Column, Table } from "../parts/Table";
+import type { Strings, Usage } from "../types";
+
+const OUTCOMES: Record<string, Tone> = { done: "good", failed: "warning", refused: "bad" };
+
+const AUDIT_COLUMNS: Column<Strings>[] = [
+  { name: "When", look: "extra", cell: (entry) => time(entry.time) },
+  { name: "Token", cell: ({ by }) => by },
+  { name: "Action", cell: ({ action, target }) => `${action} ${target}` },
+  { name: "Outcome", cell: ({ outcome }) => <Badge tone={OUTCOMES[outcome]}>{outcome}</Badge> },
+];
+
+export function UsageScreen() {
+  const [usage, audit] = [
+    useRead<Usage>("usage", 5000),
+    useRead<Strings[]>("audit?limit=500", 5000),
+  ];
+  return (
+    <Page title="Usage" about="Of this tenant, since it was created.">
+      <Loaded from={usage}>{(usage) => <Used {...usage} />}</Loaded>
+      <Card title="Latest changes">
+        <Loaded from={audit}>
+          {(rows) => <Table label="Audit log" rows={rows.toReversed()} columns={AUDIT_COLUMNS} />}
+        </Loaded>
+      </Card>
+    </Page>
+  );
+}
+
+function Used(usage: Usage) {
+  return (
+    <>
+      <Figures
+        all={{
+          Messages: number(usage.messages),
+          Read: bytes(usage.bytes_read),
+          "CPU in transforms": `${number(usage.cpu_seconds)} s`,
+          "CPU in the graph": `${number(usage.graph_cpu_seconds)} s`,
+          Storage: bytes(usage.storage_bytes),
+          Streams: number(usage.streams),
+          Modules: number(usage.modules),
+          Requests: number(usage.requests),
+        }}
+      />
+      {usage.quotas && (
+        <Card title="Quotas" about="The operator sets them with `sluicebox tenant alter`.">
+          <dl class="totals">
+            {Object.entries(usage.quotas).map(([name, value]) => (
+              <>
+                <dt>{name}</dt>
+                <dd>{number(value)}</dd>
+              </>
+            ))}
+          </dl>
+        </Card>
+      )}
+    </>
+  );
+}

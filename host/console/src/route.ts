@@ -1,0 +1,25 @@
+/** The screen is named after the `#`, so that links and the back button work. */
+
+import { useEffect, useState } from "preact/hooks";
+
+export function link(...parts: string[]): string {
+  return `#/${parts.map(encodeURIComponent).join("/")}`;
+}
+
+export function go(...parts: string[]): void {
+  location.hash = link(...parts);
+}
+
+export function useRoute(): string[] {
+  const [hash, setHash] = useState(location.hash);
+  useEffect(() => {
+    const follow = () => setHash(location.hash);
+    addEventListener("hashchange", follow);
+    return () => removeEventListener("hashchange", follow);
+  }, []);
+  try {
+    return hash.slice(2).split("/").filter(Boolean).map(decodeURIComponent);
+  } catch {
+    return [hash];
+  }
+}

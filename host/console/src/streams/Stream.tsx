@@ -1,0 +1,99 @@
+/** One stream: what can be done to it, and its tabs. */
+
+import { Play, Square, Trash2 } from "lucide-preact";
+import { at, call, useAction, useRead } from "../api";
+import { Ask } from "../parts/Ask";
+import { Button } from "../parts/controls";
+import { Failure, Loaded } from "../parts/notices";
+import { Page } from "../parts/Page";
+import { go, link } from "../route";
+import { useMe } from "../session";
+import { StreamTransform } from "../transforms/StreamTransform";
+import type { Stream } from "../types";
+import { Connect } from "./Connect";
+import { Letters } from "./Letters";
+import { Overview } from "./Overview";
+import { Seek } from "./Seek";
+import { Source } from "./Source";
+import { State } from "./State";
+
+const TABS = {
+  overview: "Overview",
+  source: "Source",
+  transform: "Transform",
+  connect: "Checks",
+  letters: "Dead letters",
+};
+const STEPS = { source: "1. Source", transform: "2. Transform", connect: "3. Connect" };
+
+export function StreamScreen({ name, tab }: { name: string; tab?: string }) {
+  const status = useRead<Stream>(at`streams/${name}?brief=true`, 1000);
+  const [stream, { operates }] = [status.data, useMe()];
+  const turn = useAction(async (action: string) => {
+    await call("POST", at`streams/${name}/${action}`);
+    if (action === "start") go("streams", name, "overview");
+  });
+  const start = (
+    <Button primary icon={Play} busy={turn.isPending} onClick={() => turn.mutate("start")}>
+      Start
+    </Button>
+  );
+  const isDraft = stream?.state === "draft";
+  const actions = stream && operates && (
+    <>
+      {stream.running ? (
+        <Button icon={Square} busy={turn.isPending} onClick={() => turn.mutate("stop")}>
+          Stop
+        </Button>
+      ) : (
+        !isDraft && start
+      )}
+      {!isDraft && <Seek stream={stream} />}
+      <Ask
+        verb="Delete"
+        title={`Delete ${name}?`}
+        look={{ danger: true, icon: Trash2 }}
+        act={() => call("DELETE", at`streams/${name}`).then(() => go("streams"))}
+      >
+        <p>
+          It stops, and its settings go. What it wrote stays in the graph, and so does its position:
+          a new stream of this name carries on from there.
+        </p>
+      </Ask>
+    </>
+  );
+  const { topics, transform } = stream?.definition ?? {};
+  const open = tab ?? (isDraft ? "source" : "overview");
+  return (
+    <Page
+      title={name}
+      badge={stream && <State of={stream} />}
+      about={[topics?.join(", "), transform].filter(Boolean).join(" → ")}
+      actions={actions}
+    >
+      <Failure error={turn.error} />
+      <Loaded from={status}>
+        {(stream) => (
+          <>
+            <nav class="tabs" aria-label="This stream">
+              {Object.entries(isDraft ? STEPS : TABS).map(([key, words]) => (
+                <a
+                  key={key}
+                  href={link("streams", name, key)}
+                  aria-current={key === open && "page"}
+                >
+                  {words}
+                </a>
+              ))}
+            </nav>
+            {open === "overview" && <Overview stream={stream} readAt={status.dataUpdatedAt} />}
+            {open === "source" && <Source stream={stream} />}
+            {open === "transform" && <StreamTransform stream={stream} />}
+            {open === "connect" && <Connect stream={stream} start={start} />}
+            {open === "letters" && <Letters stream={stream} />}
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}

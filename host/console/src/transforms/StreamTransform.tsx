@@ -1,0 +1,85 @@
+/** A stream's transform: pick one, upload one, or write one. */
+
+import { useState } from "preact/hooks";
+import { at, useLook, useRead } from "../api";
+import { Field } from "../parts/controls";
+import { Waiting } from "../parts/notices";
+import { useMe } from "../session";
+import type { Module, Sample, Stream } from "../types";
+import { BUILT_INS, KINDS, named, starter, TEMPLATE } from "./draft";
+import { SavedModule, Versions } from "./Module";
+import { Upload } from "./Upload";
+import { Workbench } from "./Workbench";
+
+export function StreamTransform({ stream }: { stream: Stream }) {
+  const [{ transform, settings }, { operates }] = [stream.definition, useMe()];
+  const modules = useRead<Module[]>("modules").data ?? [];
+  const attached = transform ? named(transform, Object.entries(settings ?? {})) : undefined;
+  // As the options below have it.
+  const current = attached?.module === "builtin" || !attached ? transform : `${attached.module}.`;
+  const [choice, choose] = useState(current ?? TEMPLATE);
+  if (!operates)
+    return (
+      <pre>
+        {[transform, ...Object.entries(settings ?? {}).map((pair) => pair.join(" = "))].join("\n")}
+      </pre>
+    );
+
+  const draft = choice === current ? attached! : named(choice, []);
+  const unused = [1, 2, 3, 4, 5]
+    .map((number) => stream.name.replace(/[^\w-]/g, "_") + (number > 1 ? `_${number}` : ""))
+    .find((wanted) => !modules.some(({ name }) => name === wanted));
+  const options = (all: [string, string][]) =>
+    all.map(([value, words]) => <option value={value}>{words}</option>);
+  return (
+    <>
+      <div class="row bottom">
+        <Field label="Transform">
+          <select value={choice} onChange={(event) => choose(event.currentTarget.value)}>
+            <optgroup label="Write one">
+              {options([
+                [TEMPLATE, KINDS.cypher],
+                ["py", `New ${KINDS.py} script`],
+                ["js", `New ${KINDS.js} script`],
+              ])}
+            </optgroup>
+            {modules.length > 0 && (
+              <optgroup label="Modules">
+                {options(modules.map(({ name }) => [`${name}.`, name]))}
+              </optgroup>
+            )}
+            <optgroup label="Built in">{options(Object.entries(BUILT_INS))}</optgroup>
+          </select>
+        </Field>
+        <Upload onDone={({ name }) => choose(`${name}.`)} />
+      </div>
+      <div class="stack" key={choice}>
+        {choice in KINDS ? (
+          <Workbench isNew initial={starter(choice, unused ?? "")} stream={stream} />
+        ) : choice === TEMPLATE && current !== TEMPLATE ? (
+          <NewTemplate stream={stream} />
+        ) : draft.module === "builtin" ? (
+          <Workbench initial={draft} stream={stream} />
+        ) : (
+          <>
+            <SavedModule draft={draft} stream={stream} />
+            <Versions name={draft.module} />
+          </>
+        )}
+      </div>
+    </>
+  );
+}
+
+/** It starts with the fields of the latest message. */
+function NewTemplate({ stream }: { stream: Stream }) {
+  const samples = useLook<Sample[]>(at`streams/${stream.name}/samples`, null);
+  if (samples.isPending) return <Waiting>Reading the latest messages…</Waiting>;
+  const latest = samples.data?.at(-1);
+  return (
+    <Workbench
+      initial={starter("cypher", "", latest?.decoded ?? latest?.message?.payload?.text)}
+      stream={stream}
+    />
+  );
+}

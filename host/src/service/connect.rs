@@ -1,0 +1,204 @@
+//! Checks each part of a stream by itself, so that one failure does not hide the rest.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::tokens::Grant;
+use super::trial::transform_each;
+use super::{Broker, Result, Saving, StreamSpec, Tenant};
+use crate::cypher::{Dialect, Statement};
+use crate::graph::Ledger;
+use crate::message::Message;
+use crate::{source, stream};
+
+#[derive(Serialize, ToSchema)]
+pub struct Connected {
+    /// No check failed, so it is no longer a draft.
+    connected: bool,
+    checks: Vec<Finding>,
+    /// The commands that would make the indexes that the graph lacks.
+    missing_indexes: Vec<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Finding {
+    /// `broker`, `login`, `topics`, `transform`, `graph` or `indexes`.
+    check: &'static str,
+    #[serde(flatten)]
+    result: Found,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(tag = "result", content = "detail", rename_all = "lowercase")]
+enum Found {
+    Passed(String),
+    /// It does not keep the stream from starting.
+    Warning(String),
+    Failed(String),
+    Skipped(String),
+}
+
+impl Found {
+    /// Where the check failed, the default stands for what it would have given.
+    fn of<T: Default>(outcome: Result<(Self, T)>) -> (Self, T) {
+        outcome.unwrap_or_else(|error| (Self::Failed(error.to_string()), T::default()))
+    }
+
+    fn without(what: &str) -> Self {
+        Self::Skipped(format!("This needs {what} first."))
+    }
+}
+
+impl Tenant {
+    pub(super) async fn connect_stream(
+        self: &Arc<Self>,
+        name: &str,
+        by: &Grant,
+    ) -> Result<Connected> {
+        let spec = self.slot(name)?.spec();
+        let (broker, login, offered) = self.check_broker(name, &spec).await;
+        let (topics, messages) = match login {
+            Found::Passed(_) => Found::of(self.check_topics(name, &spec, offered).await),
+            _ => (Found::without("the broker and the login"), Vec::new()),
+        };
+        let (transform, statements) = Found::of(self.check_transform(&spec, messages).await);
+        let (graph, ledger) = Found::of(self.check_graph(name, &spec).await);
+        let (indexes, missing_indexes) = match ledger {
+            Some(mut ledger) => Found::of(check_indexes(&mut ledger, &statements).await),
+            None => (Found::without("the graph"), Vec::new()),
+        };
+        let checks = [
+            ("broker", broker),
+            ("login", login),
+            ("topics", topics),
+            ("transform", transform),
+            ("graph", graph),
+            ("indexes", indexes),
+        ];
+        let connected = !checks.iter().any(|(_, found)| matches!(found, Found::Failed(_)));
+        if connected {
+            let no_draft = StreamSpec { draft: Some(false), ..StreamSpec::default() };
+            self.save_stream(name, no_draft, Saving::Alter, by).await?;
+        }
+        let checks = checks.map(|(check, result)| Finding { check, result }).into();
+        Ok(Connected { connected, checks, missing_indexes })
+    }
+
+    /// Also checks the login, and gives the broker's topics if it lists them.
+    async fn check_broker(
+        self: &Arc<Self>,
+        name: &str,
+        spec: &StreamSpec,
+    ) -> (Found, Found, Option<Vec<String>>) {
+        let broker = StreamSpec { topics: None, ..spec.clone() };
+        let answers = || Found::Passed("It answers.".into());
+        let cause = match self.look(name, &broker, |source| Ok(source.offered_topics().ok())).await
+        {
+            Ok(Ok(offered)) => {
+                return (answers(), Found::Passed("The broker lets us in.".into()), offered);
+            }
+            Ok(Err(source::Error::Login(cause))) => return (answers(), Found::Failed(cause), None),
+            Ok(Err(error)) => error.to_string(),
+            Err(error) => error.to_string(),
+        };
+        (Found::Failed(cause), Found::without("the broker"), None)
+    }
+
+    async fn check_topics(
+        self: &Arc<Self>,
+        name: &str,
+        spec: &StreamSpec,
+        offered: Option<Vec<String>>,
+    ) -> Result<(Found, Vec<Message>)> {
+        // Pulsar would create it on being asked for its messages.
+        let is_unlisted = |topic: &&String| {
+            !topic.contains('/') && offered.as_ref().is_some_and(|all| !all.contains(topic))
+        };
+        if spec.broker == Some(Broker::Pulsar)
+            && let Some(topic) = spec.topics.iter().flatten().find(is_unlisted)
+        {
+            let warning =
+                format!("Pulsar has no topic {topic} yet, and may create it. Check its name");
+            return Ok((Found::Warning(warning), Vec::new()));
+        }
+        let messages = self.latest_messages(name, spec).await?;
+        self.check_group(name, &self.fill_in(name, spec)?)?;
+        let detail = if messages.is_empty() { "no message yet" } else { "messages" };
+        Ok((Found::Passed(format!("They can be read, and hold {detail}.")), messages))
+    }
+
+    async fn check_transform(
+        self: &Arc<Self>,
+        spec: &StreamSpec,
+        messages: Vec<Message>,
+    ) -> Result<(Found, Vec<Statement>)> {
+        let count = messages.len();
+        let (statements, failures) = self.statements_for(spec, messages).await?;
+        let found = match failures.first() {
+            Some(first) => Found::Warning(format!(
+                "It fails on {} of the latest {count} messages. {first}",
+                failures.len()
+            )),
+            None if count == 0 => Found::Passed("It loads. There is no message to try.".into()),
+            None if statements.is_empty() => {
+                Found::Warning("It gives no statement for the latest messages. Test it".into())
+            }
+            None => Found::Passed("It takes the latest messages.".into()),
+        };
+        Ok((found, statements))
+    }
+
+    /// Also gives the place and the cause of each failure.
+    pub(super) async fn statements_for(
+        self: &Arc<Self>,
+        spec: &StreamSpec,
+        messages: Vec<Message>,
+    ) -> Result<(Vec<Statement>, Vec<String>)> {
+        let (job, deadline) = (self.job(spec).await?, self.trial_deadline());
+        stream::blocking(move || {
+            let (mut statements, mut failures) = (Vec::new(), Vec::new());
+            for (made, message) in
+                transform_each(job, &messages, deadline)?.into_iter().zip(&messages)
+            {
+                match made {
+                    Ok((_, made)) => statements.extend(made),
+                    Err(cause) => failures.push(format!("At {}: {cause}", message.place())),
+                }
+            }
+            Ok((statements, failures))
+        })
+        .await
+    }
+
+    async fn check_graph(&self, name: &str, spec: &StreamSpec) -> Result<(Found, Option<Ledger>)> {
+        let mut ledger = self.open_ledger(name, spec).await?;
+        ledger.identify().await?;
+        Ok((Found::Passed("It answers, and can keep the stream's position.".into()), Some(ledger)))
+    }
+}
+
+async fn check_indexes(
+    ledger: &mut Ledger,
+    statements: &[Statement],
+) -> Result<(Found, Vec<String>)> {
+    let (dialect, mut commands) = (ledger.dialect(), Vec::new());
+    let found = match ledger.graph().missing_indexes(statements).await {
+        _ if dialect == Dialect::Embedded => {
+            Found::Passed("The embedded graph makes its own.".into())
+        }
+        _ if statements.is_empty() => Found::without("statements from the transform"),
+        Err(error) => Found::Warning(format!(
+            "The graph does not list them ({error}). Grant its user SHOW INDEX and SHOW CONSTRAINT"
+        )),
+        Ok(missing) if missing.is_empty() => Found::Passed("Every lookup has one.".into()),
+        Ok(missing) => {
+            commands.extend(missing.iter().map(|shape| shape.index_command(dialect)));
+            Found::Warning(
+                "Some are missing, so the stream will slow down as the graph grows.".into(),
+            )
+        }
+    };
+    Ok((found, commands))
+}

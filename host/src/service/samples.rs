@@ -1,0 +1,93 @@
+//! A look at what a stream's broker holds. It joins no group and moves no position, so it works
+//! on a draft and beside a running stream.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::content::Content;
+use super::{Error, Result, StreamSpec, Tenant};
+use crate::decode::Decoder;
+use crate::limits;
+use crate::message::Message;
+use crate::source::{self, Source, Start, Target};
+use crate::stream::{self, Batching};
+
+#[derive(Serialize, ToSchema)]
+pub struct Sample {
+    /// In words.
+    place: String,
+    message: Content,
+    /// Its value, where that has a schema.
+    decoded: Option<String>,
+}
+
+impl Sample {
+    /// It may block.
+    pub(super) fn new(message: &Message, decoder: &Decoder) -> Self {
+        let decoded = decoder.typed_value(message, None).ok().flatten();
+        Self {
+            place: message.place(),
+            message: message.into(),
+            decoded: decoded.map(|value| serde_json::json!(value).to_string()),
+        }
+    }
+}
+
+impl Tenant {
+    pub(super) async fn offered_topics(self: &Arc<Self>, name: &str) -> Result<Vec<String>> {
+        let spec = StreamSpec { topics: None, ..self.slot(name)?.spec() };
+        self.look(name, &spec, |source| source.offered_topics()).await?.map_err(Error::from)
+    }
+
+    pub(super) async fn samples(
+        self: &Arc<Self>,
+        name: &str,
+        topics: Option<Vec<String>>,
+    ) -> Result<Vec<Sample>> {
+        let spec = StreamSpec { topics, ..StreamSpec::default() }.or(self.slot(name)?.spec());
+        let (messages, decoder) = (self.latest_messages(name, &spec).await?, self.decoder(&spec)?);
+        let show = move || messages.iter().map(|message| Sample::new(message, &decoder)).collect();
+        Ok(stream::blocking(show).await)
+    }
+
+    /// The oldest comes first.
+    pub(super) async fn latest_messages(
+        self: &Arc<Self>,
+        name: &str,
+        spec: &StreamSpec,
+    ) -> Result<Vec<Message>> {
+        if spec.topics.as_ref().is_none_or(Vec::is_empty) {
+            return Err(Error::invalid("the stream has no topic yet; give it one"));
+        }
+        Ok(self.look(name, spec, latest).await??)
+    }
+
+    /// The outer error is the definition's, and the inner one the broker's.
+    pub(super) async fn look<T: Send + 'static>(
+        self: &Arc<Self>,
+        name: &str,
+        spec: &StreamSpec,
+        look: impl FnOnce(Arc<dyn Source>) -> source::Result<T> + Send + 'static,
+    ) -> Result<source::Result<T>> {
+        let (address, options) = self.fill_in(name, spec)?.source(String::new())?;
+        let (options, tenant) = (source::Options { until_end: true, ..options }, self.clone());
+        Ok(stream::blocking(move || look(address.open(options, &tenant.data)?)).await)
+    }
+}
+
+fn latest(source: Arc<dyn Source>) -> source::Result<Vec<Message>> {
+    let (beginnings, mut from) =
+        (source.locate(&Target::Edge(Start::Beginning))?, source.shared_ends());
+    for (partition, position) in &mut from {
+        let earlier = partition.step_back(*position, limits::SAMPLES as i64);
+        *position = beginnings.get(partition).map_or(earlier, |first| earlier.max(*first));
+    }
+    let batching = Batching { size: usize::MAX, interval: limits::SAMPLING_TIME };
+    let deadline = Instant::now() + limits::SAMPLING_TIME;
+    let mut messages = batching.sample(&mut *source.read(&from)?, 1, deadline)?.concat();
+    messages.sort_by_key(|message| message.timestamp);
+    Ok(messages.split_off(messages.len().saturating_sub(limits::SAMPLES)))
+}

@@ -1,0 +1,35 @@
+//! A stream's graph: how large it is, and the indexes that the stream needs in it.
+
+use std::sync::Arc;
+
+use super::{Result, Tenant};
+use crate::graph::{Graph, Size};
+use crate::limits;
+
+impl Tenant {
+    pub(super) async fn graph_size(&self, stream: &str) -> Result<Size> {
+        let address = self.graph_address(self.slot(stream)?.spec().graph.as_deref())?;
+        let limit = self.terms.quotas.query_time(limits::TRANSACTION_TIME);
+        Ok(Graph::open(address).await?.size(limit).await?)
+    }
+
+    /// Those that the stream has named or, if none, those that its latest messages would need.
+    /// Gives their commands.
+    pub(super) async fn create_indexes(self: &Arc<Self>, stream: &str) -> Result<Vec<String>> {
+        let slot = self.slot(stream)?;
+        let (spec, progress) = (slot.spec(), slot.state().progress.clone());
+        let mut ledger = self.open_ledger(stream, &spec).await?;
+        ledger.identify().await?;
+        let mut missing: Vec<_> = progress.missing_indexes().into_keys().collect();
+        if missing.is_empty() {
+            let messages = self.latest_messages(stream, &spec).await?;
+            let (statements, _) = self.statements_for(&spec, messages).await?;
+            missing = ledger.graph().missing_indexes(&statements).await?;
+        }
+        for shape in &missing {
+            ledger.graph().create_index(shape).await?;
+            progress.keep_missing_indexes(|other| other != shape);
+        }
+        Ok(missing.iter().map(|shape| shape.index_command(ledger.dialect())).collect())
+    }
+}

@@ -1,0 +1,226 @@
+//! Tries a transform on a few messages, and runs its statements on an empty graph of their own.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+use tracing::Instrument;
+use utoipa::ToSchema;
+
+use super::samples::Sample;
+use super::{Error, Result, StreamSpec, Strings, Tenant, logs};
+use crate::cypher::{Level, Statement, Typed};
+use crate::graph::{self, Graph};
+use crate::message::{Message, Partition, SourceKind};
+use crate::stream::{self, Failure, Job, Preparer};
+use crate::toolchain::Script;
+use crate::transform::{Fault, Output};
+use crate::value::{Drawing, Map};
+use crate::{embedded, limits};
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Trial {
+    /// The stream whose messages, formats and rules to use.
+    pub stream: Option<String>,
+    /// `module.function` or `builtin.NAME`. With a `script`, only the function. Default: the
+    /// stream's, or the script's first.
+    transform: Option<String>,
+    /// It is not saved.
+    script: Option<Script>,
+    /// Default: the stream's.
+    settings: Option<Strings>,
+    messages: Messages,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Messages {
+    /// Of the stream's topics.
+    Latest,
+    /// Those that have stopped the stream, and its first dead letters.
+    Failed,
+    /// Their payloads.
+    Given(Vec<String>),
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Tried {
+    messages: Vec<Outcome>,
+    graph: Drawing,
+    /// What the transform logged.
+    log: Vec<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Outcome {
+    #[serde(flatten)]
+    sample: Sample,
+    statements: Vec<Shown>,
+    /// Why a stream would not write this message.
+    error: Option<String>,
+    /// Why the drawing lacks it, though the stream's own graph may take it.
+    undrawn: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Shown {
+    query: String,
+    /// As Cypher writes a map.
+    parameters: String,
+}
+
+/// What a transform made of one message, or why it made nothing.
+pub(super) type Made = std::result::Result<(Output, Vec<Statement>), String>;
+
+impl Tenant {
+    pub(super) async fn try_transform(self: &Arc<Self>, trial: Trial) -> Result<Tried> {
+        let Trial { stream, transform, script, settings, messages } = trial;
+        let saved = stream.as_deref().map(|name| self.slot(name)).transpose()?;
+        let spec = StreamSpec { transform: transform.clone(), settings, ..StreamSpec::default() }
+            .or(saved.map(|slot| slot.spec()).unwrap_or_default());
+        let messages = self.gather(stream.as_deref(), &spec, messages).await?;
+        let is_for_embedded =
+            matches!(self.graph_address(spec.graph.as_deref())?, graph::Address::Embedded(_));
+
+        // They share a folder and a log.
+        let _turn = self.trials.lock().await;
+        logs::forget(&self.name, Some(logs::TRIAL));
+        let transformed = async {
+            let job = match script {
+                Some(script) => self.script_job(&spec, script, transform).await?,
+                None => self.job(&spec).await?,
+            };
+            let deadline = self.trial_deadline();
+            stream::blocking(move || {
+                let samples = messages.iter().map(|message| Sample::new(message, &job.decoder));
+                let samples: Vec<_> = samples.collect();
+                Ok::<_, Error>(samples.into_iter().zip(transform_each(job, &messages, deadline)?))
+            })
+            .await
+        };
+        let made = transformed.instrument(logs::span(&self.name, logs::TRIAL)).await?;
+
+        let folder = self.data.scratch().map_err(anyhow::Error::from)?;
+        let caps = embedded::Caps { memory_mib: limits::TRIAL_MIB, storage_mib: limits::TRIAL_MIB };
+        let scratch = graph::Address::embedded(folder, Some(caps));
+        let previewed = preview(&scratch, made, is_for_embedded, self.trial_deadline()).await;
+        scratch.close().await;
+        let (messages, graph) = previewed?;
+        let log =
+            logs::lines(&self.name, logs::TRIAL, 0).into_iter().map(|line| line.text).collect();
+        Ok(Tried { messages, graph, log })
+    }
+
+    pub(super) fn trial_deadline(&self) -> Instant {
+        Instant::now() + self.terms.quotas.query_time(limits::TRIAL_TIME)
+    }
+
+    async fn gather(
+        self: &Arc<Self>,
+        stream: Option<&str>,
+        spec: &StreamSpec,
+        wanted: Messages,
+    ) -> Result<Vec<Message>> {
+        match (wanted, stream) {
+            (Messages::Given(payloads), _) if payloads.len() > limits::TRIAL_MESSAGES => {
+                Err(Error::invalid(format_args!(
+                    "a test takes at most {} messages. For more, use `sluicebox test`",
+                    limits::TRIAL_MESSAGES
+                )))
+            }
+            (Messages::Given(payloads), _) => Ok(given(payloads, spec)),
+            (_, None) => Err(Error::invalid("name the stream whose messages to take")),
+            (Messages::Latest, Some(name)) => self.latest_messages(name, spec).await,
+            (Messages::Failed, Some(name)) => {
+                let mut ledger = self.ledger(name).await?;
+                let mut failed = ledger.halts().await?;
+                failed.extend(ledger.letters(limits::SAMPLES, |_| true).await?);
+                Ok(ledger.open_letters(&failed).await?)
+            }
+        }
+    }
+}
+
+fn given(payloads: Vec<String>, spec: &StreamSpec) -> Vec<Message> {
+    let topic = spec.topics.iter().flatten().next().map_or("sample", String::as_str).into();
+    let partition = Arc::new(Partition { kind: SourceKind::Kafka, topic, number: 0 });
+    let message = |(payload, offset): (String, _)| Message {
+        partition: partition.clone(),
+        offset,
+        identity: 0,
+        timestamp: Some(jiff::Timestamp::now().as_millisecond()),
+        key: None,
+        payload: Some(payload.into()),
+        headers: Vec::new(),
+    };
+    payloads.into_iter().zip(0..).map(message).collect()
+}
+
+/// Each message is a batch of its own, so that all that comes back is its own. Blocks.
+pub(super) fn transform_each(
+    job: Job,
+    messages: &[Message],
+    deadline: Instant,
+) -> Result<Vec<Made>> {
+    let mut preparer = Preparer::new(job);
+    let transform = |message| {
+        if Instant::now() > deadline {
+            return Ok(Err("it was not tried, as those before it took too long".into()));
+        }
+        match preparer.prepare(std::slice::from_ref(message), Some(Level::Singly)) {
+            Err(fault @ (Fault::Setup(_) | Fault::Unavailable(_))) => {
+                Err(Failure::from(fault).into())
+            }
+            made => Ok(made.map_err(|fault| fault.to_string())),
+        }
+    };
+    messages.iter().map(transform).collect()
+}
+
+async fn preview(
+    scratch: &graph::Address,
+    all: impl Iterator<Item = (Sample, Made)>,
+    is_for_embedded: bool,
+    deadline: Instant,
+) -> Result<(Vec<Outcome>, Drawing)> {
+    let (mut graph, mut outcomes) = (Graph::open(scratch.clone()).await?, Vec::new());
+    for (sample, made) in all {
+        let (error, (output, statements)) =
+            (made.as_ref().err().cloned(), made.unwrap_or_default());
+        let shown = output.statements.iter().map(|emitted| Shown {
+            query: output.queries[emitted.query].clone(),
+            parameters: emitted.parameters.to_string(),
+        });
+        let mut outcome = Outcome { sample, statements: shown.collect(), error, undrawn: None };
+        match write(&mut graph, &statements, deadline).await {
+            Ok(()) => {}
+            Err(graph::Error::Statement { failure, .. })
+                if is_for_embedded || failure.code != embedded::UNSUPPORTED =>
+            {
+                outcome.error = Some(format!("the graph refuses it: {}", failure.message))
+            }
+            Err(other) => outcome.undrawn = Some(other.to_string()),
+        }
+        outcomes.push(outcome);
+    }
+    let mut found = Vec::new();
+    for pattern in ["(found)", "()-[found]->()"] {
+        let read = format!("MATCH {pattern} RETURN found LIMIT {}", limits::TRIAL_DRAWN);
+        let rows = graph.query(&Typed::trusted(&read), Map::default(), limits::TRIAL_TIME).await?;
+        found.extend(rows.records);
+    }
+    Ok((outcomes, Drawing::of(&found)))
+}
+
+async fn write(
+    graph: &mut Graph,
+    statements: &[Statement],
+    deadline: Instant,
+) -> graph::Result<()> {
+    graph.begin(deadline.saturating_duration_since(Instant::now())).await?;
+    for statement in statements {
+        graph.try_out(statement).await?;
+    }
+    graph.commit().await
+}

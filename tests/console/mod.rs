@@ -1,0 +1,74 @@
+//! The console in real Chromium, and the operations that it is built on.
+
+mod operations;
+
+use std::process::Command;
+
+use crate::support::kafka::{KAFKA, KAFKA_WITH_LOGIN, Topic};
+use crate::support::service::Service;
+use crate::support::*;
+
+const MARKUP: &str = "<img src=x onerror=alert(1)> #/%?";
+
+fn browse(script: &str, service: &Service, mut given: Json) {
+    (given["url"], given["token"]) = (service.address("HTTP").into(), service.token().into());
+    let script = in_project(&format!("tests/console/{script}"));
+    let node = Command::new("node").args([script, given.to_string()]).output().unwrap();
+    assert!(node.status.success(), "{}", String::from_utf8_lossy(&node.stderr));
+}
+
+#[test]
+fn a_newcomer_gets_from_nothing_to_a_graph_and_mends_a_transform() {
+    let sighting = |n| json!({"bike": format!("Bike {n}"), "dock": format!("Dock {}", n % 3)});
+    let (service, topic) =
+        (Service::start(World::embedded(), &[]), Topic::with((1..=6).map(sighting)));
+    browse(
+        "journey.js",
+        &service,
+        json!({"broker": KAFKA_WITH_LOGIN, "password": PASSWORD, "topic": topic.name}),
+    );
+    let written = "MATCH (:Bike)-[r]->(:Dock) RETURN type(r) AS type, count(*) AS n ORDER BY type";
+    assert_eq!(
+        service.query(written),
+        [json!({"type": "DOCKED_AT", "n": 6}), json!({"type": "SEEN_AT", "n": 6})]
+    );
+}
+
+#[test]
+fn a_busy_service_shows_each_trouble_and_its_way_on() {
+    // It is not the Neo4j that most tests queue for.
+    let mut world = World::neo4j_4();
+    let to = world.to.take().unwrap();
+    let service = Service::start(world, &["--to", &to, "--kafka-bootstrap-servers", KAFKA]);
+    let (good, bad) = (Topic::with([1, 2]), Topic::with(["1", MARKUP]));
+    let store = "CREATE (:Seen {n: event})";
+    for (name, topic, query, on_error) in [
+        ("barren", &good, "MATCH (a:Absent {id: event}) SET a.seen = true", "stop"),
+        ("healthy", &good, store, "stop"),
+        ("letters", &bad, store, "dead-letter"),
+        ("orders", &bad, store, "stop"),
+        (MARKUP, &bad, store, "stop"),
+    ] {
+        let (from, query) = (&topic.url, format!("--set=query={query}"));
+        let rest =
+            ["--transform=builtin.cypher", "--start=beginning", &query, "--on-error", on_error];
+        service
+            .sluicebox(&[&["stream", "create", name, "--from", from], &rest[..]].concat())
+            .succeeds();
+        service.sluicebox(&["stream", "start", name]).succeeds();
+    }
+    for number in 1..=495 {
+        service.call("POST", &format!("streams/idle-{number}"), json!({"draft": true}));
+    }
+    service.query(
+        "UNWIND range(1, 50) AS h CREATE (hub:Hub {id: h})
+        WITH hub UNWIND range(1, 39) AS l CREATE (:Leaf {id: l})-[:OF]->(hub)",
+    );
+    browse("tour.js", &service, json!({"markup": MARKUP, "wasm": wasm("messages")}));
+    assert!(
+        service
+            .query("SHOW INDEXES")
+            .iter()
+            .any(|index| index["labelsOrTypes"] == json!(["Absent"]))
+    );
+}
