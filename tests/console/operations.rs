@@ -65,6 +65,10 @@ fn connecting_names_the_part_that_fails() {
         ),
         (json!({"topics": ["absent"]}), "passed passed failed passed passed passed"),
         (json!({"transform": "no.such"}), "passed passed passed failed passed passed"),
+        (
+            json!({"transform": "no.such", "configs": {"sasl.password": "unused"}}),
+            "passed warning passed failed passed passed",
+        ),
         (json!({"graph": "g"}), "passed passed passed warning failed skipped"),
     ] {
         service.call("PUT", "streams/s", with(good.clone(), change));

@@ -40,6 +40,9 @@ export function App() {
     { name: "Tenants", Icon: Building2, shown: me.operator },
   ].filter(({ shown }) => shown);
   const [section = "streams"] = route;
+  const isOffered = section.startsWith("new-")
+    ? me.token.role !== "view"
+    : sections.some(({ name }) => name.toLowerCase() === section);
   return (
     <Me.Provider value={me}>
       <div class="frame">
@@ -67,7 +70,7 @@ export function App() {
             {signOut}
           </div>
         </header>
-        <main key={route.slice(0, 2).join("/")}>{screen(route)}</main>
+        <main key={route.slice(0, 2).join("/")}>{screen(isOffered ? route : ["none"])}</main>
       </div>
     </Me.Provider>
   );
@@ -84,7 +87,7 @@ function screen([section = "streams", name, tab]: string[]) {
     case "new-transform":
       return <NewTransform kind={name} />;
     case "query":
-      return <Query />;
+      return <Query now={name === "now"} />;
     case "connections":
       return <ConnectionList />;
     case "usage":
@@ -96,7 +99,7 @@ function screen([section = "streams", name, tab]: string[]) {
     default:
       return (
         <Page title="Not found">
-          <Empty title="There is no such screen">Choose one from the menu.</Empty>
+          <Empty title="There is no such screen for your token">Choose one from the menu.</Empty>
         </Page>
       );
   }

@@ -19,12 +19,14 @@ const ROWS = 10_000;
 /** Only in memory, as a stream statement may hold a password. */
 let latest = SOME_PATHS;
 
-export function Query() {
-  const [statement, setStatement] = useState(latest);
+/** With `now`, it draws some of the graph at once. */
+export function Query({ now }: { now: boolean }) {
+  const [statement, setStatement] = useState(now ? SOME_PATHS : latest);
   useEffect(() => void (latest = statement), [statement]);
   const run = useAction((statement: string) =>
     call<Answer>("POST", "query", { statement, text: true, graph: true, row_limit: ROWS }),
   );
+  useEffect(() => void (now && run.mutate(SOME_PATHS)), []);
   const showNodes = () => {
     setStatement(SOME_NODES);
     run.mutate(SOME_NODES);

@@ -17,12 +17,7 @@ export function SignIn() {
         <h1>Sign in to Sluicebox</h1>
         <Field
           label="Token"
-          hint={
-            <>
-              The first one is in <code>admin.token</code>. <code>sluicebox serve</code> prints
-              where that file is.
-            </>
-          }
+          hint="The first one is in `admin.token`. `sluicebox serve` prints where that file is."
         >
           <input name="token" type="password" required ref={(input) => input?.focus()} />
         </Field>

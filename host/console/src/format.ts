@@ -29,3 +29,9 @@ export function time(when: string | number): string {
 export function sentence(text: string): string {
   return text.replace(/^[a-z]+(?= )/, (word) => word[0].toUpperCase() + word.slice(1));
 }
+
+/** Such as "Guest time, ms" for `guest_time_ms`. */
+export function quotaName(key: string): string {
+  const words = key.replace(/_mib$/, ", MiB").replace(/_ms$/, ", ms").replaceAll("_", " ");
+  return words[0].toUpperCase() + words.slice(1);
+}

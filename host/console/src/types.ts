@@ -135,5 +135,6 @@ export interface Tenant {
   name: string;
   allow: string[];
   suspended: boolean;
+  quotas: Record<string, number>;
   usage: Usage;
 }

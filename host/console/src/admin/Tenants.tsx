@@ -1,6 +1,6 @@
 import { Building2, Plus } from "lucide-preact";
 import { at, call, useRead } from "../api";
-import { bytes, number } from "../format";
+import { bytes, number, quotaName } from "../format";
 import { Ask } from "../parts/Ask";
 import { Button, Field } from "../parts/controls";
 import { Badge, Empty, Loaded } from "../parts/notices";
@@ -36,8 +36,7 @@ const COLUMNS: Column<Tenant>[] = [
 
 export function Tenants() {
   const tenants = useRead<Tenant[]>("tenants", 10_000);
-  const create = ({ name, allow }: Strings) =>
-    change("POST", name, { allow: allow.split(/[\s,]+/).filter(Boolean) });
+  const create = ({ name, allow }: Strings) => change("POST", name, { allow: listed(allow) });
   const add = (
     <Ask
       verb="Create a tenant"
@@ -48,12 +47,7 @@ export function Tenants() {
       <Field label="Name" hint="Lower-case letters, digits, _ and -.">
         <input name="name" required />
       </Field>
-      <Field
-        label="It may reach"
-        hint="Hosts, *.domains or networks, each with its port. It reaches nothing else."
-      >
-        <input name="allow" placeholder="broker:9092, *.example.com:9093" />
-      </Field>
+      <Reach allow={[]} />
     </Ask>
   );
   return (
@@ -75,7 +69,29 @@ export function Tenants() {
   );
 }
 
-function Actions({ name, suspended }: Tenant) {
+const listed = (text: string) => text.split(/[\s,]+/).filter(Boolean);
+
+function Reach({ allow }: { allow: string[] }) {
+  return (
+    <Field
+      label="It may reach"
+      hint="Its brokers and graphs: hosts, *.domains or networks. It reaches nothing else."
+    >
+      <input
+        name="allow"
+        defaultValue={allow.join(", ")}
+        placeholder="broker:9092, *.example.com:9093"
+      />
+    </Field>
+  );
+}
+
+function Actions({ name, suspended, allow, quotas }: Tenant) {
+  const save = ({ allow, ...given }: Strings) =>
+    change("PATCH", name, {
+      allow: listed(allow),
+      quotas: Object.fromEntries(Object.entries(given).map(([key, value]) => [key, +value])),
+    });
   const open = () => {
     go("streams");
     setLogin({ token: login()!.token, tenant: name });
@@ -84,6 +100,16 @@ function Actions({ name, suspended }: Tenant) {
   return (
     <>
       <Button onClick={open}>Open</Button>
+      <Ask verb="Change" title={`Change the terms of ${name}`} act={save}>
+        <Reach allow={allow} />
+        <div class="fields">
+          {Object.entries(quotas).map(([key, value]) => (
+            <Field label={quotaName(key)}>
+              <input name={key} type="number" min={1} required defaultValue={String(value)} />
+            </Field>
+          ))}
+        </div>
+      </Ask>
       <Ask
         verb={verb}
         title={`${verb} ${name}?`}

@@ -1,7 +1,7 @@
 /** What the tenant has used and may use, and who has changed what. */
 
 import { useRead } from "../api";
-import { bytes, number, time } from "../format";
+import { bytes, number, quotaName, time } from "../format";
 import { Badge, Loaded, type Tone } from "../parts/notices";
 import { Card, Figures, Page } from "../parts/Page";
 import { type Column, Table } from "../parts/Table";
@@ -49,11 +49,11 @@ function Used(usage: Usage) {
         }}
       />
       {usage.quotas && (
-        <Card title="Quotas" about="The operator sets them with `sluicebox tenant alter`.">
+        <Card title="Quotas" about="The operator sets them.">
           <dl class="totals">
             {Object.entries(usage.quotas).map(([name, value]) => (
               <>
-                <dt>{name}</dt>
+                <dt>{quotaName(name)}</dt>
                 <dd>{number(value)}</dd>
               </>
             ))}

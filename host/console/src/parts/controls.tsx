@@ -4,6 +4,7 @@ import { LoaderCircle, type LucideIcon } from "lucide-preact";
 import { cloneElement, type ComponentChildren, type VNode } from "preact";
 import { useId } from "preact/hooks";
 import type { Strings } from "../types";
+import { Words } from "./notices";
 
 export interface ButtonProps {
   children?: ComponentChildren;
@@ -37,13 +38,17 @@ export function Button({ children, label, icon, busy, disabled, onClick, ...look
 }
 
 /** Its child is the control. */
-export function Field(props: { label: string; hint?: ComponentChildren; children: VNode }) {
+export function Field(props: { label: string; hint?: string | false; children: VNode }) {
   const id = useId();
   return (
     <div class="field">
       <label for={id}>{props.label}</label>
       {cloneElement(props.children, { id, "aria-describedby": props.hint ? `${id}h` : undefined })}
-      {props.hint && <small id={`${id}h`}>{props.hint}</small>}
+      {props.hint && (
+        <small id={`${id}h`}>
+          <Words text={props.hint} />
+        </small>
+      )}
     </div>
   );
 }

@@ -39,8 +39,27 @@ export function Notice(props: {
 export function Said({ text }: { text: string }) {
   const paragraphs = sentence(text).split(/((?:^[ "].*\n?)+)/m);
   const shown = (part: string, index: number) =>
-    index % 2 ? <pre tabIndex={0}>{part.trimEnd()}</pre> : part.trim() && <p>{part.trim()}</p>;
+    index % 2 ? (
+      <pre tabIndex={0}>{part.trimEnd()}</pre>
+    ) : (
+      part.trim() && (
+        <p>
+          <Words text={part.trim()} />
+        </p>
+      )
+    );
   return <div class="said">{paragraphs.map(shown)}</div>;
+}
+
+/** What stands between backticks is code. */
+export function Words({ text }: { text: string }) {
+  return (
+    <>{text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code>{part}</code> : part))}</>
+  );
+}
+
+export function ViewOnly({ to }: { to: string }) {
+  return <Notice text={`Your token may only view. It takes the role operate to ${to}.`} />;
 }
 
 export function Failure({
@@ -61,18 +80,14 @@ export function Waiting({ children }: { children: ComponentChildren }) {
   );
 }
 
-/** What was read last stays in sight under the error. */
+/** After an error, what was read before is not shown: it may no longer be so. */
 export function Loaded<T>(props: {
   from: { data?: T; error: Error | null };
   children: (data: T) => ComponentChildren;
 }) {
   const { data, error } = props.from;
-  return (
-    <>
-      <Failure error={error} />
-      {data !== undefined ? props.children(data) : !error && <Waiting>Loading…</Waiting>}
-    </>
-  );
+  if (error) return <Failure error={error} />;
+  return data === undefined ? <Waiting>Loading…</Waiting> : <>{props.children(data)}</>;
 }
 
 export function Empty(props: {

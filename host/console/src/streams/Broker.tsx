@@ -85,7 +85,10 @@ function Parameters({ definition: { configs, credentials }, change }: Editing) {
         )}
       </Pairs>
       {rows.length > 0 && (
-        <small>Secrets are never shown again. With no TLS, the protocol is SASL_PLAINTEXT.</small>
+        <small>
+          Secrets are never shown again. For a login with no TLS, set security.protocol to
+          SASL_PLAINTEXT.
+        </small>
       )}
     </fieldset>
   );

@@ -4,7 +4,7 @@ import { Plug } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { at, call, useAction } from "../api";
 import { Button } from "../parts/controls";
-import { Failure, Notice, Said, TONES } from "../parts/notices";
+import { Failure, Notice, Said, TONES, ViewOnly } from "../parts/notices";
 import { Card } from "../parts/Page";
 import { link } from "../route";
 import { useMe } from "../session";
@@ -16,15 +16,17 @@ const CHECKS = ["broker", "login", "topics", "transform", "graph", "indexes"];
 
 export function Connect({ stream, start }: { stream: Stream; start: ComponentChildren }) {
   const connect = useAction(() => call<Connected>("POST", at`streams/${stream.name}/connect`));
+  const { operates } = useMe();
   const unchecked = CHECKS.map((check) => ({
     check,
     result: "skipped" as const,
     detail: "Not checked yet.",
   }));
   const { connected, checks = unchecked, missing_indexes = [] } = connect.data ?? {};
-  const button = useMe().operates && (
+  if (!operates) return <ViewOnly to="run the checks" />;
+  const button = (
     <Button primary={!connected} icon={Plug} busy={connect.isPending} onClick={connect.mutate}>
-      {stream.state === "draft" ? "Connect" : "Check again"}
+      {stream.state === "draft" ? "Connect" : "Run the checks"}
     </Button>
   );
   return (

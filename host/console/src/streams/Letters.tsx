@@ -35,7 +35,7 @@ export function Letters({ stream }: { stream: Stream }) {
         </Button>
         <Ask
           verb={`Drop${which}`}
-          title={ids.length ? `Drop ${ids[0]}?` : "Drop all dead letters?"}
+          title={ids.length ? "Drop this dead letter?" : "Drop all dead letters?"}
           look={{ danger: true }}
           act={() => call("POST", `${path}/drop`, { ids, all: ids.length === 0 })}
         >

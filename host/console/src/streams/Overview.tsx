@@ -4,7 +4,7 @@ import { Waypoints } from "lucide-preact";
 import { useQuery } from "@tanstack/preact-query";
 import { useMemo, useRef } from "preact/hooks";
 import { at, call, useRead } from "../api";
-import { number } from "../format";
+import { counted, number } from "../format";
 import { Chart } from "../parts/Chart";
 import { Failure, Notice } from "../parts/notices";
 import { Card } from "../parts/Page";
@@ -14,18 +14,25 @@ import type { Stream } from "../types";
 import { Log } from "./Log";
 import { Troubles } from "./Troubles";
 
-const LEVELS = ["One by one", "Many in one write", "Only the net effect"];
+const LEVELS = ["One at a time", "Many in one write", "Merged into their net effect"];
 
 export function Overview({ stream: brief, readAt }: { stream: Stream; readAt: number }) {
   // Where a stopped stream stands takes a trip to its broker, so it is asked for seldom.
   const full = useRead<Stream>(at`streams/${brief.name}`, 15_000, !brief.running).data;
   const stream = full?.state === brief.state && !brief.running ? full : brief;
   const [{ name, counts, partitions, statements }, size] = [stream, useGraphSize(stream.name)];
+  const letters =
+    useRead<{ count: number }>(at`streams/${name}/dead-letters?limit=0`, 10_000).data?.count ?? 0;
   const commitMs = useCommitMs(brief, readAt);
   const [sized, sizedAt] = [size.data, size.dataUpdatedAt];
   return (
     <>
       <Troubles stream={stream} />
+      {letters > 0 && (
+        <Notice tone="warning" title={`It has ${counted(letters, "dead letter")}`}>
+          <a href={link("streams", name, "letters")}>See why, and retry</a>
+        </Notice>
+      )}
       {stream.state === "running" && counts.messages === 0 && stream.lag === 0 && (
         <Notice text="It has read all that its topics hold, and waits for new messages. To read older ones, move its offset." />
       )}
@@ -52,7 +59,7 @@ export function Overview({ stream: brief, readAt }: { stream: Stream; readAt: nu
             <dd>{number(counts.dead_letters)}</dd>
           </dl>
           {!stream.definition.graph && (
-            <a class="button" href={link("query")}>
+            <a class="button" href={link("query", "now")}>
               <Waypoints size={15} /> See the graph
             </a>
           )}
@@ -83,7 +90,7 @@ export function Overview({ stream: brief, readAt }: { stream: Stream; readAt: nu
             columns={[
               { name: "Text", cell: ({ statement }) => <code>{statement}</code> },
               {
-                name: "Best way to write it",
+                name: "Under load, they are sent",
                 cell: ({ level, reason }) => (
                   <>
                     {LEVELS[level]} <small>{reason}</small>

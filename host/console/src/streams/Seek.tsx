@@ -39,7 +39,8 @@ export function Seek({ stream }: { stream: Stream }) {
         </Field>
       )}
       <p>
-        Messages that it reads again are written again. Those that it jumps over are never written.
+        Messages that it reads again are written again, and their dead letters go. Those that it
+        jumps over are never written.
       </p>
     </Ask>
   );

@@ -2,7 +2,8 @@
 
 import { useState } from "preact/hooks";
 import { ConnectionField } from "../admin/Connections";
-import { at, call, useAction, useRead } from "../api";
+import { at, cache, call, useAction, useRead } from "../api";
+import { useEdits } from "../edits";
 import { Button, Field, Form, Select } from "../parts/controls";
 import { Failure, Loaded, Notice } from "../parts/notices";
 import { Card } from "../parts/Page";
@@ -18,13 +19,22 @@ export function Source({ stream }: { stream: Stream }) {
 }
 
 function SourceForm({ stream, saved }: { stream: Stream; saved: Definition }) {
-  const [[edits, setEdits], [saves, setSaves]] = [useState<Definition>({}), useState(0)];
-  const definition = { ...saved, ...edits };
-  const editing = { definition, change: (fields: Definition) => setEdits({ ...edits, ...fields }) };
+  const [[edits, setEdits], [saves, setSaves]] = [
+    useEdits<Definition>(stream.name, "source"),
+    useState(0),
+  ];
+  const definition = { ...saved, ...(!stream.running && edits) };
+  const editing = { definition, change: setEdits };
   const [{ operates }, isDraft] = [useMe(), stream.state === "draft"];
+  const path = at`streams/${stream.name}/definition`;
+  const discard = () => {
+    setEdits();
+    setSaves(saves + 1);
+  };
   const save = useAction(async (goesOn: boolean) => {
     await call("PUT", at`streams/${stream.name}`, definition);
-    setSaves(saves + 1);
+    cache.setQueryData(["read", path], await call("GET", path));
+    discard();
     if (goesOn) go("streams", stream.name, "transform");
   });
   const isLocked = stream.running || !operates;
@@ -35,12 +45,12 @@ function SourceForm({ stream, saved }: { stream: Stream; saved: Definition }) {
         <Notice text="While a stream runs, only its transform can change. Stop it to change these." />
       )}
       <div class="columns">
-        <fieldset class="stack" disabled={isLocked} onInput={save.reset}>
+        <fieldset class="stack" disabled={isLocked}>
           <Card title="Topics">
             <Topics stream={stream} saves={saves} offers={!isLocked} {...editing} />
           </Card>
           <Card title={definition.type === "pulsar" ? "Pulsar" : "Kafka or Redpanda"}>
-            <BrokerFields {...editing} />
+            <BrokerFields key={saves} {...editing} />
           </Card>
           <Card title="Reading and writing">
             <Options usual={stream.definition} {...editing} />
@@ -53,8 +63,9 @@ function SourceForm({ stream, saved }: { stream: Stream; saved: Definition }) {
           <Failure error={save.error} />
           <div class="row end">
             <span class="good" role="status">
-              {save.isSuccess && "Saved."}
+              {save.isSuccess && !edits && "Saved."}
             </span>
+            {edits && <Button onClick={discard}>Discard changes</Button>}
             {isDraft && <Button onClick={() => save.mutate(false)}>Save draft</Button>}
             <Button primary submit busy={save.isPending} disabled={!definition.topics?.length}>
               {isDraft ? "Next: transform" : "Save"}

@@ -2,9 +2,10 @@
 
 import { Play, Square, Trash2 } from "lucide-preact";
 import { at, call, useAction, useRead } from "../api";
+import { edited, forgetEdits } from "../edits";
 import { Ask } from "../parts/Ask";
 import { Button } from "../parts/controls";
-import { Failure, Loaded } from "../parts/notices";
+import { Failure, Loaded, Notice } from "../parts/notices";
 import { Page } from "../parts/Page";
 import { go, link } from "../route";
 import { useMe } from "../session";
@@ -28,7 +29,7 @@ const STEPS = { source: "1. Source", transform: "2. Transform", connect: "3. Con
 
 export function StreamScreen({ name, tab }: { name: string; tab?: string }) {
   const status = useRead<Stream>(at`streams/${name}?brief=true`, 1000);
-  const [stream, { operates }] = [status.data, useMe()];
+  const [stream, { operates }] = [status.error ? undefined : status.data, useMe()];
   const turn = useAction(async (action: string) => {
     await call("POST", at`streams/${name}/${action}`);
     if (action === "start") go("streams", name, "overview");
@@ -53,7 +54,12 @@ export function StreamScreen({ name, tab }: { name: string; tab?: string }) {
         verb="Delete"
         title={`Delete ${name}?`}
         look={{ danger: true, icon: Trash2 }}
-        act={() => call("DELETE", at`streams/${name}`).then(() => go("streams"))}
+        act={() =>
+          call("DELETE", at`streams/${name}`).then(() => {
+            forgetEdits(name);
+            go("streams");
+          })
+        }
       >
         <p>
           It stops, and its settings go. What it wrote stays in the graph, and so does its position:
@@ -71,7 +77,7 @@ export function StreamScreen({ name, tab }: { name: string; tab?: string }) {
       about={[topics?.join(", "), transform].filter(Boolean).join(" → ")}
       actions={actions}
     >
-      <Failure error={turn.error} />
+      <Failure error={stream && turn.error} />
       <Loaded from={status}>
         {(stream) => (
           <>
@@ -86,6 +92,18 @@ export function StreamScreen({ name, tab }: { name: string; tab?: string }) {
                 </a>
               ))}
             </nav>
+            {edited(name)
+              .map((what) => (what === "source" ? what : "transform"))
+              .filter((tab) => tab !== open)
+              .slice(0, 1)
+              .map((tab) => (
+                <Notice
+                  tone="warning"
+                  title="Some changes are not saved, so the stream does not use them"
+                >
+                  <a href={link("streams", name, tab)}>Back to its {tab}</a>
+                </Notice>
+              ))}
             {open === "overview" && <Overview stream={stream} readAt={status.dataUpdatedAt} />}
             {open === "source" && <Source stream={stream} />}
             {open === "transform" && <StreamTransform stream={stream} />}

@@ -3,7 +3,7 @@
 import { Plus, Waves } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { useRead } from "../api";
-import { number, sentence } from "../format";
+import { counted, number, sentence } from "../format";
 import { Choice } from "../parts/controls";
 import { Empty, Loaded } from "../parts/notices";
 import { Figures, Page } from "../parts/Page";
@@ -14,7 +14,12 @@ import type { Stream } from "../types";
 import { State } from "./State";
 
 const trouble = (stream: Stream) =>
-  stream.error ?? stream.notice ?? (stream.missing_indexes.length ? "An index is missing" : null);
+  stream.error ??
+  stream.notice ??
+  (stream.missing_indexes.length ? "An index is missing" : null) ??
+  (stream.counts.dead_letters
+    ? `${counted(stream.counts.dead_letters, "dead letter")} since its start`
+    : null);
 
 const FILTERS: Record<string, (stream: Stream) => unknown> = {
   All: () => true,

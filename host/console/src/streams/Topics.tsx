@@ -56,7 +56,8 @@ export function Topics({
             onKeyDown={(event) => {
               if (event.key !== "Enter") return;
               event.preventDefault();
-              if (sought) add();
+              if (found.length === 1) toggle(found[0]);
+              else if (sought && found.length === 0) add();
             }}
           />
           {sought && !all.includes(sought) && (
@@ -75,6 +76,7 @@ export function Topics({
               onChange={() => toggle(topic)}
             />
             {topic}
+            {offered.data?.includes(topic) === false && <small>not in the broker's list</small>}
           </label>
         ))}
         {found.length > LISTED && <small>and {number(found.length - LISTED)} more</small>}
@@ -84,7 +86,7 @@ export function Topics({
         <p class="quiet">The broker has no topic that this login may see.</p>
       )}
       <Failure error={offered.error}>
-        <p>Mend the server or the login below, and save.</p>
+        <p>If the server or the login is wrong, mend it below, and save.</p>
       </Failure>
     </>
   );

@@ -9,10 +9,10 @@ import { Card, Page } from "../parts/Page";
 import { type Column, Table } from "../parts/Table";
 import { go } from "../route";
 import { useMe } from "../session";
-import type { Module, Script, Stream } from "../types";
-import { type Draft, KINDS, starter } from "./draft";
+import type { Module, Script } from "../types";
+import { KINDS, starter } from "./draft";
 import { Upload } from "./Upload";
-import { Workbench } from "./Workbench";
+import { type BenchProps, Workbench } from "./Workbench";
 
 export const VERSION_COLUMNS: Column<Module>[] = [
   { name: "Version", cell: ({ version }) => version },
@@ -32,7 +32,7 @@ export function NewTransform({ kind }: { kind: string }) {
       title={`New transform: ${KINDS[kind as keyof typeof KINDS] ?? KINDS.cypher}`}
       about="Choose a stream to test on its messages, and to attach this to it."
     >
-      <Workbench isNew initial={starter(kind, "my_transform")} />
+      <Workbench isNew place={kind} initial={starter(kind, "my_transform")} />
     </Page>
   );
 }
@@ -56,17 +56,19 @@ export function ModuleScreen({ name }: { name: string }) {
   );
   return (
     <Page title={name} actions={actions}>
-      {operates && <SavedModule draft={{ module: name, settings: [] }} />}
+      {operates && <SavedModule place={`${name}.`} initial={{ module: name, settings: [] }} />}
       <Versions name={name} />
     </Page>
   );
 }
 
-export function SavedModule({ draft, stream }: { draft: Draft; stream?: Stream }) {
-  const script = useLook<Script | null>(scriptPath(draft.module), null);
+export function SavedModule(props: BenchProps) {
+  const script = useLook<Script | null>(scriptPath(props.initial.module), null);
   return (
     <Loaded from={script}>
-      {(script) => <Workbench key={script?.text} initial={{ ...draft, script }} stream={stream} />}
+      {(script) => (
+        <Workbench key={script?.text} {...props} initial={{ ...props.initial, script }} />
+      )}
     </Loaded>
   );
 }

@@ -2,8 +2,9 @@
 
 import { useState } from "preact/hooks";
 import { at, useLook, useRead } from "../api";
+import { edited } from "../edits";
 import { Field } from "../parts/controls";
-import { Waiting } from "../parts/notices";
+import { ViewOnly, Waiting } from "../parts/notices";
 import { useMe } from "../session";
 import type { Module, Sample, Stream } from "../types";
 import { BUILT_INS, KINDS, named, starter, TEMPLATE } from "./draft";
@@ -17,13 +18,18 @@ export function StreamTransform({ stream }: { stream: Stream }) {
   const attached = transform ? named(transform, Object.entries(settings ?? {})) : undefined;
   // As the options below have it.
   const current = attached?.module === "builtin" || !attached ? transform : `${attached.module}.`;
-  const [choice, choose] = useState(current ?? TEMPLATE);
-  if (!operates)
+  const [choice, choose] = useState(
+    edited(stream.name).find((what) => what !== "source") ?? current ?? TEMPLATE,
+  );
+  if (!operates) {
+    const lines = [transform, ...Object.entries(settings ?? {}).map((pair) => pair.join(" = "))];
     return (
-      <pre>
-        {[transform, ...Object.entries(settings ?? {}).map((pair) => pair.join(" = "))].join("\n")}
-      </pre>
+      <>
+        <ViewOnly to="read, test or change its code" />
+        <pre>{lines.join("\n")}</pre>
+      </>
     );
+  }
 
   const draft = choice === current ? attached! : named(choice, []);
   const unused = [1, 2, 3, 4, 5]
@@ -55,14 +61,14 @@ export function StreamTransform({ stream }: { stream: Stream }) {
       </div>
       <div class="stack" key={choice}>
         {choice in KINDS ? (
-          <Workbench isNew initial={starter(choice, unused ?? "")} stream={stream} />
+          <Workbench isNew place={choice} initial={starter(choice, unused ?? "")} stream={stream} />
         ) : choice === TEMPLATE && current !== TEMPLATE ? (
           <NewTemplate stream={stream} />
         ) : draft.module === "builtin" ? (
-          <Workbench initial={draft} stream={stream} />
+          <Workbench place={choice} initial={draft} stream={stream} />
         ) : (
           <>
-            <SavedModule draft={draft} stream={stream} />
+            <SavedModule place={choice} initial={draft} stream={stream} />
             <Versions name={draft.module} />
           </>
         )}
@@ -78,6 +84,7 @@ function NewTemplate({ stream }: { stream: Stream }) {
   const latest = samples.data?.at(-1);
   return (
     <Workbench
+      place={TEMPLATE}
       initial={starter("cypher", "", latest?.decoded ?? latest?.message?.payload?.text)}
       stream={stream}
     />

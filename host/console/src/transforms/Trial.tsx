@@ -25,14 +25,18 @@ export function useTrial(stream: Stream | undefined, transform: object) {
     useState('{"id": 1, "name": "first"}\n{"id": 2, "name": "second"}'),
   ];
   const source = sources.includes(wanted) ? wanted : "Typed";
-  const action = useAction(() => {
-    const given = typed.split("\n").filter((line) => line.trim());
-    const messages = source === "Typed" ? { given } : source.toLowerCase();
-    return call<Tried>("POST", "trial", { ...transform, stream: stream?.name, messages });
-  });
+  const given = typed.split("\n").filter((line) => line.trim());
+  const messages = source === "Typed" ? { given } : source.toLowerCase();
+  const request = { ...transform, stream: stream?.name, messages };
+  const action = useAction(async () => ({
+    request,
+    ...(await call<Tried>("POST", "trial", request)),
+  }));
+  const isStale = action.data && JSON.stringify(action.data.request) !== JSON.stringify(request);
   const problem = action.error?.message ?? action.data?.messages.find(({ error }) => error)?.error;
   return {
     action,
+    isStale,
     run: () => action.mutate(),
     problem,
     sources,
@@ -44,7 +48,7 @@ export function useTrial(stream: Stream | undefined, transform: object) {
 }
 
 export function TrialPanel({ trial }: { trial: ReturnType<typeof useTrial> }) {
-  const { action, run, sources, source, setSource, typed, setTyped } = trial;
+  const { action, isStale, run, sources, source, setSource, typed, setTyped } = trial;
   const actions = (
     <>
       {sources.length > 1 && (
@@ -69,6 +73,9 @@ export function TrialPanel({ trial }: { trial: ReturnType<typeof useTrial> }) {
       <Failure error={action.error} />
       {action.isPending && (
         <Waiting>Testing. A language's first script takes a few minutes.</Waiting>
+      )}
+      {isStale && (
+        <Notice tone="warning" text="This is from before your last change. Test again." />
       )}
       {action.data && <Outcomes tried={action.data} />}
       {action.isIdle && (

@@ -3,36 +3,50 @@
 import { Link2, Save } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { at, call, useAction, useRead } from "../api";
+import { useEdits } from "../edits";
 import { asOptions, Button, Field, Select } from "../parts/controls";
 import { Editor, type Language } from "../parts/Editor";
-import { Failure, Notice, Waiting } from "../parts/notices";
+import { Failure, Notice, Waiting, Words } from "../parts/notices";
 import { Pairs, toStrings } from "../parts/Pairs";
 import { go } from "../route";
 import type { Module, Stream } from "../types";
-import { type Draft, TEMPLATE } from "./draft";
+import { type Draft, named, TEMPLATE } from "./draft";
 import { TrialPanel, useTrial } from "./Trial";
 
-interface Props {
+export interface BenchProps {
   initial: Draft;
+  /** Names its unsaved edits, among those of its stream. */
+  place: string;
   /** Its module is not saved yet, so it can still be named. */
   isNew?: boolean;
   /** The one that it is for. Without it, the user chooses. */
   stream?: Stream;
 }
 
-export function Workbench({ initial, isNew, stream: given }: Props) {
-  const [[draft, setDraft], [picked, pick]] = [useState(initial), useState("")];
-  const [savedText, setSavedText] = useState(isNew ? undefined : initial.script?.text);
-  const modules = useRead<Module[]>("modules").data;
-  const streams = useRead<Stream[]>("streams", undefined, !given).data ?? [];
-  const stream = given ?? streams.find(({ name }) => name === picked);
-  const change = (fields: Partial<Draft>) => setDraft((draft) => ({ ...draft, ...fields }));
+export function Workbench({ initial, place, isNew, stream: given }: BenchProps) {
+  const [[base, setBase], [picked, pick]] = [useState({ ...initial, isNew }), useState<string>()];
+  const [edits, change] = useEdits<Draft>(given?.name ?? "", place);
 
+  const modules = useRead<Module[]>("modules").data;
+  const streams = useRead<Stream[]>("streams").data ?? [];
+  const users = streams.filter(({ definition }) =>
+    definition.transform?.startsWith(`${base.module}.`),
+  );
+  const stream =
+    given ??
+    (picked === undefined && !isNew ? users[0] : streams.find(({ name }) => name === picked));
+
+  // A stream that has this module keeps its function and its settings, unless they are edited.
+  const held = !given && !base.isNew && users.find((user) => user === stream)?.definition;
+  const draft = {
+    ...base,
+    ...(held && named(held.transform!, Object.entries(held.settings ?? {}))),
+    ...edits,
+  };
   const { module, script, settings } = draft;
-  const [isUnnamed, isEdited] = [
-    script && savedText === undefined,
-    script && script.text !== savedText,
-  ];
+  const isUnnamed = script && base.isNew;
+  const isEdited = isUnnamed || script?.text !== base.script?.text;
+  const live = isEdited && !isUnnamed ? users.filter(({ running }) => running) : [];
   const stored = modules?.find(({ name }) => name === module);
   const chosen = ({ functions }: Module) =>
     functions.find((name) => name === draft.function) ?? functions[0];
@@ -58,12 +72,16 @@ export function Workbench({ initial, isNew, stream: given }: Props) {
         at`modules/${module}?script=${script.name}`,
         new Blob([script.text]),
       );
-      setSavedText(script.text);
+      setBase({ ...base, module, script, isNew: false });
+      if (!edits?.settings) change();
     }
     if (!stream || !attaches)
       return saved && `Version ${saved.version} has: ${saved.functions.join(", ")}`;
     const transform = `${module}.${saved ? chosen(saved) : name}`;
-    await call("PATCH", at`streams/${stream.name}`, { transform, settings: toStrings(settings) });
+    const changes = { transform, settings: toStrings(settings) };
+    const { state, error } = await call<Stream>("PATCH", at`streams/${stream.name}`, changes);
+    if (error && ["draft", "stopped"].includes(state)) throw new Error(error);
+    change();
     go("streams", stream.name, stream.state === "draft" ? "connect" : "overview");
   });
 
@@ -101,7 +119,7 @@ export function Workbench({ initial, isNew, stream: given }: Props) {
             <Field label="Stream">
               <Select
                 options={{ "": "None", ...asOptions(streams.map(({ name }) => name)) }}
-                value={picked}
+                value={stream?.name}
                 onChange={pick}
               />
             </Field>
@@ -127,8 +145,8 @@ export function Workbench({ initial, isNew, stream: given }: Props) {
         )}
         {(script || isTemplate) && (
           <small>
-            {isTemplate && "It runs for each message, whose value is `event`. "}Ctrl+Enter tests.
-            Escape and then Tab leaves the editor.
+            {isTemplate && <Words text="It runs for each message, whose value is `event`. " />}
+            Ctrl+Enter tests. Escape and then Tab leaves the editor.
           </small>
         )}
         {!script && stored && (
@@ -139,12 +157,19 @@ export function Workbench({ initial, isNew, stream: given }: Props) {
           rows={others}
           onChange={(rows) => change({ settings: [...query, ...rows] })}
         />
+        {live.length > 0 && (
+          <Notice
+            tone="warning"
+            text={`Saving changes what is running: ${live.map(({ name }) => name).join(", ")}. Test it first.`}
+          />
+        )}
         <Failure error={save.error} />
         {save.data && !isEdited && <Notice tone="good" title="Saved" text={save.data} />}
         {save.isPending && script && (
           <Waiting>Building. A language's first script takes a few minutes.</Waiting>
         )}
         <div class="row end">
+          {edits && <Button onClick={() => change()}>Discard changes</Button>}
           {script && (
             <Button icon={Save} busy={save.isPending} onClick={() => save.mutate(false)}>
               Save
@@ -160,8 +185,8 @@ export function Workbench({ initial, isNew, stream: given }: Props) {
             {isEdited ? "Save and attach" : "Attach"}
           </Button>
         </div>
-        {isEdited && !isUnnamed && (
-          <small>Every running stream that uses {module} takes a saved version at once.</small>
+        {!given && users.length > 0 && (
+          <small>Used by {users.map(({ name }) => name).join(", ")}.</small>
         )}
       </div>
       <TrialPanel trial={trial} />

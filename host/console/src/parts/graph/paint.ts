@@ -49,19 +49,28 @@ export function paint(
   if (!isClose) return;
 
   const size = 11 / Math.max(view.k, 0.9);
+  // Words that would cover others are left out until the user comes closer.
+  const taken: [left: number, right: number, y: number][] = [];
   const write = (text: string, x: number, y: number) => {
+    const half = pen.measureText(text).width / 2 + 2;
+    const covers = ([left, right, at]: number[]) =>
+      x + half > left && x - half < right && Math.abs(y - at) < size;
+    if (taken.some(covers)) return;
+    taken.push([x - half, x + half, y]);
     pen.strokeText(text, x, y);
     pen.fillText(text, x, y);
   };
   Object.assign(pen, { textAlign: "center", textBaseline: "middle", lineJoin: "round" });
   [pen.strokeStyle, pen.lineWidth] = [colour("sunken"), size / 3];
+  [pen.font, pen.fillStyle] = [`${size}px system-ui`, colour("text")];
+  (chosen ? [chosen, ...seen] : seen).forEach(({ caption, x, y }) =>
+    write(caption, x, y + RADIUS + size * 0.8),
+  );
   [pen.font, pen.fillStyle] = [`${size * 0.8}px system-ui`, colour("quiet")];
   const near = links.filter((link) => isInSight(link.source) || isInSight(link.target));
   for (const link of near.length <= CAPTIONED_LINKS ? near : near.filter(isChosen)) {
     write(link.type, ...middle(link, 1));
   }
-  [pen.font, pen.fillStyle] = [`${size}px system-ui`, colour("text")];
-  seen.forEach(({ caption, x, y }) => write(caption, x, y + RADIUS + size * 0.8));
 }
 
 function circle(pen: CanvasRenderingContext2D, x: number, y: number, radius: number) {

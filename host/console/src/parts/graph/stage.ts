@@ -1,7 +1,7 @@
 /** Lays a graph out on a canvas, and lets the pointer drag, zoom and choose. */
 
 import { drag } from "d3-drag";
-import { forceLink, forceManyBody, forceSimulation, forceX, forceY } from "d3-force";
+import { forceCollide, forceLink, forceManyBody, forceSimulation, forceX, forceY } from "d3-force";
 import { pointer, select } from "d3-selection";
 import { zoom, zoomIdentity, zoomTransform } from "d3-zoom";
 import type { Dot, Figure } from "./figure";
@@ -33,6 +33,7 @@ export function stage(canvas: HTMLCanvasElement, figure: Figure, onChoose: (dot?
         .strength(dots.length > FEW ? -60 : -260)
         .theta(1.2),
     )
+    .force("room", dots.length > FEW ? null : forceCollide(3 * RADIUS))
     .force("x", forceX().strength(0.04))
     .force("y", forceY().strength(0.1))
     .alphaDecay(0.04)
