@@ -8,12 +8,16 @@ VENV := target/venv
 FAULTS := cargo test --locked --workspace --test integration -- faults:: --ignored --test-threads 3 --nocapture
 DEMO := SLUICEBOX_DATA=target/demo target/debug/sluicebox
 
-.PHONY: build demo test faults bench transforms test-guests rust-tools server-tools language-tools
-.PHONY: lint lint-rust lint-python lint-js lint-go lint-c
+.PHONY: build package demo test faults bench transforms test-guests rust-tools server-tools language-tools browser
+.PHONY: lint lint-rust lint-python lint-js lint-go lint-c lint-licences
 
 ## target/release/sluicebox
 build: rust-tools
 	cargo build --locked --release
+
+## An archive and a wheel, in target/package.
+package: build target/packaging/ready
+	target/packaging/bin/python scripts/package.py
 
 ## A Wasm transform, sample messages and the embedded graph. On a terminal, then a live stream and the console.
 demo: transforms
@@ -25,7 +29,7 @@ demo: transforms
 	@if [ -t 0 ] && [ -t 1 ]; then scripts/require java && SERVERS=demo:19192 scripts/servers with scripts/demo; fi
 
 ## Formatters, linters and all tests, against real Kafka, Pulsar and Neo4j.
-test: lint transforms test-guests server-tools target/clients/ready
+test: rust-tools language-tools server-tools browser lint transforms test-guests target/clients/ready
 	cargo test --locked --workspace --no-run
 	scripts/servers with sh -c 'RUST_TEST_THREADS=3 cargo test --locked --workspace && $(FAULTS)'
 
@@ -36,7 +40,17 @@ faults: build server-tools
 	SLUICEBOX_TEST_BINARY=$(CURDIR)/target/release/sluicebox SLUICEBOX_TEST_FAULTS=$(COUNT) \
 	  SLUICEBOX_TEST_SEED=$(SEED) scripts/servers with $(FAULTS)
 
-lint: lint-rust lint-python lint-js lint-go lint-c
+lint: lint-licences lint-rust lint-python lint-js lint-go lint-c
+
+# Compiling cargo-deny takes several minutes, so a ready-made one comes first.
+DENY_VERSION := 0.19.0
+DENY := $(or $(shell command -v cargo-deny),target/deny/bin/cargo-deny)
+target/deny/bin/cargo-deny:
+	{ command -v micromamba && micromamba create --quiet --yes --prefix $(CURDIR)/target/deny --channel conda-forge cargo-deny=$(DENY_VERSION); } || \
+	  cargo install --locked --debug --root target/deny cargo-deny@$(DENY_VERSION)
+
+lint-licences: rust-tools $(DENY)
+	$(DENY) --locked --workspace check licenses sources
 
 lint-rust: rust-tools
 	cargo fmt --all --check
@@ -45,9 +59,9 @@ lint-rust: rust-tools
 
 MYPY := $(VENV)/bin/mypy --strict --cache-dir target/mypy
 lint-python: $(VENV)/ready
-	$(VENV)/bin/ruff format --no-cache --check guest-sdk starters tests
-	$(VENV)/bin/ruff check --no-cache guest-sdk starters tests
-	$(MYPY) tests/bench/*.py
+	$(VENV)/bin/ruff format --no-cache --check guest-sdk scripts starters tests
+	$(VENV)/bin/ruff check --no-cache guest-sdk scripts starters tests
+	$(MYPY) tests/bench/*.py scripts/*.py
 	rm -rf target/bindings && $(VENV)/bin/componentize-py --wit-path wit bindings target/bindings
 	MYPYPATH=guest-sdk/python:target/bindings $(MYPY) --python-version 3.14 --follow-imports silent \
 	  guest-sdk/python starters/python
@@ -91,6 +105,9 @@ server-tools:
 language-tools:
 	@scripts/require languages
 
+browser:
+	@scripts/require browser
+
 node_modules/.package-lock.json: package-lock.json
 host/console/node_modules/.package-lock.json: host/console/package-lock.json
 node_modules/.package-lock.json host/console/node_modules/.package-lock.json: | language-tools
@@ -99,7 +116,8 @@ node_modules/.package-lock.json host/console/node_modules/.package-lock.json: | 
 # The clients need an older Neo4j driver than the benchmark's, so each has its own environment.
 $(VENV)/ready: tests/bench/requirements.txt tests/clients/serializers.txt guest-sdk/python/requirements.txt
 target/clients/ready: tests/clients/requirements.txt
-$(VENV)/ready target/clients/ready:
+target/packaging/ready: scripts/requirements.txt
+$(VENV)/ready target/clients/ready target/packaging/ready:
 	@scripts/require python
 	python3 -m venv $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check $(addprefix -r ,$^)

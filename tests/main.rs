@@ -1,5 +1,6 @@
 //! The built binary, against real servers. `make test` starts them and builds the guests.
 
+mod backup;
 mod bad_input;
 mod commands;
 mod connector;
@@ -13,6 +14,7 @@ mod file;
 mod fuzz;
 mod kafka;
 mod languages;
+mod manual;
 mod memgraph;
 mod memgraph_streams;
 mod metrics;
@@ -21,6 +23,7 @@ mod planner;
 mod policy;
 mod projects;
 mod pulsar;
+mod releases;
 mod same_as_neo4j;
 mod sandbox;
 mod scripts;

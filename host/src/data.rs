@@ -10,7 +10,13 @@ use walkdir::WalkDir;
 
 /// Who owns the streams and the graph of a user on their own.
 pub const TENANT: &str = "default";
+pub const TOKEN_FILE: &str = "admin.token";
+pub const KEY_FILE: &str = "secret.key";
+/// It is there while the folder is being copied into.
+pub const UNFINISHED_FILE: &str = "unfinished";
 const TENANTS: &str = "tenants";
+const GRAPHS: &str = "graphs";
+const BOOKS: &str = "books";
 
 /// A folder that only its owner can enter. No name given to `dir` can lead out of it.
 pub struct Folder {
@@ -47,17 +53,34 @@ impl Folder {
         })
     }
 
+    pub fn check_whole(&self) -> io::Result<()> {
+        if !self.dir.try_exists(UNFINISHED_FILE)? {
+            return Ok(());
+        }
+        Err(io::Error::other(format!(
+            "{} is a backup or a restore that has not finished. Wait for it or, if it has failed, delete the folder and try again",
+            self.path.display()
+        )))
+    }
+
     pub fn cache(&self) -> io::Result<Self> {
         Self::open(&self.path.join("cache"))
     }
 
     pub fn graph(&self) -> io::Result<Self> {
-        Self::open(&self.path.join("graphs").join(TENANT))
+        Self::open(&self.path.join(GRAPHS).join(TENANT))
     }
 
     /// For the checkpoints and dead letters of streams that keep none in their graph.
     pub fn books(&self) -> io::Result<Self> {
-        Self::open(&self.path.join("books").join(TENANT))
+        Self::open(&self.path.join(BOOKS).join(TENANT))
+    }
+
+    /// Within this folder, of those two that exist. Books come first, so that in a copy they are
+    /// never ahead of the graph.
+    pub fn graph_paths(&self) -> Vec<PathBuf> {
+        let paths = [BOOKS, GRAPHS].map(|kind| Path::new(kind).join(TENANT));
+        paths.into_iter().filter(|path| self.dir.is_dir(path)).collect()
     }
 
     /// Emptied each time that it is asked for.
@@ -71,6 +94,17 @@ impl Folder {
     /// Each tenant but the default one has a data folder of its own, inside this one.
     pub fn tenant(&self, name: &str) -> io::Result<Self> {
         Self::open(&self.path.join(TENANTS).join(name))
+    }
+
+    pub fn tenant_names(&self) -> io::Result<Vec<String>> {
+        let entries =
+            self.dir.try_exists(TENANTS)?.then(|| self.dir.read_dir(TENANTS)).transpose()?;
+        let names = entries.into_iter().flatten();
+        names.map(|entry| Ok(entry?.file_name().to_string_lossy().into())).collect()
+    }
+
+    pub fn read_if_there(&self, name: &str) -> io::Result<Option<Vec<u8>>> {
+        self.dir.try_exists(name)?.then(|| self.dir.read(name)).transpose()
     }
 
     /// Of all files in it, but for those of other tenants.
@@ -140,13 +174,9 @@ impl Folder {
         self.dir.open(".")?.sync_all()
     }
 
-    /// The address of the folder's socket. An address holds only about 100 bytes, so on Linux
+    /// The address of the folder's socket. An address holds only about 100 bytes, so
     /// it goes through the open folder, however long that one's path is.
     pub fn socket(&self) -> PathBuf {
-        if cfg!(target_os = "linux") {
-            format!("/proc/self/fd/{}/socket", std::os::fd::AsRawFd::as_raw_fd(&self.dir)).into()
-        } else {
-            self.path.join("socket")
-        }
+        format!("/proc/self/fd/{}/socket", std::os::fd::AsRawFd::as_raw_fd(&self.dir)).into()
     }
 }

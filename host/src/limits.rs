@@ -103,6 +103,8 @@ pub const IDLE_CLIENT_TIME: Duration = Duration::from_secs(60);
 pub const BODY_TIME: Duration = Duration::from_secs(600);
 /// For all that a tenant has on brokers and graph servers to be removed.
 pub const REMOVAL_TIME: Duration = Duration::from_secs(20);
+/// That a backup may hold one embedded graph still.
+pub const COPY_TIME: Duration = Duration::from_secs(3600);
 /// Results that one Bolt client has not finished reading.
 pub const UNREAD_RESULTS: usize = 32;
 

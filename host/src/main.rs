@@ -4,6 +4,7 @@
 
 mod allowance;
 mod api;
+mod backup;
 mod bolt;
 mod builtin;
 mod catalog;

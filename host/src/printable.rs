@@ -38,3 +38,8 @@ pub fn unquoted(message: &str) -> String {
         _ => message.into(),
     }
 }
+
+/// A name, as it can stand in a command that we suggest.
+pub fn argument(name: &str) -> std::borrow::Cow<'_, str> {
+    shlex::try_quote(name).unwrap_or("NAME".into())
+}

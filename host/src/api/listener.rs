@@ -44,6 +44,13 @@ pub fn tls(certificates: &Path, key: &Path) -> Result<TlsAcceptor> {
 }
 
 impl Listener {
+    /// `option` is the one that gave the address.
+    pub async fn bind(address: &str, option: &str, tls: Option<TlsAcceptor>) -> Result<Self> {
+        let socket = TcpListener::bind(address).await;
+        let taken = || format!("cannot listen on {address} (choose another with {option})");
+        Ok(Self { socket: socket.with_context(taken)?, tls })
+    }
+
     /// Each client is served on a task of its own.
     pub async fn run<F>(self, serve: impl Fn(Box<dyn Socket>) -> F + Clone + Send + 'static)
     where
@@ -54,7 +61,9 @@ impl Listener {
             let socket = match self.socket.accept().await {
                 Ok((socket, _)) => socket,
                 Err(error) => {
-                    tracing::warn!("cannot accept a connection: {error}");
+                    tracing::warn!(
+                        "cannot accept a connection: {error}. If that goes on, raise the limit on open files"
+                    );
                     tokio::time::sleep(Duration::from_secs(1)).await;
                     continue;
                 }

@@ -2,9 +2,8 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::writer::quoted;
 use super::{Options, Strategy, Writer};
-use crate::cypher::{Kind, QueryCache, Rules, Token, tokenize};
+use crate::cypher::{Kind, QueryCache, Rules, Token, quote, tokenize};
 use crate::decode::{self, Decoder};
 use crate::message::Message;
 use crate::value::{Temporal, Text, Value, Zone};
@@ -63,7 +62,10 @@ impl Template {
         ];
         bound.retain(|(name, _)| !name.is_empty());
         bound.dedup();
-        ensure!(!bound.is_empty(), "at least one part of the message must stay bound");
+        ensure!(
+            !bound.is_empty(),
+            "at least one part of the message must stay bound; give `bind_value_as` a name"
+        );
         let is_named = |(name, _): &(&str, _)| {
             tokens.iter().any(|token| token.is_name() && token.name() == *name)
         };
@@ -73,7 +75,7 @@ impl Template {
             format!(
                 "${} AS {}",
                 part.parameter(),
-                if *name == "event" { (*name).into() } else { quoted(name) }
+                if *name == "event" { (*name).into() } else { quote(name) }
             )
         };
         let values: Vec<_> =

@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 
+use crate::cypher::quote;
 use crate::decode;
 use crate::transform::{Emitted, Output};
 use crate::value::{Map, Text, Value};
@@ -188,7 +189,7 @@ impl Writer {
                 "{name:.100?} cannot be a name: it is empty, or has a zero byte or `\\u`"
             ));
         }
-        self.text.push_str(&quoted(name));
+        self.text.push_str(&quote(name));
         Ok(())
     }
 
@@ -197,16 +198,6 @@ impl Writer {
         self.text.extend(["$", &name]);
         self.parameters.push((name, value));
     }
-}
-
-pub fn quoted(name: &str) -> Text {
-    let mut quoted = smol_str::SmolStrBuilder::new();
-    for (index, part) in name.split('`').enumerate() {
-        quoted.push_str(if index == 0 { "`" } else { "``" });
-        quoted.push_str(part);
-    }
-    quoted.push('`');
-    quoted.finish()
 }
 
 fn check_property(name: &str, value: &Value) -> Result {

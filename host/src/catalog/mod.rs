@@ -6,8 +6,8 @@ mod seal;
 
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result};
-use rusqlite::{Connection, params};
+use anyhow::{Context, Result, ensure};
+use rusqlite::{Connection, OpenFlags, params};
 use rusqlite_migration::{M, Migrations};
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -57,14 +57,31 @@ impl Catalog {
         data.dir.exists(FILE)
     }
 
+    /// As it is at one moment, whoever is writing to it.
+    pub fn copy(from: &Folder, to: &Folder) -> Result<()> {
+        let database =
+            Connection::open_with_flags(from.path.join(FILE), OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+        database.execute("VACUUM INTO ?", [to.path.join(FILE).to_string_lossy()])?;
+        Ok(())
+    }
+
     pub fn open(data: &Folder, tenant: &str, seal: Arc<Seal>) -> Result<Self> {
-        let mut database = Connection::open(data.path.join(FILE))?;
+        let path = data.path.join(FILE);
+        let mut database = Connection::open(&path)?;
+        let damaged = || format!("cannot read {}. Restore it from a backup", path.display());
+        let format: u32 = database
+            .query_row("PRAGMA user_version", [], |row| row.get(0))
+            .with_context(damaged)?;
+        ensure!(
+            format as usize <= MIGRATIONS.len(),
+            "{} has format {format}, and this release reads up to format {}. Upgrade Sluicebox",
+            path.display(),
+            MIGRATIONS.len()
+        );
         database.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;",
         )?;
-        Migrations::from_slice(&MIGRATIONS)
-            .to_latest(&mut database)
-            .context("the catalog is damaged, or is from a later release")?;
+        Migrations::from_slice(&MIGRATIONS).to_latest(&mut database).with_context(damaged)?;
         Ok(Self { database: database.into(), seal, tenant: tenant.into() })
     }
 

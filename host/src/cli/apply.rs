@@ -36,8 +36,9 @@ struct Declared {
 }
 
 pub fn run(Arguments { file, service }: Arguments) -> Result<()> {
-    let text = std::fs::read_to_string(&file)
-        .with_context(|| format!("cannot read {} as UTF-8 text", file.display()))?;
+    let text = std::fs::read_to_string(&file).with_context(|| {
+        format!("cannot read {} as UTF-8 text; check its name and its encoding", file.display())
+    })?;
     // The parser's own message quotes the line, which may hold a secret.
     let Declared { modules, mut connections, streams } =
         toml::from_str(&text).map_err(|error| {
@@ -95,7 +96,7 @@ fn fill_secrets(secrets: &mut Strings) -> Result<()> {
     for (key, value) in secrets {
         if let Some(variable) = value.strip_prefix("env:") {
             *value = std::env::var(variable).map_err(|_| {
-                anyhow!("{key} is to come from the variable {variable}, which is not set")
+                anyhow!("{key} is to come from the variable {variable}, which is not set. Export it, and apply again")
             })?;
         }
     }

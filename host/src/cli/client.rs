@@ -10,7 +10,7 @@ use ureq::tls::{RootCerts, TlsConfig};
 use super::options::DataOption;
 use super::serve;
 use crate::api::http::TENANT_HEADER;
-use crate::service::TOKEN_FILE;
+use crate::data::TOKEN_FILE;
 
 const START: &str = "Start `sluicebox serve`, or give its --data or --url";
 
@@ -117,8 +117,9 @@ impl Client {
         let (status, body) =
             (response.status(), response.into_body().into_with_config().read_to_vec()?);
         if status.is_success() {
-            return jiter::serde::from_slice(&body)
-                .with_context(|| format!("{} did not answer as a Sluicebox service", self.url));
+            return jiter::serde::from_slice(&body).with_context(|| {
+                format!("{} did not answer as a Sluicebox service; check --url", self.url)
+            });
         }
         match serde_json::from_slice::<Json>(&body).unwrap_or_default()["error"].as_str() {
             Some(error) => bail!("{error}"),

@@ -12,7 +12,7 @@ use super::output;
 use crate::cypher::Rules;
 use crate::decode::REGISTRY_PASSWORD_VARIABLE;
 use crate::graph;
-use crate::service::{CA, Connection};
+use crate::service::{Broker, CA, Connection, ServerKind};
 use crate::source::PULSAR_TOKEN_VARIABLE;
 
 #[derive(Args)]
@@ -27,6 +27,7 @@ pub struct Arguments {
 enum Command {
     /// Create or replace a connection. Its secret comes from SLUICEBOX_GRAPH_PASSWORD, SLUICEBOX_KAFKA_SASL_PASSWORD, SLUICEBOX_PULSAR_TOKEN or SLUICEBOX_SCHEMA_REGISTRY_PASSWORD
     Create {
+        /// The connection's name
         name: String,
         /// kafka://host:9092, pulsar://host:6650, neo4j://user@host:7687/database, or a schema registry's https://user@host:8081
         address: String,
@@ -42,7 +43,10 @@ enum Command {
     /// List the connections, without their secrets
     List,
     /// Remove a connection that no stream uses
-    Remove { name: String },
+    Remove {
+        /// The connection's name
+        name: String,
+    },
 }
 
 pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
@@ -52,7 +56,8 @@ pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
             let mut connection =
                 Connection { configs: kafka_settings(&kafka), rules, ..to(address) };
             if let Some(file) = ca_file {
-                let key = if connection.url.starts_with("kafka") { "ssl.ca.pem" } else { CA };
+                let is_kafka = connection.kind() == ServerKind::Broker(Broker::Kafka);
+                let key = if is_kafka { "ssl.ca.pem" } else { CA };
                 let pem = std::fs::read_to_string(&file)
                     .with_context(|| format!("cannot read {} as PEM", file.display()))?;
                 connection.configs.insert(key.into(), pem);
@@ -104,18 +109,13 @@ pub fn named(client: &Client, given: Option<String>, own: String) -> Result<Opti
 
 /// With the secret that the environment has for such a server.
 fn to(url: String) -> Connection {
-    let variables = [
-        ("bolt", "password", graph::PASSWORD_VARIABLE),
-        ("neo4j", "password", graph::PASSWORD_VARIABLE),
-        ("http", "password", REGISTRY_PASSWORD_VARIABLE),
-        ("pulsar", "token", PULSAR_TOKEN_VARIABLE),
-    ];
-    let secret = |(scheme, key, variable): (_, &str, _)| {
-        Some((key.into(), std::env::var(variable).ok().filter(|_| url.starts_with(scheme))?))
+    let connection = Connection { url, ..Connection::default() };
+    let (key, variable) = match connection.kind() {
+        ServerKind::Broker(Broker::Kafka) => return connection,
+        ServerKind::Broker(Broker::Pulsar) => ("token", PULSAR_TOKEN_VARIABLE),
+        ServerKind::Graph => ("password", graph::PASSWORD_VARIABLE),
+        ServerKind::Registry => ("password", REGISTRY_PASSWORD_VARIABLE),
     };
-    Connection {
-        credentials: variables.into_iter().filter_map(secret).collect(),
-        url,
-        ..Connection::default()
-    }
+    let secret = std::env::var(variable).map(|secret| (key.into(), secret));
+    Connection { credentials: secret.into_iter().collect(), ..connection }
 }

@@ -44,7 +44,7 @@ enum Command {
     Retry {
         #[command(flatten)]
         stream: Stream,
-        /// [default: all]
+        /// As `dead-letter list` shows them [default: all]
         #[arg(value_name = "ID", help_heading = None)]
         ids: Vec<String>,
         /// Show what the first 1,000 would write, and keep none of it
@@ -67,6 +67,7 @@ enum Command {
 
 #[derive(Args)]
 pub struct Stream {
+    /// The stream's name
     #[arg(value_name = "STREAM")]
     name: String,
     #[command(flatten)]

@@ -18,8 +18,9 @@ pub struct Arguments {
 pub fn run(Arguments { files }: Arguments) -> Result<()> {
     let mut config = Config::default();
     for file in &files {
-        let text = std::fs::read_to_string(file)
-            .with_context(|| format!("cannot read {} as UTF-8 text", file.display()))?;
+        let text = std::fs::read_to_string(file).with_context(|| {
+            format!("cannot read {} as UTF-8 text; check its name and its encoding", file.display())
+        })?;
         config.add(&text).with_context(|| format!("cannot read {}", file.display()))?;
     }
     let (declaration, notes) = connector::migrate(config)?;

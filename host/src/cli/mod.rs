@@ -1,8 +1,10 @@
 //! The command line: a thin door onto the rest.
 
 mod apply;
+mod backup;
 mod client;
 mod connection;
+mod definition;
 mod direct;
 mod expect;
 mod explain;
@@ -34,9 +36,13 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{embedded, sandbox};
 
+const FIRST_STEPS: &str = "\
+To begin, run `sluicebox serve` and open the console at the address that it prints. Or start a
+transform with `sluicebox new NAME --lang python`. `sluicebox COMMAND --help` lists its options.";
+
 /// Streams Kafka, Pulsar or a file through a sandboxed WebAssembly transform into a graph, exactly once.
 #[derive(Parser)]
-#[command(version, max_term_width = 100)]
+#[command(version, max_term_width = 100, after_help = FIRST_STEPS)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -54,7 +60,7 @@ enum Command {
     Test(test::Arguments),
     /// Run stream statements or Cypher. With no statement, open a shell
     Query(query::Arguments),
-    /// Run many streams, managed over HTTP, Bolt and the commands below
+    /// Run many streams, managed in a web console, over HTTP and Bolt, or by the commands below
     Serve(serve::Arguments),
     /// Manage the service's Wasm modules
     Module(module::Arguments),
@@ -79,8 +85,15 @@ enum Command {
     /// Manage the key that encrypts the service's secrets
     #[command(subcommand)]
     Key(tenant::Key),
+    /// Copy the data folder into a new folder, even while it is in use
+    Backup(backup::Arguments),
+    /// Fill an empty data folder from a backup
+    Restore(backup::Arguments),
     /// Print a script that completes these commands in a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
+    },
     #[command(hide = true)]
     EmbeddedGraph {
         folder: PathBuf,
@@ -112,6 +125,8 @@ pub fn main() -> ExitCode {
         Command::Usage(service) => tenant::usage(service),
         Command::Audit(arguments) => tenant::audit(arguments),
         Command::Key(command) => tenant::key(command),
+        Command::Backup(arguments) => block_on(backup::back_up(arguments)),
+        Command::Restore(arguments) => block_on(backup::restore(arguments)),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "sluicebox", &mut script);

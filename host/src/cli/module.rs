@@ -33,9 +33,15 @@ enum Command {
     /// List the modules and their functions
     List,
     /// Return to the version before
-    Rollback { name: String },
+    Rollback {
+        /// The module's name
+        name: String,
+    },
     /// Remove a module with all its versions
-    Remove { name: String },
+    Remove {
+        /// The module's name
+        name: String,
+    },
 }
 
 pub fn run(Arguments { command, service }: Arguments) -> Result<()> {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, value_parser};
+use etcetera::base_strategy::{BaseStrategy, Xdg};
 
 use crate::cypher::Rules;
 use crate::data::Folder;
@@ -27,7 +28,7 @@ const KAFKA_SECRETS: [(&str, &str); 4] = [
 
 #[derive(Args)]
 pub struct DataOption {
-    /// The folder for the embedded graph and the service's catalog [default: the platform's data folder]
+    /// The folder for the embedded graph and the service's catalog [default: ~/.local/share/sluicebox]
     #[arg(long, global = true, value_name = "DIR", env = "SLUICEBOX_DATA")]
     data: Option<PathBuf>,
 }
@@ -110,9 +111,15 @@ pub fn kafka_settings(given: &[(String, String)]) -> Settings {
 }
 
 impl DataOption {
+    pub fn path(&self) -> Result<PathBuf> {
+        let usual = || Some(Xdg::new().ok()?.data_dir().join("sluicebox"));
+        self.data.clone().or_else(usual).context("this user has no home folder; pass --data DIR")
+    }
+
     pub fn open(&self) -> Result<Folder> {
-        let path = self.data.clone().or_else(|| Some(dirs::data_dir()?.join("sluicebox")));
-        Ok(Folder::open(&path.context("this user has no home folder; pass --data DIR")?)?)
+        let folder = Folder::open(&self.path()?)?;
+        folder.check_whole()?;
+        Ok(folder)
     }
 
     /// Compiles it, unless the folder has it compiled.

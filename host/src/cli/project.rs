@@ -18,6 +18,7 @@ use crate::{limits, printable};
 pub struct New {
     /// The folder to make
     name: PathBuf,
+    /// The language to write it in
     #[arg(long, ignore_case = true)]
     lang: Language,
     /// Print the result as JSON
@@ -30,7 +31,7 @@ pub struct Build {
     /// A project's folder, a .py, .js or .ts file, or a core Wasm module
     #[arg(default_value = ".")]
     path: PathBuf,
-    /// [default: NAME.wasm, in the folder or beside the file]
+    /// Where to write it [default: NAME.wasm, in the folder or beside the file]
     #[arg(short, long, value_name = "FILE.wasm")]
     output: Option<PathBuf>,
     /// Print the result as JSON

@@ -5,9 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::{Args, value_parser};
-use tokio::net::TcpListener;
 
 use super::direct::Graphs;
 use super::options::{
@@ -87,9 +86,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         "--kafka needs a kafka:// address after --from"
     );
     let metrics = match &arguments.metrics {
-        Some(address) => Some(TcpListener::bind(address).await.with_context(|| {
-            format!("cannot listen on {address} (choose another with --metrics)")
-        })?),
+        Some(address) => Some(Listener::bind(address, "--metrics", None).await?),
         None => None,
     };
     let name = arguments.name.clone().unwrap_or_else(|| address.name());
@@ -141,9 +138,8 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         progress: Arc::default(),
         stop: signals::stop()?,
     };
-    if let Some(socket) = metrics {
-        tracing::info!("Metrics are at http://{}/metrics", socket.local_addr()?);
-        let listener = Listener { socket, tls: None };
+    if let Some(listener) = metrics {
+        tracing::info!("Metrics are at http://{}/metrics", listener.socket.local_addr()?);
         tokio::spawn(api::metrics::serve(listener, name.clone(), stream.progress.clone()));
     }
     let report = Report::start(stream.progress.clone());

@@ -11,6 +11,7 @@ use crate::service::{PartitionStatus, Seek};
 #[derive(Args)]
 #[command(group = ArgGroup::new("place").required(true))]
 pub struct Arguments {
+    /// The stream's name
     name: String,
     /// To the oldest message
     #[arg(long, group = "place")]

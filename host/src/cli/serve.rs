@@ -3,18 +3,17 @@
 use std::fs::TryLockError;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tokio::net::TcpListener;
 use tokio_rustls::TlsAcceptor;
 
 use super::options::{DataOption, GraphOption, RetryOptions};
 use super::{output, signals};
 use crate::api::{self, listener::Listener};
-use crate::data::Folder;
+use crate::data::{Folder, TOKEN_FILE};
 use crate::graph::{Address, Graph};
-use crate::service::{Defaults, Service, TOKEN_FILE};
+use crate::service::{Defaults, Service};
 
 /// The running service holds this file's lock, and keeps its HTTP address in it.
 const LOCK_FILE: &str = "service.lock";
@@ -23,7 +22,7 @@ const LOCK_FILE: &str = "service.lock";
 pub struct Arguments {
     #[command(flatten)]
     data: DataOption,
-    /// Where to listen for HTTP
+    /// Where to listen for HTTP, which also serves the console
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7480")]
     http: String,
     /// Where to listen for Bolt
@@ -115,7 +114,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     std::io::Write::write_all(&mut &lock, local_url.as_bytes())?;
     output::line(greeting)?;
     if cfg!(feature = "console") {
-        tracing::info!("The console is at {url}. Sign in with the token in that file.");
+        tracing::info!("Open {url} for the console, and sign in with the token in that file.");
     }
 
     if let Address::Server(_) = graph {
@@ -139,14 +138,14 @@ impl Arguments {
         option: &str,
         tls: Option<TlsAcceptor>,
     ) -> Result<Listener> {
-        let socket = TcpListener::bind(address).await.with_context(|| {
-            format!("cannot listen on {address} (choose another with {option})")
-        })?;
+        let listener = Listener::bind(address, option, tls).await?;
         ensure!(
-            socket.local_addr()?.ip().is_loopback() || tls.is_some() || self.allow_plaintext,
+            listener.socket.local_addr()?.ip().is_loopback()
+                || listener.tls.is_some()
+                || self.allow_plaintext,
             "{address} can be reached from other machines, and tokens would travel unencrypted. \
              Give --tls-cert and --tls-key or, behind a proxy that has TLS, --allow-plaintext"
         );
-        Ok(Listener { socket, tls })
+        Ok(listener)
     }
 }

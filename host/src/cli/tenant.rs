@@ -26,17 +26,30 @@ enum Command {
     /// List the tenants, with what they have used
     List,
     /// Show a tenant's terms, and what it has used
-    Show { name: String },
+    Show {
+        /// The tenant's name
+        name: String,
+    },
     /// Stop its streams and refuse its tokens, until it is resumed
-    Suspend { name: String },
+    Suspend {
+        /// The tenant's name
+        name: String,
+    },
     /// Let a suspended tenant go on
-    Resume { name: String },
+    Resume {
+        /// The tenant's name
+        name: String,
+    },
     /// Remove a tenant for good, with its graph, streams, modules, connections and tokens
-    Remove { name: String },
+    Remove {
+        /// The tenant's name
+        name: String,
+    },
 }
 
 #[derive(Args)]
 struct Terms {
+    /// The tenant's name
     name: String,
     /// Where it may connect: host names, *.domain, addresses or networks, each with :PORT or any port. Replaces the list [default: nowhere]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]

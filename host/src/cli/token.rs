@@ -20,6 +20,7 @@ pub struct Arguments {
 enum Command {
     /// Create a token, and print its secret, which is never shown again
     Create {
+        /// The token's name
         name: String,
         #[command(flatten)]
         token: NewToken,
@@ -27,7 +28,10 @@ enum Command {
     /// List the tokens, without their secrets
     List,
     /// End a token, with its open connections. The streams that it owns stop until they are adopted
-    Revoke { name: String },
+    Revoke {
+        /// The token's name
+        name: String,
+    },
 }
 
 pub fn run(Arguments { command, service }: Arguments) -> Result<()> {

@@ -76,7 +76,7 @@ pub fn read(config: &mut Config, is_old: bool) -> Result<BTreeMap<String, Strate
         settings.extend(is_old.then(|| ("connector".into(), "old".into())));
         ensure!(
             strategies.insert(topic.clone(), (name, settings)).is_none(),
-            "topic {topic} has two strategies; the connector allows one"
+            "topic {topic} has two strategies; the connector allows one. Remove the other"
         );
     }
     ensure!(

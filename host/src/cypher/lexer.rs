@@ -149,8 +149,14 @@ pub(super) fn render<'a>(
 }
 
 /// A name as it can stand in a statement. It must hold no backslash.
-pub(super) fn quote(name: &str) -> String {
-    format!("`{}`", name.replace('`', "``"))
+pub fn quote(name: &str) -> smol_str::SmolStr {
+    let mut quoted = smol_str::SmolStrBuilder::new();
+    for (index, part) in name.split('`').enumerate() {
+        quoted.push_str(if index == 0 { "`" } else { "``" });
+        quoted.push_str(part);
+    }
+    quoted.push('`');
+    quoted.finish()
 }
 
 /// The value of a number token, with `sign` before it.

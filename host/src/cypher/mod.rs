@@ -19,7 +19,7 @@ mod typed;
 
 pub use bookkeeping::names_bookkeeping;
 pub use fold::{Fold, Footprint, Next, Unfolded};
-pub use lexer::{Kind, SyntaxError, Token, first_tokens, split, tokenize};
+pub use lexer::{Kind, SyntaxError, Token, first_tokens, quote, split, tokenize};
 pub use plan::{Dialect, Level, Records, Write, segments};
 pub use repeat::Repeater;
 pub use rules::Rules;

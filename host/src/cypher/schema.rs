@@ -55,7 +55,7 @@ impl Shape {
     pub fn index_command(&self, dialect: Dialect) -> String {
         let is_plain =
             |name: &str| name.chars().all(|letter| letter.is_ascii_alphabetic() || letter == '_');
-        let quote = |name: &Text| if is_plain(name) { name.to_string() } else { quote(name) };
+        let quote = |name: &Text| if is_plain(name) { name.clone() } else { quote(name) };
         let label = quote(&self.labels[0]);
         if dialect == Dialect::Memgraph {
             return format!("CREATE INDEX ON :{label}({})", quote(&self.keys[0]));

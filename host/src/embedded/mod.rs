@@ -32,8 +32,10 @@ use crate::confine::Cell;
 use crate::data::Folder;
 use crate::limits::MIB;
 
-/// The code of a refusal that Neo4j may not share.
-pub const UNSUPPORTED: &str = "Neo.ClientError.Statement.UnsupportedOperationError";
+const UNSUPPORTED: &str = "Neo.ClientError.Statement.UnsupportedOperationError";
+
+/// The process that serves a folder holds this file's lock.
+pub const LOCK_FILE: &str = "lock";
 
 /// Searching recurses for each step of a statement. Only the pages that it touches are used.
 const STACK_BYTES: usize = 256 * MIB;
@@ -60,7 +62,7 @@ pub fn serve(path: &Path, caps: Option<Caps>) -> Result<()> {
 
     let server: &Server = Box::leak(Box::default());
     thread::spawn(|| server.end_with_parent());
-    let lock = folder.lock_file("lock")?;
+    let lock = folder.lock_file(LOCK_FILE)?;
     lock.lock()?;
     // Only the lock's holder listens, so a socket that is there now is a dead one's.
     let _ = folder.dir.remove_file("socket");
@@ -93,6 +95,11 @@ pub fn serve(path: &Path, caps: Option<Caps>) -> Result<()> {
 /// Why the embedded graph would refuse a statement, whatever its data.
 pub fn objection(text: &str) -> Option<String> {
     Some(Failure::from(check::check(text).err()?).message)
+}
+
+/// Whether Neo4j may take a statement that the embedded graph has refused.
+pub fn may_differ(failure: &Failure) -> bool {
+    failure.code == UNSUPPORTED || failure.code.ends_with(".SyntaxError")
 }
 
 fn runtime() -> io::Result<tokio::runtime::Runtime> {

@@ -41,9 +41,9 @@ impl Error {
                 "Transaction",
                 "DeadlockDetected" | "LockClientStopped" | "Outdated" | "LockAcquisitionTimeout",
             ] => Self::Conflict(failure),
-            ["ClientError", "Security", "Forbidden"] => {
-                Self::Fatal(format!("the graph's user lacks a right: {failure}"))
-            }
+            ["ClientError", "Security", "Forbidden"] => Self::Fatal(format!(
+                "the graph's user lacks a right: {failure}. Grant it, or give the stream another user"
+            )),
             ["ClientError", "Statement" | "Schema" | "Request" | "Procedure", _]
             | [
                 "ClientError",
@@ -67,7 +67,7 @@ impl Error {
         match self {
             Self::TooLarge(failure) => Self::Conflict(failure),
             Self::Statement { failure, .. } => Self::Unavailable(format!(
-                "the graph cannot keep checkpoints: {failure} ({})",
+                "the graph cannot keep checkpoints: {failure} ({}). Its user must be able to write, and to create a constraint; or use --at-least-once",
                 failure.code
             )),
             other => other,

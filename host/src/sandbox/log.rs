@@ -57,7 +57,7 @@ impl Log {
         *lines = lines.saturating_add(1);
         if *lines == GUEST_LOG_LINES_PER_SECOND + 1 {
             tracing::warn!(
-                "the transform logs more than {GUEST_LOG_LINES_PER_SECOND} lines a second; dropping the rest of this second's"
+                "the transform logs more than {GUEST_LOG_LINES_PER_SECOND} lines a second; dropping the rest of this second's. Log less"
             );
         }
         *lines <= GUEST_LOG_LINES_PER_SECOND

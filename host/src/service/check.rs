@@ -115,7 +115,7 @@ impl Tenant {
                 slot.consumer(),
                 batches.len(),
                 places.join("; "),
-                slot.name
+                crate::printable::argument(&slot.name)
             )));
         }
 

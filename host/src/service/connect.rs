@@ -6,12 +6,11 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::tokens::Grant;
-use super::trial::transform_each;
 use super::{Broker, Result, Saving, StreamSpec, Tenant};
 use crate::cypher::{Dialect, Statement};
 use crate::graph::Ledger;
 use crate::message::Message;
-use crate::{source, stream};
+use crate::source;
 
 #[derive(Serialize, ToSchema)]
 pub struct Connected {
@@ -60,7 +59,9 @@ impl Tenant {
         let spec = self.slot(name)?.spec();
         let (broker, login, offered) = self.check_broker(name, &spec).await;
         let (topics, messages) = match login {
-            Found::Passed(_) => Found::of(self.check_topics(name, &spec, offered).await),
+            Found::Passed(_) | Found::Warning(_) => {
+                Found::of(self.check_topics(name, &spec, offered).await)
+            }
             _ => (Found::without("the broker and the login"), Vec::new()),
         };
         let (transform, statements) = Found::of(self.check_transform(&spec, messages).await);
@@ -97,13 +98,22 @@ impl Tenant {
         let cause = match self.look(name, &broker, |source| Ok(source.offered_topics().ok())).await
         {
             Ok(Ok(offered)) => {
-                return (answers(), Found::Passed("The broker lets us in.".into()), offered);
+                return (answers(), self.judge_login(name, spec), offered);
             }
             Ok(Err(source::Error::Login(cause))) => return (answers(), Found::Failed(cause), None),
             Ok(Err(error)) => error.to_string(),
             Err(error) => error.to_string(),
         };
         (Found::Failed(cause), Found::without("the broker"), None)
+    }
+
+    /// Of one that the broker has let in.
+    fn judge_login(&self, name: &str, spec: &StreamSpec) -> Found {
+        let source = self.fill_in(name, spec).and_then(|resolved| resolved.source(String::new()));
+        match source.map(|(_, options)| options.settings.check_login()) {
+            Ok(Ok(Some(warning))) => Found::Warning(warning),
+            _ => Found::Passed("The broker lets us in.".into()),
+        }
     }
 
     async fn check_topics(
@@ -135,7 +145,8 @@ impl Tenant {
         messages: Vec<Message>,
     ) -> Result<(Found, Vec<Statement>)> {
         let count = messages.len();
-        let (statements, failures) = self.statements_for(spec, messages).await?;
+        let tried = self.rehearse(spec, self.job(spec), messages).await?;
+        let (failures, statements) = (tried.failures(), tried.into_statements());
         let found = match failures.first() {
             Some(first) => Found::Warning(format!(
                 "It fails on {} of the latest {count} messages. {first}",
@@ -148,28 +159,6 @@ impl Tenant {
             None => Found::Passed("It takes the latest messages.".into()),
         };
         Ok((found, statements))
-    }
-
-    /// Also gives the place and the cause of each failure.
-    pub(super) async fn statements_for(
-        self: &Arc<Self>,
-        spec: &StreamSpec,
-        messages: Vec<Message>,
-    ) -> Result<(Vec<Statement>, Vec<String>)> {
-        let (job, deadline) = (self.job(spec).await?, self.trial_deadline());
-        stream::blocking(move || {
-            let (mut statements, mut failures) = (Vec::new(), Vec::new());
-            for (made, message) in
-                transform_each(job, &messages, deadline)?.into_iter().zip(&messages)
-            {
-                match made {
-                    Ok((_, made)) => statements.extend(made),
-                    Err(cause) => failures.push(format!("At {}: {cause}", message.place())),
-                }
-            }
-            Ok((statements, failures))
-        })
-        .await
     }
 
     async fn check_graph(&self, name: &str, spec: &StreamSpec) -> Result<(Found, Option<Ledger>)> {

@@ -39,22 +39,30 @@ pub struct Connection {
     pub locked: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum ServerKind {
+    Broker(Broker),
+    Graph,
+    Registry,
+}
+
 impl Definition for Connection {
     const KIND: &str = "connection";
 }
 
 impl Connection {
-    /// Its kind and its servers, if it is to a broker.
-    pub(super) fn broker(&self) -> Option<(Broker, String)> {
-        match self.url.trim_end_matches('/').split_once("://")? {
-            ("kafka", servers) => Some((Broker::Kafka, servers.into())),
-            ("pulsar" | "pulsar+ssl", _) => Some((Broker::Pulsar, self.url.clone())),
-            _ => None,
+    pub fn kind(&self) -> ServerKind {
+        match self.url.split_once("://").map_or("", |(scheme, _)| scheme) {
+            "kafka" => ServerKind::Broker(Broker::Kafka),
+            "pulsar" | "pulsar+ssl" => ServerKind::Broker(Broker::Pulsar),
+            "http" | "https" => ServerKind::Registry,
+            _ => ServerKind::Graph,
         }
     }
 
-    pub(super) fn is_graph(&self) -> bool {
-        self.broker().is_none() && !self.url.starts_with("http")
+    /// For a broker, as a stream gives them.
+    pub(super) fn servers(&self) -> &str {
+        self.url.strip_prefix("kafka://").map_or(&self.url, |list| list.trim_end_matches('/'))
     }
 
     pub(super) fn graph(&self, egress: Egress) -> Result<graph::Address> {
@@ -83,15 +91,15 @@ impl Connection {
         let has_own_keys = self.configs.keys().all(|key| key == CA)
             && self.credentials.len() <= 1
             && self.credentials.keys().all(|key| SECRETS.contains(&key.as_str()));
-        match self.broker() {
-            _ if !self.is_graph() && self.rules != Rules::default() => {
+        match self.kind() {
+            kind if kind != ServerKind::Graph && self.rules != Rules::default() => {
                 Err(Error::invalid("rules are for a connection to a graph"))
             }
-            Some((Broker::Kafka, servers)) if servers.contains('/') => {
+            ServerKind::Broker(Broker::Kafka) if self.servers().contains('/') => {
                 Err(Error::invalid("a connection names no topic; its streams do"))
             }
-            Some((Broker::Kafka, servers)) => {
-                Address::kafka(&servers, &[]).map_err(Error::invalid)?;
+            ServerKind::Broker(Broker::Kafka) => {
+                Address::kafka(self.servers(), &[]).map_err(Error::invalid)?;
                 tidy_settings(&mut self.configs, &mut self.credentials)
             }
             _ if !has_own_keys => Err(Error::invalid(
@@ -100,11 +108,11 @@ impl Connection {
             _ if reach.authorities.is_some() && reach.roots().is_empty() => {
                 Err(Error::invalid("the CA's file has no certificate in PEM"))
             }
-            Some((Broker::Pulsar, url)) => {
-                Address::pulsar(&url, &[]).map(drop).map_err(Error::invalid)
+            ServerKind::Broker(Broker::Pulsar) => {
+                Address::pulsar(&self.url, &[]).map(drop).map_err(Error::invalid)
             }
-            None if self.is_graph() => self.graph(reach.egress).map(drop),
-            None => self.registry(reach.egress).map(drop),
+            ServerKind::Graph => self.graph(reach.egress).map(drop),
+            ServerKind::Registry => self.registry(reach.egress).map(drop),
         }
     }
 }
@@ -133,7 +141,7 @@ impl Tenant {
         }
         match self.catalog.get::<Connection>(name)? {
             // A new password must not lift its rules.
-            Some(old) if connection.is_graph() => {
+            Some(old) if connection.kind() == ServerKind::Graph => {
                 connection.rules = old.check_lock(by).map(|()| connection.rules.or(old.rules))?
             }
             Some(old) => old.check_lock(by)?,

@@ -304,6 +304,6 @@ fn orphaned(slot: &Slot) -> Error {
     Error::Conflict(format!(
         "its owner, the token {}, is revoked, has expired or may not write. Take it over with: sluicebox stream adopt {}",
         slot.state().record.owner,
-        slot.name
+        crate::printable::argument(&slot.name)
     ))
 }

@@ -8,7 +8,7 @@ use super::access::Right;
 use super::slot::{Activity, Record, Slot};
 use super::spec::{check_name, check_reach};
 use super::tokens::Grant;
-use super::{Broker, Error, Result, Saving, StreamSpec, Tenant, logs};
+use super::{Broker, Error, Result, Saving, ServerKind, StreamSpec, Tenant, logs};
 use crate::stream;
 
 impl Tenant {
@@ -156,11 +156,10 @@ impl Tenant {
     fn complete(&self, spec: &mut StreamSpec) -> Result<()> {
         if spec.broker.is_none() {
             let connection = spec.connection.as_deref().and_then(|name| self.connection(name).ok());
-            spec.broker = Some(
-                connection
-                    .and_then(|connection| connection.broker())
-                    .map_or(Broker::Kafka, |(broker, _)| broker),
-            );
+            spec.broker = Some(match connection.map(|connection| connection.kind()) {
+                Some(ServerKind::Broker(broker)) => broker,
+                _ => Broker::Kafka,
+            });
         }
         self.check_size(spec)?;
         spec.draft = spec.draft.filter(|draft| *draft);
@@ -209,5 +208,7 @@ impl Tenant {
 }
 
 fn exists(name: &str) -> Error {
-    Error::Conflict(format!("Stream already exists with name '{name}'"))
+    Error::Conflict(format!(
+        "Stream already exists with name '{name}'. Alter it, or choose another name"
+    ))
 }

@@ -50,7 +50,7 @@ impl Error {
     }
 
     pub(super) fn no_stream(name: &str) -> Self {
-        Self::NotFound(format!("Couldn't find stream '{name}'"))
+        Self::NotFound(format!("Couldn't find stream '{name}'. `sluicebox stream list` shows them"))
     }
 }
 

@@ -11,6 +11,8 @@ mod content;
 mod control;
 mod definitions;
 mod error;
+mod following;
+mod job;
 pub mod letters;
 pub mod logs;
 mod modules;
@@ -37,7 +39,7 @@ use anyhow::ensure;
 pub use access::{Caller, Identity};
 pub use check::{Check, Checked};
 pub use connect::Connected;
-pub use connections::{CA, Connection};
+pub use connections::{CA, Connection, ServerKind};
 pub use control::{Limit, Seek};
 pub use error::{Error, Result};
 pub use samples::Sample;
@@ -53,13 +55,10 @@ pub use trial::{Trial, Tried};
 use self::tenant::Tenant;
 use self::tokens::Grants;
 use crate::catalog::{Catalog, Seal};
-use crate::data::{Folder, TENANT};
+use crate::data::{Folder, KEY_FILE, TENANT, TOKEN_FILE};
 use crate::graph;
 use crate::sandbox::Sandbox;
 use crate::stream::Retries;
-
-pub const TOKEN_FILE: &str = "admin.token";
-const KEY_FILE: &str = "secret.key";
 
 pub struct Defaults {
     /// The default tenant's.

@@ -1,23 +1,16 @@
-//! Uploaded modules, and swapping them under running streams.
+//! Uploaded modules, and their versions.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::following::Latest;
 use super::terms::{bytes, finite};
-use super::{Error, Result, StreamSpec, Tenant};
+use super::{Error, Result, Tenant};
 use crate::catalog::ModuleVersion;
-use crate::cypher::Rules;
-use crate::decode::Decoder;
-use crate::message::Message;
 use crate::sandbox::{Compiler, Limits, Module};
-use crate::stream::Job;
-use crate::toolchain::Script;
-use crate::transform::{Fault, Instance, Output, Settings, Transform};
-use crate::{builtin, limits, stream, toolchain};
-
-/// A module's latest version.
-type Latest = Arc<Mutex<Arc<Module>>>;
+use crate::toolchain::{self, Script};
+use crate::{limits, stream};
 
 #[derive(Default)]
 pub struct Loaded {
@@ -25,51 +18,6 @@ pub struct Loaded {
     latest: tokio::sync::Mutex<HashMap<String, Latest>>,
     /// A tenant builds one module at a time.
     building: tokio::sync::Mutex<()>,
-}
-
-/// A function of whichever version is the latest when a batch comes.
-#[derive(Clone)]
-struct Following {
-    latest: Latest,
-    function: String,
-    settings: Settings,
-}
-
-struct Follower {
-    following: Following,
-    module: Arc<Module>,
-    instance: Box<dyn Instance>,
-}
-
-impl Following {
-    fn start(&self) -> std::result::Result<Follower, Fault> {
-        let module = self.latest.lock().unwrap().clone();
-        let instance = module.function(&self.function, self.settings.clone()).instantiate()?;
-        Ok(Follower { following: self.clone(), module, instance })
-    }
-}
-
-impl Transform for Following {
-    fn instantiate(&self) -> std::result::Result<Box<dyn Instance>, Fault> {
-        Ok(Box::new(self.start()?))
-    }
-}
-
-impl Instance for Follower {
-    fn memory_bytes(&self) -> usize {
-        self.instance.memory_bytes()
-    }
-
-    fn apply(
-        &mut self,
-        messages: &[Message],
-        decoder: &Decoder,
-    ) -> std::result::Result<Output, Fault> {
-        if !Arc::ptr_eq(&self.module, &self.following.latest.lock().unwrap()) {
-            *self = self.following.start()?;
-        }
-        self.instance.apply(messages, decoder)
-    }
 }
 
 impl Tenant {
@@ -127,10 +75,11 @@ impl Tenant {
     pub(super) async fn roll_module_back(self: &Arc<Self>, name: &str) -> Result<ModuleVersion> {
         let mut loaded = self.modules.latest.lock().await;
         let latest = self.module(name)?;
-        let wasm = self
-            .catalog
-            .wasm(name, 1)?
-            .ok_or_else(|| Error::Conflict(format!("the module {name} has no earlier version")))?;
+        let wasm = self.catalog.wasm(name, 1)?.ok_or_else(|| {
+            Error::Conflict(format!(
+                "the module {name} has no earlier version; upload the one that you want"
+            ))
+        })?;
         let (module, _) = self.compile(name, wasm).await?;
         self.check_users(name, &module.functions)?;
         self.catalog.cut_module(name, latest.version)?;
@@ -147,64 +96,21 @@ impl Tenant {
         Ok(())
     }
 
-    pub(super) async fn job(self: &Arc<Self>, spec: &StreamSpec) -> Result<Job> {
-        self.job_of(spec, self.transform(spec).await?)
-    }
-
-    /// With a script that is not saved, in place of the stream's transform.
-    pub(super) async fn script_job(
-        self: &Arc<Self>,
-        spec: &StreamSpec,
-        Script { name, text }: Script,
-        function: Option<String>,
-    ) -> Result<Job> {
-        let (module, _) =
-            self.compile(&name, self.build_script(&name, name.clone(), text.into()).await?).await?;
-        let function = function.as_ref().unwrap_or(&module.functions[0]);
-        check_function(&name, &module, function)?;
-        self.job_of(spec, module.function(function, spec.settings.clone().unwrap_or_default()))
-    }
-
-    fn job_of(&self, spec: &StreamSpec, transform: Arc<dyn Transform>) -> Result<Job> {
-        let (decoder, rules) = (self.decoder(spec)?.into(), self.rules(spec)?);
-        Ok(Job { decoder, transform, rules, allowance: self.allowance.clone() })
-    }
-
-    fn rules(&self, spec: &StreamSpec) -> Result<Rules> {
-        let connection = spec.graph.as_deref().map(|name| self.connection(name)).transpose()?;
-        Ok(connection.map(|connection| connection.rules).unwrap_or_default().narrowed(&spec.rules))
-    }
-
-    async fn transform(self: &Arc<Self>, spec: &StreamSpec) -> Result<Arc<dyn Transform>> {
-        let (written, settings) = (
-            spec.transform.as_deref().unwrap_or_default(),
-            spec.settings.clone().unwrap_or_default(),
-        );
-        let (name, function) = match written.split_once('.') {
-            Some(("builtin", name)) => {
-                return builtin::load(name, &settings, &self.rules(spec)?).map_err(Error::invalid);
-            }
-            Some(parts) => parts,
-            None if written.is_empty() => {
-                return Err(Error::invalid("the stream has no transform yet; give it one"));
-            }
-            None => {
-                return Err(Error::invalid(format_args!(
-                    "write the transform {written} as module.function; `sluicebox module list` shows them"
-                )));
-            }
-        };
+    /// Compiles it, unless that was done since the tenant was opened.
+    pub(super) async fn latest_module(self: &Arc<Self>, name: &str) -> Result<Latest> {
         let mut loaded = self.modules.latest.lock().await;
         if !loaded.contains_key(name) {
             let wasm = self.catalog.wasm(name, 0)?.ok_or_else(|| no_module(name))?;
             install(&mut loaded, name, self.compile(name, wasm).await?.0);
         }
-        let latest = loaded[name].clone();
-        check_function(name, &latest.lock().unwrap(), function)?;
-        Ok(Arc::new(Following { latest, function: function.into(), settings }))
+        Ok(loaded[name].clone())
     }
 
-    async fn compile(self: &Arc<Self>, name: &str, wasm: Vec<u8>) -> Result<(Module, Vec<u8>)> {
+    pub(super) async fn compile(
+        self: &Arc<Self>,
+        name: &str,
+        wasm: Vec<u8>,
+    ) -> Result<(Module, Vec<u8>)> {
         let (tenant, quotas) = (self.clone(), self.terms.quotas);
         let compiler = Compiler {
             cache: self.data.cache().map_err(anyhow::Error::from)?,
@@ -220,7 +126,12 @@ impl Tenant {
             .await
     }
 
-    async fn build_script(&self, name: &str, file: String, text: Vec<u8>) -> Result<Vec<u8>> {
+    pub(super) async fn build_script(
+        &self,
+        name: &str,
+        file: String,
+        text: Vec<u8>,
+    ) -> Result<Vec<u8>> {
         self.build(name, move || toolchain::lone_script(&file, text)).await
     }
 
@@ -276,16 +187,6 @@ fn install(loaded: &mut HashMap<String, Latest>, name: &str, module: Module) {
     let module = Arc::new(module);
     *loaded.entry(name.into()).or_insert_with(|| Arc::new(module.clone().into())).lock().unwrap() =
         module.clone();
-}
-
-fn check_function(name: &str, module: &Module, function: &str) -> Result<()> {
-    if module.functions.iter().any(|known| known == function) {
-        return Ok(());
-    }
-    Err(Error::NotFound(format!(
-        "the module {name} has no function {function}. It has: {}",
-        module.functions.join(", ")
-    )))
 }
 
 fn no_module(name: &str) -> Error {

@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Broker, Error, Result, StreamSpec, Strings, Tenant};
+use super::{Broker, Error, Result, ServerKind, StreamSpec, Strings, Tenant};
 use crate::decode::Decoder;
 use crate::graph::{self, Graph, Ledger};
 use crate::reach::Reach;
@@ -80,13 +80,13 @@ impl Tenant {
         let mut reach = Reach { egress: self.egress.clone(), ..Reach::default() };
         if let Some(name) = &spec.connection {
             let connection = self.connection(name)?;
-            let Some((_, theirs)) = connection.broker().filter(|(kind, _)| *kind == broker) else {
+            if connection.kind() != ServerKind::Broker(broker) {
                 return Err(Error::invalid(format_args!(
-                    "the connection {name} is not to {broker:?}"
+                    "the connection {name} is not to {broker:?}; `sluicebox connection list` shows the others"
                 )));
-            };
+            }
             // Its login must go nowhere else.
-            if servers.replace(theirs).is_some() {
+            if servers.replace(connection.servers().into()).is_some() {
                 return Err(Error::invalid(
                     "give a stream either servers or a connection, not both",
                 ));

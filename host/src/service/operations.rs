@@ -1,7 +1,5 @@
 //! Every operation, with the right that it takes. Cypher is in [`super::session`].
 
-use tracing::Instrument;
-
 use super::access::Right::{Administer, Host, Operate, View};
 use super::letters::{self, Choice, Letter, Listed, Retried, Retry};
 use super::logs::{self, LogLine};
@@ -133,10 +131,7 @@ impl Caller {
     }
 
     pub async fn connect_stream(&self, name: &str) -> Result<Connected> {
-        let connect = async {
-            let span = self.tenant.slot(name)?.span();
-            self.tenant.connect_stream(name, &self.grant).instrument(span).await
-        };
+        let connect = self.tenant.connect_stream(name, &self.grant);
         self.change(Operate, "connect stream", name, connect).await
     }
 

@@ -18,7 +18,7 @@ use crate::stream::{self, Batching};
 #[derive(Serialize, ToSchema)]
 pub struct Sample {
     /// In words.
-    place: String,
+    pub(super) place: String,
     message: Content,
     /// Its value, where that has a schema.
     decoded: Option<String>,

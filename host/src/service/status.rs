@@ -120,10 +120,10 @@ impl Tenant {
         self.slot(name).map(|slot| self.status(&slot))
     }
 
-    /// Also says if a stopped stream's transform would keep it from starting.
+    /// Also says if the transform would keep a stopped stream or a draft from starting.
     pub(super) async fn stream_with_advice(self: &Arc<Self>, name: &str) -> Result<StreamStatus> {
         let mut status = self.stream(name)?;
-        if status.state == "stopped" {
+        if matches!(status.state, "stopped" | "draft") && status.definition.transform.is_some() {
             status.error = self
                 .job(&status.definition)
                 .await

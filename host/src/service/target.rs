@@ -23,7 +23,8 @@ impl Tenant {
         let mut missing: Vec<_> = progress.missing_indexes().into_keys().collect();
         if missing.is_empty() {
             let messages = self.latest_messages(stream, &spec).await?;
-            let (statements, _) = self.statements_for(&spec, messages).await?;
+            let statements =
+                self.rehearse(&spec, self.job(&spec), messages).await?.into_statements();
             missing = ledger.graph().missing_indexes(&statements).await?;
         }
         for shape in &missing {

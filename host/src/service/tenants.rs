@@ -7,7 +7,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::spec::check_plain_name;
-use super::{Error, Result, Service, Tenant, Terms, TermsChange, Usage, logs};
+use super::{Error, Result, ServerKind, Service, Tenant, Terms, TermsChange, Usage, logs};
 use crate::confine;
 use crate::data::TENANT;
 use crate::graph::Graph;
@@ -184,7 +184,9 @@ impl Tenant {
                 ));
             }
         }
-        for (name, _) in connections.iter().filter(|(_, connection)| connection.is_graph()) {
+        for (name, _) in
+            connections.iter().filter(|(_, connection)| connection.kind() == ServerKind::Graph)
+        {
             removals.push((
                 format!("checkpoints and dead letters in {name}"),
                 Box::pin(async {

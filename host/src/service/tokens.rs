@@ -11,9 +11,9 @@ use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
 use super::spec::check_plain_name;
-use super::{Error, Result, TOKEN_FILE, Tenant};
+use super::{Error, Result, Tenant};
 use crate::catalog::Definition;
-use crate::data::TENANT;
+use crate::data::{TENANT, TOKEN_FILE};
 
 /// The name of the token in [`TOKEN_FILE`].
 pub const ADMIN: &str = "admin";
@@ -32,6 +32,7 @@ pub enum Role {
 #[derive(Serialize, Deserialize, ToSchema, clap::Args)]
 #[serde(deny_unknown_fields)]
 pub struct NewToken {
+    /// What it may do
     #[arg(long)]
     pub role: Role,
     /// When it stops working: a time such as 2030-01-01T00:00Z, or a span such as 90d or 12h [default: never]

@@ -14,7 +14,7 @@ use crate::graph::{self, Graph};
 use crate::message::{Message, Partition, SourceKind};
 use crate::stream::{self, Failure, Job, Preparer};
 use crate::toolchain::Script;
-use crate::transform::{Fault, Output};
+use crate::transform::Fault;
 use crate::value::{Drawing, Map};
 use crate::{embedded, limits};
 
@@ -57,6 +57,8 @@ struct Outcome {
     #[serde(flatten)]
     sample: Sample,
     statements: Vec<Shown>,
+    #[serde(skip)]
+    checked: Vec<Statement>,
     /// Why a stream would not write this message.
     error: Option<String>,
     /// Why the drawing lacks it, though the stream's own graph may take it.
@@ -70,8 +72,19 @@ struct Shown {
     parameters: String,
 }
 
-/// What a transform made of one message, or why it made nothing.
-pub(super) type Made = std::result::Result<(Output, Vec<Statement>), String>;
+impl Tried {
+    pub(super) fn into_statements(self) -> Vec<Statement> {
+        self.messages.into_iter().flat_map(|outcome| outcome.checked).collect()
+    }
+
+    /// Each with its place.
+    pub(super) fn failures(&self) -> Vec<String> {
+        let failure = |Outcome { sample, error, .. }: &Outcome| {
+            Some(format!("At {}: {}", sample.place, error.as_ref()?))
+        };
+        self.messages.iter().filter_map(failure).collect()
+    }
+}
 
 impl Tenant {
     pub(super) async fn try_transform(self: &Arc<Self>, trial: Trial) -> Result<Tried> {
@@ -80,40 +93,41 @@ impl Tenant {
         let spec = StreamSpec { transform: transform.clone(), settings, ..StreamSpec::default() }
             .or(saved.map(|slot| slot.spec()).unwrap_or_default());
         let messages = self.gather(stream.as_deref(), &spec, messages).await?;
+        let job = async {
+            match script {
+                Some(script) => self.script_job(&spec, script, transform).await,
+                None => self.job(&spec).await,
+            }
+        };
+        self.rehearse(&spec, job, messages).await
+    }
+
+    pub(super) async fn rehearse(
+        self: &Arc<Self>,
+        spec: &StreamSpec,
+        job: impl Future<Output = Result<Job>>,
+        messages: Vec<Message>,
+    ) -> Result<Tried> {
         let is_for_embedded =
             matches!(self.graph_address(spec.graph.as_deref())?, graph::Address::Embedded(_));
+        let deadline = || Instant::now() + self.terms.quotas.query_time(limits::TRIAL_TIME);
 
         // They share a folder and a log.
         let _turn = self.trials.lock().await;
         logs::forget(&self.name, Some(logs::TRIAL));
         let transformed = async {
-            let job = match script {
-                Some(script) => self.script_job(&spec, script, transform).await?,
-                None => self.job(&spec).await?,
-            };
-            let deadline = self.trial_deadline();
-            stream::blocking(move || {
-                let samples = messages.iter().map(|message| Sample::new(message, &job.decoder));
-                let samples: Vec<_> = samples.collect();
-                Ok::<_, Error>(samples.into_iter().zip(transform_each(job, &messages, deadline)?))
-            })
-            .await
+            let (job, deadline) = (job.await?, deadline());
+            stream::blocking(move || transform_each(job, &messages, deadline)).await
         };
-        let made = transformed.instrument(logs::span(&self.name, logs::TRIAL)).await?;
+        let mut messages = transformed.instrument(logs::span(&self.name, logs::TRIAL)).await?;
 
         let folder = self.data.scratch().map_err(anyhow::Error::from)?;
         let caps = embedded::Caps { memory_mib: limits::TRIAL_MIB, storage_mib: limits::TRIAL_MIB };
         let scratch = graph::Address::embedded(folder, Some(caps));
-        let previewed = preview(&scratch, made, is_for_embedded, self.trial_deadline()).await;
+        let graph = preview(&scratch, &mut messages, is_for_embedded, deadline()).await;
         scratch.close().await;
-        let (messages, graph) = previewed?;
-        let log =
-            logs::lines(&self.name, logs::TRIAL, 0).into_iter().map(|line| line.text).collect();
-        Ok(Tried { messages, graph, log })
-    }
-
-    pub(super) fn trial_deadline(&self) -> Instant {
-        Instant::now() + self.terms.quotas.query_time(limits::TRIAL_TIME)
+        let log = logs::lines(&self.name, logs::TRIAL, 0).into_iter().map(|line| line.text);
+        Ok(Tried { messages, graph: graph?, log: log.collect() })
     }
 
     async fn gather(
@@ -158,51 +172,50 @@ fn given(payloads: Vec<String>, spec: &StreamSpec) -> Vec<Message> {
 }
 
 /// Each message is a batch of its own, so that all that comes back is its own. Blocks.
-pub(super) fn transform_each(
-    job: Job,
-    messages: &[Message],
-    deadline: Instant,
-) -> Result<Vec<Made>> {
-    let mut preparer = Preparer::new(job);
+fn transform_each(job: Job, messages: &[Message], deadline: Instant) -> Result<Vec<Outcome>> {
+    let (decoder, mut preparer) = (job.decoder.clone(), Preparer::new(job));
     let transform = |message| {
-        if Instant::now() > deadline {
-            return Ok(Err("it was not tried, as those before it took too long".into()));
-        }
-        match preparer.prepare(std::slice::from_ref(message), Some(Level::Singly)) {
-            Err(fault @ (Fault::Setup(_) | Fault::Unavailable(_))) => {
-                Err(Failure::from(fault).into())
+        let made = (Instant::now() < deadline)
+            .then(|| preparer.prepare(std::slice::from_ref(message), Some(Level::Singly)));
+        let ((output, checked), error) = match made {
+            Some(Ok(made)) => (made, None),
+            Some(Err(fault @ (Fault::Setup(_) | Fault::Unavailable(_)))) => {
+                return Err(Failure::from(fault).into());
             }
-            made => Ok(made.map_err(|fault| fault.to_string())),
-        }
-    };
-    messages.iter().map(transform).collect()
-}
-
-async fn preview(
-    scratch: &graph::Address,
-    all: impl Iterator<Item = (Sample, Made)>,
-    is_for_embedded: bool,
-    deadline: Instant,
-) -> Result<(Vec<Outcome>, Drawing)> {
-    let (mut graph, mut outcomes) = (Graph::open(scratch.clone()).await?, Vec::new());
-    for (sample, made) in all {
-        let (error, (output, statements)) =
-            (made.as_ref().err().cloned(), made.unwrap_or_default());
+            Some(Err(fault)) => (Default::default(), Some(fault.to_string())),
+            None => (
+                Default::default(),
+                Some("it was not tried, as those before it took too long".into()),
+            ),
+        };
         let shown = output.statements.iter().map(|emitted| Shown {
             query: output.queries[emitted.query].clone(),
             parameters: emitted.parameters.to_string(),
         });
-        let mut outcome = Outcome { sample, statements: shown.collect(), error, undrawn: None };
-        match write(&mut graph, &statements, deadline).await {
+        let sample = Sample::new(message, &decoder);
+        Ok(Outcome { sample, statements: shown.collect(), checked, error, undrawn: None })
+    };
+    messages.iter().map(transform).collect()
+}
+
+/// Notes in each outcome what the graph has refused.
+async fn preview(
+    scratch: &graph::Address,
+    outcomes: &mut [Outcome],
+    is_for_embedded: bool,
+    deadline: Instant,
+) -> Result<Drawing> {
+    let mut graph = Graph::open(scratch.clone()).await?;
+    for outcome in outcomes {
+        match write(&mut graph, &outcome.checked, deadline).await {
             Ok(()) => {}
             Err(graph::Error::Statement { failure, .. })
-                if is_for_embedded || failure.code != embedded::UNSUPPORTED =>
+                if is_for_embedded || !embedded::may_differ(&failure) =>
             {
                 outcome.error = Some(format!("the graph refuses it: {}", failure.message))
             }
             Err(other) => outcome.undrawn = Some(other.to_string()),
         }
-        outcomes.push(outcome);
     }
     let mut found = Vec::new();
     for pattern in ["(found)", "()-[found]->()"] {
@@ -210,7 +223,7 @@ async fn preview(
         let rows = graph.query(&Typed::trusted(&read), Map::default(), limits::TRIAL_TIME).await?;
         found.extend(rows.records);
     }
-    Ok((outcomes, Drawing::of(&found)))
+    Ok(Drawing::of(&found))
 }
 
 async fn write(

@@ -98,7 +98,9 @@ impl Address {
             Self::Pulsar { topics, .. } => {
                 topics.iter().any(|own| pulsar::full_name(own) == pulsar::full_name(topic))
             }
-            Self::File(_) => bail!("a dead-letter topic needs a kafka:// or pulsar:// source"),
+            Self::File(_) => bail!(
+                "a dead-letter topic needs a kafka:// or pulsar:// source; leave --dead-letter-topic out"
+            ),
         };
         ensure!(
             !is_read,

@@ -51,10 +51,10 @@ pub enum LetterLog {
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize, ToSchema, clap::Args)]
 pub struct AsideOptions {
     /// What to do about a message that cannot be written [default: stop]
-    #[arg(long)]
+    #[arg(long, value_name = "WHAT")]
     pub on_error: Option<OnError>,
     /// What to do about a statement whose MATCH finds nothing [default: count]
-    #[arg(long)]
+    #[arg(long, value_name = "WHAT")]
     pub on_unmatched: Option<OnUnmatched>,
     /// Also send dead letters to this topic, on the same broker
     #[arg(long, value_name = "TOPIC")]

@@ -55,6 +55,7 @@ impl Failure {
 
     /// For people, with the ways on for the stream of this name.
     pub fn explain(&self, stream: &str) -> String {
+        let stream = printable::argument(stream);
         match self {
             Self::Message(_) => format!(
                 "{self}\nAll before this message is committed, and nothing after it. Mend the cause and start the stream again; \

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use etcetera::base_strategy::{BaseStrategy, Xdg};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::data::Folder;
@@ -17,7 +18,7 @@ pub fn folder(
     make: impl FnOnce(&Path) -> Result<()>,
 ) -> Result<PathBuf> {
     let root = std::env::var_os(VARIABLE).map(PathBuf::from);
-    let root = root.or_else(|| Some(dirs::cache_dir()?.join("sluicebox")));
+    let root = root.or_else(|| Some(Xdg::new().ok()?.cache_dir().join("sluicebox")));
     let root = root
         .and_then(|root| Folder::open(&root).ok())
         .with_context(|| format!("there is no cache folder to write to; name one in {VARIABLE}"))?;

@@ -103,7 +103,7 @@ fn attach_tree(root: &Path, name: &str, files: &mut Attachments) -> Result<()> {
         }
         if size > limits::MODULE_BYTES {
             bail!(
-                "{name} holds more than the {} MiB that a module may have",
+                "{name} holds more than the {} MiB that a module may have. Leave out what the script does not need",
                 limits::MODULE_BYTES / limits::MIB
             );
         }

@@ -115,6 +115,11 @@ impl Value {
         }
     }
 
+    /// What all items of a stored list must share.
+    pub fn item_kind(&self) -> &'static str {
+        if let Self::Point(point) = self { point.crs() } else { self.type_name() }
+    }
+
     /// Roughly the bytes that a parameter takes in memory.
     pub fn weight(&self) -> usize {
         size_of::<Self>()

@@ -79,7 +79,7 @@ pub async fn call(
 
     // The graph works out what follows, over the rows as a parameter.
     let item = |(index, column): (usize, &crate::value::Text)| {
-        format!("_mg_row[{index}] AS `{}`", column.replace('`', "``"))
+        format!("_mg_row[{index}] AS {}", crate::cypher::quote(column))
     };
     let items: Vec<_> = rows.columns.iter().enumerate().map(item).collect();
     let head = if items.is_empty() {

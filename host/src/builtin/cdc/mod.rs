@@ -44,7 +44,7 @@ impl BySourceId {
         );
         anyhow::ensure!(
             !label.is_empty() && !property.is_empty(),
-            "the label and the property need names"
+            "the label and the property need names; leave those settings out for their defaults"
         );
         Ok(Self { is_old: options.is_old(), label: label.into(), property: property.into() })
     }

@@ -105,14 +105,11 @@ impl<'a> Guard<'a> {
             }
             _ => false,
         };
-        let kind = |item: &Value| {
-            if let Value::Point(point) = item { point.crs() } else { item.type_name() }
-        };
         let is_storable = match value {
             Value::Null => true,
             Value::Bytes(_) => self.dialect != Dialect::Memgraph,
             Value::List(items) => {
-                items.iter().all(|item| is_plain(item) && kind(item) == kind(&items[0]))
+                items.iter().all(|item| is_plain(item) && item.item_kind() == items[0].item_kind())
             }
             other => is_plain(other),
         };

@@ -78,7 +78,7 @@ impl Disk {
             self.failed_at.set(failure.as_ref().map_or(0, |_| log_bytes));
             if let Some(error) = failure {
                 tracing::warn!(
-                    "the embedded graph cannot write a snapshot, so its log keeps growing: {error}"
+                    "the embedded graph cannot write a snapshot, so its log keeps growing: {error}. Nothing is lost. Check that the disk has room"
                 );
             }
         }

@@ -48,8 +48,7 @@ fn uniform(items: &[Value]) -> std::result::Result<Value, String> {
         _ => Err(format!("a list with a {} in it", item.type_name())),
     };
     let items = items.iter().map(convert).collect::<std::result::Result<Vec<_>, _>>()?;
-    let kind =
-        |item: &Value| if let Value::Point(point) = item { point.crs() } else { item.type_name() };
+    let kind = Value::item_kind;
     match items.iter().find(|item| kind(item) != kind(&items[0])) {
         Some(other) => Err(format!("a list that mixes {} and {}", kind(&items[0]), kind(other))),
         None => Ok(items.into()),

@@ -3,7 +3,6 @@
 //! Every lookup is indexed anyway. Declaring an index lets one script set up Neo4j and this graph.
 
 use std::cell::LazyCell;
-use std::io::ErrorKind;
 
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
@@ -36,21 +35,18 @@ struct Definition {
 
 impl Schema {
     pub fn load(folder: &Folder) -> anyhow::Result<Self> {
-        let content = match folder.dir.read(FILE) {
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                let schema = Self { format: FORMAT, definitions: Vec::new() };
-                return Ok(schema.save(folder).map(|()| schema)?);
-            }
-            content => content?,
+        let Some(content) = folder.read_if_there(FILE)? else {
+            let schema = Self { format: FORMAT, definitions: Vec::new() };
+            return Ok(schema.save(folder).map(|()| schema)?);
         };
-        let schema: serde_json::Value =
-            serde_json::from_slice(&content).with_context(|| format!("{FILE} is damaged"))?;
+        let damaged = || format!("{FILE} is damaged. Restore the data folder from a backup");
+        let schema: serde_json::Value = serde_json::from_slice(&content).with_context(damaged)?;
         ensure!(
             schema["format"] == FORMAT,
             "it has format {}, and this release reads format {FORMAT}. Upgrade Sluicebox",
             schema["format"]
         );
-        serde_json::from_value(schema).with_context(|| format!("{FILE} is damaged"))
+        serde_json::from_value(schema).with_context(damaged)
     }
 
     fn save(&self, folder: &Folder) -> std::io::Result<()> {

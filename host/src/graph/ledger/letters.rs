@@ -91,6 +91,7 @@ impl Ledger {
         limit: usize,
         wanted: impl Fn(&Summary) -> bool,
     ) -> Result<Vec<Summary>> {
+        self.check_format().await?;
         let (mut found, mut after) = (Vec::new(), String::new());
         while found.len() < limit {
             let parameters = [
@@ -145,6 +146,7 @@ impl Ledger {
 
     /// The messages at which the group's hosts have stopped.
     pub async fn halts(&mut self) -> Result<Vec<Summary>> {
+        self.check_format().await?;
         summaries(self.run(HALTED, [("prefix", self.prefix())].into()).await?)
     }
 

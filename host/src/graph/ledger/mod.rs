@@ -28,6 +28,8 @@ const CONSTRAIN: &str = "CREATE CONSTRAINT _sluicebox_key IF NOT EXISTS FOR (n:_
 const IDENTIFY: &str = "MERGE (g:_Sluicebox {_sluicebox_key: 'graph'})
     ON CREATE SET g:_SluiceboxGraph, g._sluicebox_id = $id, g._sluicebox_format = $format
     RETURN g._sluicebox_id, g._sluicebox_format";
+const STORED_FORMAT: &str =
+    "MATCH (g:_Sluicebox {_sluicebox_key: 'graph'}) RETURN g._sluicebox_format";
 const ESTABLISH: &str = "UNWIND $all AS p MERGE (c:_Sluicebox {_sluicebox_key: p.key})
     ON CREATE SET c:_SluiceboxCheckpoint, c._sluicebox_next = p.next, c._sluicebox_identity = p.identity, c._sluicebox_epoch = 0
     SET c._sluicebox_source = $source";
@@ -156,14 +158,17 @@ impl Ledger {
         match rows.first().map(|row| &row[..]) {
             Some([_, Value::Int(FORMAT)]) if self.books.is_some() => {}
             Some([Value::Text(id), Value::Int(FORMAT)]) => self.graph_id = id.clone(),
-            Some([_, Value::Int(newer)]) if *newer > FORMAT => {
-                return Err(Error::Fatal(format!(
-                    "the graph's checkpoints have format {newer}, from a later release. Upgrade Sluicebox"
-                )));
-            }
+            Some([_, Value::Int(format)]) if *format > FORMAT => return Err(later(*format)),
             _ => return Err(damaged("the graph's id")),
         }
         Ok(self.graph_id.clone())
+    }
+
+    /// For what does without [`Self::identify`], which writes.
+    async fn check_format(&mut self) -> Result<()> {
+        let rows = self.run(STORED_FORMAT, Map::default()).await?;
+        let format = rows.first().and_then(|row| row[0].as_int());
+        format.filter(|format| *format > FORMAT).map_or(Ok(()), |format| Err(later(format)))
     }
 
     /// The checkpoints that exist for these partitions.
@@ -326,6 +331,12 @@ impl Ledger {
 /// Whether a statement's count is that of all these checkpoints.
 fn counts(rows: &[Arc<[Value]>], positions: &Positions) -> bool {
     rows.first().is_some_and(|row| row[..] == [Value::Int(positions.len() as i64)])
+}
+
+fn later(format: i64) -> Error {
+    Error::Fatal(format!(
+        "the graph's checkpoints have format {format}, from a later release. Upgrade Sluicebox"
+    ))
 }
 
 fn damaged(what: &str) -> Error {

@@ -56,7 +56,10 @@ impl Kafka {
     ) -> Result<Self> {
         let Options { group, stream_id, settings, until_end, forerunner, at_least_once, reach } =
             options;
-        settings.check_login().map_err(Error::Fatal)?;
+        settings
+            .check_login()
+            .map_err(Error::Fatal)?
+            .inspect(|warning| tracing::warn!("{warning}"));
         // A process that takes a killed one's seat gets its partitions at once. A stranger would
         // wait for the broker to give up on it.
         let membership = format!("{group} {}", topics.join(" "));

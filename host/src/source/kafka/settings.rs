@@ -153,8 +153,8 @@ impl Settings {
             || key.starts_with("sasl.mechanism") && value.eq_ignore_ascii_case("GSSAPI")
     }
 
-    /// Names what a login lacks.
-    pub(super) fn check_login(&self) -> Result<(), String> {
+    /// Names what a login lacks. Gives a warning if it is not used.
+    pub fn check_login(&self) -> Result<Option<String>, String> {
         let (config, has) = (&self.config, |key: &&str| {
             self.config.get(key).is_some() || self.issuer.0.contains_key(*key)
         });
@@ -165,17 +165,17 @@ impl Settings {
             "OAUTHBEARER" => &oauth::NEEDED,
             _ => &["sasl.username", "sasl.password"],
         };
-        match (protocol.starts_with("SASL"), needed.iter().find(|key| !has(key))) {
+        let warning = match (protocol.starts_with("SASL"), needed.iter().find(|key| !has(key))) {
             (true, Some(key)) => {
                 return Err(format!("a {mechanism} login needs the Kafka setting {key}"));
             }
             (false, _) if mechanism != "PLAIN" => return Err(NO_PROTOCOL.into()),
             // Memgraph's streams take this, and an open broker lets them in.
             (false, _) if needed.iter().any(has) => {
-                tracing::warn!("Connecting without the password, as {NO_PROTOCOL}")
+                Some(format!("Connecting without the password, as {NO_PROTOCOL}"))
             }
-            _ => {}
-        }
+            _ => None,
+        };
         if !protocol.ends_with("SSL")
             && config.config_map().keys().any(|key| key.starts_with("ssl."))
         {
@@ -183,6 +183,6 @@ impl Settings {
                 "the ssl settings need the Kafka setting security.protocol=SSL, or SASL_SSL".into(),
             );
         }
-        Ok(())
+        Ok(warning)
     }
 }

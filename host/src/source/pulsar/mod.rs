@@ -4,7 +4,9 @@
 //! durable subscription only makes the broker keep what is not committed yet. It lets one host at a
 //! time have a partition, which also keeps another stream out of the group.
 
+mod consumers;
 mod executor;
+mod forward;
 mod group;
 mod link;
 mod reader;
@@ -12,15 +14,14 @@ mod start;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use futures_util::{FutureExt, StreamExt};
-use pulsar::consumer::InitialPosition;
 use pulsar::proto::{MessageIdData, command_get_topics_of_namespace::Mode};
-use pulsar::{ConnectionRetryOptions, ConsumerOptions, OperationRetryOptions, SubType};
+use pulsar::{ConnectionRetryOptions, OperationRetryOptions};
 use tokio::runtime::Handle;
 
+use self::consumers::settle;
 use self::executor::Guarded;
 use super::{Error, Options, Reader, Result, Source, Start, Target};
 use crate::limits::CONNECT_TIME;
@@ -50,8 +51,6 @@ pub struct Pulsar {
     subscribed: Mutex<BTreeMap<Arc<Partition>, Arc<tokio::sync::Mutex<Consumer>>>>,
 }
 
-/// How long a host waits in silence for another to let go of a partition.
-const HANDOVER: Duration = Duration::from_secs(3);
 const BUSY: &str =
     "another consumer has the stream's Pulsar subscription. Stop it, or use another group";
 
@@ -190,75 +189,6 @@ impl Pulsar {
         self.runtime.block_on(bounded(&self.url, &self.guard, work))
     }
 
-    /// `permits` is how many messages the broker may send ahead.
-    fn consumer(
-        &self,
-        partition: &Partition,
-        subscription: Option<&str>,
-        options: ConsumerOptions,
-        permits: u32,
-    ) -> Result<Consumer> {
-        let name = self.names.lock().unwrap()[partition].clone();
-        let options =
-            options.durable(subscription.is_some()).with_receiver_queue_size(self.prefetch());
-        let subscription = subscription
-            .map_or_else(|| format!("sluicebox-{}", uuid::Uuid::new_v4()), String::from);
-        let builder = self
-            .client
-            .consumer()
-            .with_topic(name)
-            .with_subscription(subscription)
-            .with_subscription_type(SubType::Exclusive);
-        self.wait(builder.with_options(options).with_batch_size(permits).build())
-    }
-
-    /// Messages that each partition holds ready.
-    fn prefetch(&self) -> u32 {
-        (4000 / self.names.lock().unwrap().len() as u32).max(100)
-    }
-
-    /// Reads from the start of the entry that `from` is in.
-    fn cursor(&self, partition: &Partition, from: PulsarId) -> Result<Consumer> {
-        let start = match from {
-            PulsarId(0) => MessageIdData {
-                ledger_id: u64::MAX,
-                entry_id: u64::MAX,
-                ..MessageIdData::default()
-            },
-            // An index makes the broker include the entry itself.
-            _ => MessageIdData {
-                batch_index: (from.entry() >= 0).then_some(0),
-                ..wire_id(from, from.entry())
-            },
-        };
-        self.consumer(
-            partition,
-            None,
-            ConsumerOptions::default().starting_on_message(start),
-            self.prefetch(),
-        )
-    }
-
-    /// A new subscription holds back all from `start` on. It asks for as few messages as it can,
-    /// as they come through cursors.
-    fn subscribe(&self, partition: &Partition, start: Start) -> Result<Consumer> {
-        let first = if start == Start::Beginning {
-            InitialPosition::Earliest
-        } else {
-            InitialPosition::Latest
-        };
-        let (options, began) =
-            (ConsumerOptions::default().with_initial_position(first), Instant::now());
-        loop {
-            match self.consumer(partition, Some(&self.subscription), options.clone(), 1) {
-                Err(Error::Unavailable(cause)) if cause == BUSY && began.elapsed() < HANDOVER => {
-                    std::thread::sleep(Duration::from_millis(100))
-                }
-                other => return other,
-            }
-        }
-    }
-
     /// Whether the broker has changed this host's share since it was last asked for.
     fn is_reassigned(&self) -> bool {
         self.membership
@@ -295,33 +225,6 @@ impl Pulsar {
         };
         *seen = member.state.changes();
         Ok(member.state.share())
-    }
-
-    fn unsubscribe(&self, consumer: &mut Consumer) -> Result<()> {
-        self.wait(async { settle(consumer).await.and(consumer.close().await) })
-    }
-
-    /// Asks through a consumer at the end, which has no backlog to get stuck behind.
-    fn last_id(&self, partition: &Partition) -> Result<PulsarId> {
-        let mut consumer = self.consumer(partition, None, ConsumerOptions::default(), 1)?;
-        let ids = self.wait(consumer.get_last_message_id())?;
-        Ok(ids
-            .first()
-            .filter(|id| id.entry_id as i64 >= 0)
-            .map_or(PulsarId(0), |id| PulsarId::after(id.ledger_id, id.entry_id as i64)))
-    }
-}
-
-/// Waits until the broker has all that the consumer was told. In the crate, requests wait behind
-/// deliveries that no one takes, so this throws those away.
-async fn settle(consumer: &mut Consumer) -> std::result::Result<(), pulsar::Error> {
-    let mut wait = Duration::from_millis(20);
-    loop {
-        while let Some(Some(_)) = tokio::task::unconstrained(consumer.next()).now_or_never() {}
-        match tokio::time::timeout(wait, consumer.check_connection()).await {
-            Ok(answer) => return answer,
-            Err(_) => wait *= 2,
-        }
     }
 }
 
@@ -404,41 +307,8 @@ impl Source for Pulsar {
         self.ends.clone().unwrap_or_default()
     }
 
-    /// Pulsar's properties are text, and each name has one value.
     fn forward(&self, topic: &str, messages: &[Message]) -> Result<()> {
-        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        let record = |message: &Message| {
-            let key = message
-                .key
-                .as_ref()
-                .map(|key| String::from_utf8(key.clone()).map_err(|_| BASE64_STANDARD.encode(key)));
-            let headers = message.headers.iter();
-            pulsar::producer::Message {
-                payload: message.payload.clone().unwrap_or_default(),
-                properties: headers
-                    .map(|header| {
-                        (text(&header.name), text(header.value.as_deref().unwrap_or_default()))
-                    })
-                    .collect(),
-                partition_key_b64_encoded: key.as_ref().map(std::result::Result::is_err),
-                partition_key: key.map(|(Ok(key) | Err(key))| key),
-                ..Default::default()
-            }
-        };
-        let send = || {
-            let mut producer =
-                self.wait(self.client.producer().with_topic(full_name(topic)).build())?;
-            for some in messages.chunks(50) {
-                let sent = some
-                    .iter()
-                    .map(|message| self.wait(producer.send_non_blocking(record(message))));
-                sent.collect::<Result<Vec<_>>>()?
-                    .into_iter()
-                    .try_for_each(|receipt| self.wait(receipt).map(drop))?;
-            }
-            self.wait(producer.close())
-        };
-        send().map_err(|cause| {
+        self.produce(topic, messages).map_err(|cause| {
             Error::Unavailable(format!("cannot send dead letters to topic {topic}: {cause}"))
         })
     }

@@ -96,7 +96,7 @@ pub fn component(temporal: &Temporal, key: &str) -> Result<Value> {
     found.map_or_else(
         || {
             bad_value(format_args!(
-                "a {} has no `{key}` on the embedded graph",
+                "a {} has no `{key}` that Sluicebox knows",
                 temporal.type_name()
             ))
         },

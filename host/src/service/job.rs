@@ -1,0 +1,76 @@
+//! From a stream's definition to its transform, with the terms on which that runs.
+
+use std::sync::Arc;
+
+use super::following::Following;
+use super::{Error, Result, StreamSpec, Tenant};
+use crate::builtin;
+use crate::cypher::Rules;
+use crate::sandbox::Module;
+use crate::stream::Job;
+use crate::toolchain::Script;
+use crate::transform::Transform;
+
+impl Tenant {
+    pub(super) async fn job(self: &Arc<Self>, spec: &StreamSpec) -> Result<Job> {
+        self.job_of(spec, self.transform(spec).await?)
+    }
+
+    /// With a script that is not saved, in place of the stream's transform.
+    pub(super) async fn script_job(
+        self: &Arc<Self>,
+        spec: &StreamSpec,
+        Script { name, text }: Script,
+        function: Option<String>,
+    ) -> Result<Job> {
+        let (module, _) =
+            self.compile(&name, self.build_script(&name, name.clone(), text.into()).await?).await?;
+        let function = function.as_ref().unwrap_or(&module.functions[0]);
+        check_function(&name, &module, function)?;
+        self.job_of(spec, module.function(function, spec.settings.clone().unwrap_or_default()))
+    }
+
+    fn job_of(&self, spec: &StreamSpec, transform: Arc<dyn Transform>) -> Result<Job> {
+        let (decoder, rules) = (self.decoder(spec)?.into(), self.rules(spec)?);
+        Ok(Job { decoder, transform, rules, allowance: self.allowance.clone() })
+    }
+
+    fn rules(&self, spec: &StreamSpec) -> Result<Rules> {
+        let connection = spec.graph.as_deref().map(|name| self.connection(name)).transpose()?;
+        Ok(connection.map(|connection| connection.rules).unwrap_or_default().narrowed(&spec.rules))
+    }
+
+    async fn transform(self: &Arc<Self>, spec: &StreamSpec) -> Result<Arc<dyn Transform>> {
+        let (written, settings) = (
+            spec.transform.as_deref().unwrap_or_default(),
+            spec.settings.clone().unwrap_or_default(),
+        );
+        let (name, function) = match written.split_once('.') {
+            Some(("builtin", name)) => {
+                return builtin::load(name, &settings, &self.rules(spec)?).map_err(Error::invalid);
+            }
+            Some(parts) => parts,
+            None if written.is_empty() => {
+                return Err(Error::invalid("the stream has no transform yet; give it one"));
+            }
+            None => {
+                return Err(Error::invalid(format_args!(
+                    "write the transform {written} as module.function; `sluicebox module list` shows them"
+                )));
+            }
+        };
+        let latest = self.latest_module(name).await?;
+        check_function(name, &latest.lock().unwrap(), function)?;
+        Ok(Arc::new(Following { latest, function: function.into(), settings }))
+    }
+}
+
+fn check_function(name: &str, module: &Module, function: &str) -> Result<()> {
+    if module.functions.iter().any(|known| known == function) {
+        return Ok(());
+    }
+    Err(Error::NotFound(format!(
+        "the module {name} has no function {function}. It has: {}",
+        module.functions.join(", ")
+    )))
+}
