@@ -363,6 +363,8 @@ fn apply_makes_the_service_match_a_file() {
                 .contains("hunter")
         );
     }
+    apply(&declaration.replace("'beginning'", "'Beginning'")).succeeds();
+    apply("").fails(&["declares nothing"]);
     apply("\n[streams").fails(&["line 2"]);
     assert!(service.sluicebox(&["completions", "bash"]).succeeds().stdout.contains("rollback"));
 }

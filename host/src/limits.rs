@@ -79,6 +79,8 @@ pub const MODULE_VERSIONS: i64 = 10;
 /// Lines that are kept of a stream's log.
 pub const STREAM_LOG_LINES: usize = 1000;
 
+/// The statements that a check shows of one batch, or a trial in all.
+pub const SHOWN_BYTES: usize = 32 * MIB;
 /// The latest messages that are shown of a stream's topics, and how long to wait for them.
 pub const SAMPLES: usize = 10;
 pub const SAMPLING_TIME: Duration = Duration::from_secs(5);

@@ -103,7 +103,7 @@ fn each_generations_settings_are_carried_over() {
 
     let (file, said) = migrated(
         &world,
-        "neo4j.cud.topics=t\ntransforms=unwrap\nvalue.converter.schema.registry.url=https://registry:8081\nvalue.converter.basic.auth.user.info=key:hidden",
+        "name=\nneo4j.cud.topics=t\ntransforms=unwrap\nvalue.converter.schema.registry.url=https://registry:8081\nvalue.converter.basic.auth.user.info=key:hidden",
     );
     assert_eq!(
         (
@@ -115,6 +115,7 @@ fn each_generations_settings_are_carried_over() {
     assert!(said.contains("Connect's transforms") && !said.contains("hidden"), "{said}");
     for (text, cause) in [
         ("neo4j.cud.topics=t\nneo4j.cypher.topic.t=RETURN 1", "two strategies"),
+        ("neo4j.cud.topics=t\ntopics=\"t\"", "Remove the quotes"),
         ("neo4j.source-strategy=CDC", "replaces only the sink"),
         ("// Ours\n{\n\"neo4j.cud.topics\": \"t\"\n}", "before its JSON"),
     ] {

@@ -115,6 +115,14 @@ fn a_trial_blames_each_message_and_writes_nothing() {
         let count = |kind: &str| tried["graph"][kind].as_object().unwrap().len();
         assert_eq!((count("nodes"), count("relationships"), service.count()), (3, 2, 0));
     }
+    let long = format!("CREATE (:A {{n: event}}) /* {} */", "x".repeat(900_000));
+    let tried = service.call("POST", "trial", trial(&long, json!(vec!["1"; 40])));
+    assert!(tried["messages"][39]["error"].as_str().unwrap().contains("too large to show"));
+    let topic = Topic::with(0..40);
+    let rest = json!({"servers": KAFKA, "topics": [topic.name], "start": "beginning", "batch_size": 40, "batch_interval": 60_000});
+    service.call("POST", "streams/s", with(template(&long), rest));
+    service.sluicebox(&["stream", "check", "s"]).fails(&["too much to show"]);
+
     let refused = |trial| service.http("POST", "trial", trial).1["error"].to_string();
     assert!(refused(trial(query, json!(vec!["1"; 101]))).contains("at most 100"));
     assert!(

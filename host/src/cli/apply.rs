@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 use serde::Deserialize;
 use serde_json::Value as Json;
@@ -12,6 +12,17 @@ use super::client::{ServiceOptions, path};
 use super::{module, output};
 use crate::printable::unquoted;
 use crate::service::{Connection, StreamSpec, Strings};
+
+/// A stream's fields whose value is one of a few words, in any letter case.
+const KEYWORDS: [&str; 7] = [
+    "type",
+    "start",
+    "on_error",
+    "on_unmatched",
+    "dead_letter_log",
+    "value_format",
+    "logical_types",
+];
 
 #[derive(Args)]
 pub struct Arguments {
@@ -46,6 +57,11 @@ pub fn run(Arguments { file, service }: Arguments) -> Result<()> {
             anyhow!("{}, line {line}: {}", file.display(), unquoted(error.message()))
         })?;
 
+    ensure!(
+        !(modules.is_empty() && connections.is_empty() && streams.is_empty()),
+        "{} declares nothing. Give it a [modules], [connections.NAME] or [streams.NAME] table",
+        file.display()
+    );
     // All that can be checked here is checked before anything changes.
     connections
         .values_mut()
@@ -56,6 +72,11 @@ pub fn run(Arguments { file, service }: Arguments) -> Result<()> {
             .map(toml::Value::try_into)
             .transpose()
             .with_context(|| format!("`running` of stream {name}"))?;
+        for (_, value) in fields.iter_mut().filter(|(key, _)| KEYWORDS.contains(&key.as_str())) {
+            if let toml::Value::String(word) = value {
+                word.make_ascii_lowercase();
+            }
+        }
         let mut spec: StreamSpec = fields
             .try_into()
             .map_err(|error| anyhow!("stream {name}: {}", unquoted(&error.to_string())))?;

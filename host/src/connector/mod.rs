@@ -44,11 +44,15 @@ pub fn migrate(mut config: Config) -> Result<(String, Vec<String>)> {
     config.rename("streams.sink.topic.", "neo4j.topic.");
     config.rename("streams.sink.errors.", "errors.");
     let is_old = config.keys().any(|key| key.starts_with("neo4j.topic."));
-    let name = config.take(["name"]).unwrap_or("neo4j-sink".into());
+    let name = config.take(["name"]).filter(|name| !name.is_empty()).unwrap_or("neo4j-sink".into());
 
     let mut strategies = strategies::read(&mut config, is_old)?;
     if let Some(listed) = config.take(["topics"]) {
         let listed: Vec<_> = items(&listed).collect();
+        anyhow::ensure!(
+            !listed.iter().any(|topic| topic.starts_with(['"', '\''])),
+            "the value of `topics` is in quotes, which Kafka Connect takes as part of it. Remove the quotes around the values"
+        );
         strategies.retain(|topic, _| listed.contains(topic));
         let unread = listed.iter().filter(|topic| !strategies.contains_key(*topic));
         config.notes.extend(

@@ -136,12 +136,19 @@ pub(super) async fn inspect(
     };
     let batches = stream::blocking(move || {
         job.allowance.work(|| {
-            let mut instance = job.transform.instantiate()?;
+            let mut instance = job.transform.instantiate().map_err(Failure::from)?;
             let check = |messages: &Vec<_>| {
-                Ok(CheckedBatch::new(messages, instance.apply(messages, &job.decoder)?))
+                let output = instance.apply(messages, &job.decoder).map_err(Failure::from)?;
+                if output.shown_bytes() > limits::SHOWN_BYTES {
+                    return Err(Error::invalid(format_args!(
+                        "a batch's statements come to more than {} MiB, which is too much to show. Lower the batch size",
+                        limits::SHOWN_BYTES / limits::MIB
+                    )));
+                }
+                Ok(CheckedBatch::new(messages, output))
             };
-            batches.iter().map(check).collect::<std::result::Result<_, Failure>>()
-        })
+            batches.iter().map(check).collect::<Result<_>>()
+})
     });
     Ok(Checked { batches: batches.await?, preview })
 }

@@ -174,10 +174,15 @@ fn given(payloads: Vec<String>, spec: &StreamSpec) -> Vec<Message> {
 /// Each message is a batch of its own, so that all that comes back is its own. Blocks.
 fn transform_each(job: Job, messages: &[Message], deadline: Instant) -> Result<Vec<Outcome>> {
     let (decoder, mut preparer) = (job.decoder.clone(), Preparer::new(job));
+    let mut shown_bytes = 0;
     let transform = |message| {
         let made = (Instant::now() < deadline)
             .then(|| preparer.prepare(std::slice::from_ref(message), Some(Level::Singly)));
         let ((output, checked), error) = match made {
+            Some(Ok(made)) if shown_bytes + made.0.shown_bytes() > limits::SHOWN_BYTES => (
+                Default::default(),
+                Some("its statements are too large to show. Test fewer messages".into()),
+            ),
             Some(Ok(made)) => (made, None),
             Some(Err(fault @ (Fault::Setup(_) | Fault::Unavailable(_)))) => {
                 return Err(Failure::from(fault).into());
@@ -188,6 +193,7 @@ fn transform_each(job: Job, messages: &[Message], deadline: Instant) -> Result<V
                 Some("it was not tried, as those before it took too long".into()),
             ),
         };
+        shown_bytes += output.shown_bytes();
         let shown = output.statements.iter().map(|emitted| Shown {
             query: output.queries[emitted.query].clone(),
             parameters: emitted.parameters.to_string(),
@@ -218,6 +224,7 @@ async fn preview(
         }
     }
     let mut found = Vec::new();
+    graph.result_bytes = limits::SHOWN_BYTES;
     for pattern in ["(found)", "()-[found]->()"] {
         let read = format!("MATCH {pattern} RETURN found LIMIT {}", limits::TRIAL_DRAWN);
         let rows = graph.query(&Typed::trusted(&read), Map::default(), limits::TRIAL_TIME).await?;
