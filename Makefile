@@ -83,7 +83,7 @@ lint-c: language-tools
 	clang --target=wasm32-wasi -fsyntax-only -Wall -Wextra -Werror -I guest-sdk/c $(C_FILES)
 
 ## Beside a hand-tuned Python consumer. Options: make bench BENCH="--rounds 3 --scale 10"
-bench: build transforms server-tools language-tools $(VENV)/ready
+bench: build transforms server-tools language-tools browser node_modules/.package-lock.json $(VENV)/ready
 	$(WASM) -p bench-transforms
 	SERVERS="kafka:19092 neo4j:17687" scripts/servers with $(VENV)/bin/python tests/bench/bench.py $(BENCH)
 

@@ -5,5 +5,5 @@ export default [
   { ignores: ["target/"] },
   js.configs.recommended,
   ...typescript.configs.recommended,
-  { languageOptions: { globals: { console: "readonly" } } },
+  { languageOptions: { globals: { console: "readonly", performance: "readonly" } } },
 ];

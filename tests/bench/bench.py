@@ -9,10 +9,12 @@ import sys
 import tempfile
 import uuid
 from collections.abc import Callable
+from pathlib import Path
 from random import Random
 from statistics import geometric_mean, median
 
 import chart
+import console
 import languages
 import probes
 import strain
@@ -22,6 +24,7 @@ from messages import Message
 from servers import PASSWORD, fill_topic
 from workloads import WORKLOADS
 
+OTHERS = ["languages", "strain", "tenants", "console", "probes"]
 HEADER = """\
 | Workload | Consumer | Messages a second | Range | Ratio | CPU, s | Peak MB |
 |---|---|---|---|---|---|---|"""
@@ -82,21 +85,16 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument(
         "--workload",
-        choices=[*WORKLOADS, "languages", "strain", "tenants", "probes"],
+        choices=[*WORKLOADS, *OTHERS],
         action="append",
         help="languages is orders with a transform in each; "
         "strain is bad messages and a heavy transform; "
         "tenants is a hundred streams, and a bad neighbour; "
+        "console is its screens under load; "
         "probes are the ceiling with no database, latency, and a stalled database",
     )
     options = parser.parse_args()
-    chosen = options.workload or [
-        *WORKLOADS,
-        "languages",
-        "strain",
-        "tenants",
-        "probes",
-    ]
+    chosen = options.workload or [*WORKLOADS, *OTHERS]
 
     with tempfile.TemporaryDirectory(dir=TARGET) as data:
         os.environ.update(
@@ -128,6 +126,8 @@ def main() -> None:
             _, messages = prepare("orders", options.seed, options.scale)
             print(tenants.crowd(messages[: len(messages) // 5]), flush=True)
             print(tenants.neighbours(messages), flush=True)
+        if "console" in chosen:
+            console.times(Path(data) / "console")
         if "probes" in chosen:
             probe(options.seed, options.scale)
 

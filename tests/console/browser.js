@@ -6,20 +6,18 @@ import { chromium, expect as usual } from "@playwright/test";
 import axe from "axe-core";
 
 /** Building Python's interpreter for the first time is the longest wait. */
-const PATIENCE_MS = 400_000;
+const PATIENCE_MS = Number(env.SLUICEBOX_TEST_PATIENCE_MS ?? 400_000);
 const SIZES = { narrow: { width: 390, height: 800 }, wide: { width: 1360, height: 860 } };
 
 export const given = JSON.parse(argv[2]);
-export const expect = usual.configure({
-  timeout: +(env.SLUICEBOX_TEST_PATIENCE_MS ?? PATIENCE_MS),
-});
+export const expect = usual.configure({ timeout: PATIENCE_MS });
 
 const browser = await chromium.launch({
   executablePath:
     env.SLUICEBOX_TEST_CHROMIUM ?? execFileSync("which", ["chromium"]).toString().trim(),
 });
 export const page = await browser.newPage({ viewport: SIZES.wide });
-page.setDefaultTimeout(+(env.SLUICEBOX_TEST_PATIENCE_MS ?? PATIENCE_MS));
+page.setDefaultTimeout(PATIENCE_MS);
 
 /** Exceptions, breaches of the content policy, and requests to other hosts. */
 const faults = [];

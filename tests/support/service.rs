@@ -67,7 +67,7 @@ impl Service {
             .header("Authorization", format!("Bearer {}", self.token()))
             .body(if body.is_null() { String::new() } else { body.to_string() });
         let mut response = http_client().run(request.unwrap()).unwrap();
-        (response.status().as_u16(), response.body_mut().read_json().unwrap())
+        (response.status().as_u16(), response.body_mut().with_config().read_json().unwrap())
     }
 
     #[track_caller]

@@ -46,6 +46,11 @@ export function useRead<T>(path: string, everyMs?: number, enabled = true) {
   return useQuery({ queryKey: ["read", path], queryFn, refetchInterval: everyMs, enabled });
 }
 
+/** For when an action's answer is newer than what was read. */
+export function remember(path: string, value: unknown): void {
+  cache.setQueryData(["read", path], value);
+}
+
 /** What takes a trip to a broker. It is read again when what it `dependsOn` changes. */
 export function useLook<T>(path: string, dependsOn: unknown, enabled = true) {
   const [queryKey, queryFn] = [["look", path, dependsOn], () => call<T>("GET", path)];

@@ -63,7 +63,9 @@ export function Editor(props: Props) {
       EditorView.lineWrapping,
       EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" }),
       EditorView.updateListener.of(({ docChanged, state }) => {
-        if (docChanged) latest.current.onChange(state.doc.toString());
+        // Text that came from outside is no edit.
+        const { text, onChange } = latest.current;
+        if (docChanged && !state.doc.eq(state.toText(text))) onChange(state.doc.toString());
       }),
     ];
     const made = (view.current = new EditorView({ doc: text, extensions, parent: root, root }));

@@ -2,7 +2,7 @@
 
 import { useState } from "preact/hooks";
 import { ConnectionField } from "../admin/Connections";
-import { at, cache, call, useAction, useRead } from "../api";
+import { at, call, remember, useAction, useRead } from "../api";
 import { useEdits } from "../edits";
 import { Button, Field, Form, Select } from "../parts/controls";
 import { Failure, Loaded, Notice } from "../parts/notices";
@@ -33,7 +33,7 @@ function SourceForm({ stream, saved }: { stream: Stream; saved: Definition }) {
   };
   const save = useAction(async (goesOn: boolean) => {
     await call("PUT", at`streams/${stream.name}`, definition);
-    cache.setQueryData(["read", path], await call("GET", path));
+    remember(path, await call("GET", path));
     discard();
     if (goesOn) go("streams", stream.name, "transform");
   });

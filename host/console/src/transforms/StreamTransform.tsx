@@ -13,7 +13,8 @@ import { Upload } from "./Upload";
 import { Workbench } from "./Workbench";
 
 export function StreamTransform({ stream }: { stream: Stream }) {
-  const [{ transform, settings }, { operates }] = [stream.definition, useMe()];
+  // As it was when the tab was opened, so that no refresh replaces the workbench.
+  const [[{ transform, settings }], { operates }] = [useState(stream.definition), useMe()];
   const modules = useRead<Module[]>("modules").data ?? [];
   const attached = transform ? named(transform, Object.entries(settings ?? {})) : undefined;
   // As the options below have it.

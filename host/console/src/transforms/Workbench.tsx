@@ -2,7 +2,7 @@
 
 import { Link2, Save } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { at, call, useAction, useRead } from "../api";
+import { at, call, remember, useAction, useRead } from "../api";
 import { useEdits } from "../edits";
 import { asOptions, Button, Field, Select } from "../parts/controls";
 import { Editor, type Language } from "../parts/Editor";
@@ -79,8 +79,10 @@ export function Workbench({ initial, place, isNew, stream: given }: BenchProps) 
       return saved && `Version ${saved.version} has: ${saved.functions.join(", ")}`;
     const transform = `${module}.${saved ? chosen(saved) : name}`;
     const changes = { transform, settings: toStrings(settings) };
-    const { state, error } = await call<Stream>("PATCH", at`streams/${stream.name}`, changes);
-    if (error && ["draft", "stopped"].includes(state)) throw new Error(error);
+    const status = await call<Stream>("PATCH", at`streams/${stream.name}`, changes);
+    if (status.error && ["draft", "stopped"].includes(status.state)) throw new Error(status.error);
+    remember(at`streams/${stream.name}?brief=true`, status);
+
     change();
     go("streams", stream.name, stream.state === "draft" ? "connect" : "overview");
   });
