@@ -26,7 +26,7 @@ demo: transforms
 	$(DEMO) run --from transforms/ratings/sample.jsonl --transform target/transforms/ratings.wasm --until-end
 	$(DEMO) query "MATCH (:User)-[r:RATED]->(m:Movie) \
 	  RETURN m.title AS movie, count(r) AS ratings, round(avg(r.rating), 1) AS stars ORDER BY stars DESC"
-	@if [ -t 0 ] && [ -t 1 ]; then scripts/require java && SERVERS=demo:19192 scripts/servers with scripts/demo; fi
+	@if [ -t 0 ] && [ -t 1 ]; then scripts/require java && SERVERS=demo:19192 scripts/servers with scripts/demo target/demo; fi
 
 ## Formatters, linters and all tests, against real Kafka, Pulsar and Neo4j.
 test: rust-tools language-tools server-tools browser lint transforms test-guests target/clients/ready

@@ -70,6 +70,23 @@ fn the_tutorial_works() {
     assert_eq!(world.value("MATCH (:Bike {serial: 'E9'})-->(d) RETURN d.id"), 0);
 }
 
+/// Its Kafka has only just started, as a new user's has.
+#[test]
+fn the_demo_streams_until_it_is_interrupted() {
+    let (world, mut command) = (World::embedded(), Command::new(in_project("scripts/servers")));
+    command
+        .args(["with", &in_project("scripts/demo"), &world.path("data")])
+        .env("SERVERS", "demo:19192");
+    let mut demo = Running::start(command);
+    demo.wait_until("it names the console", |demo| demo.output().contains("Console  http://"));
+    demo.wait_until("ratings arrive", |_| {
+        world.value("MATCH ()-[r:RATED]->() RETURN count(r)") != 0
+    });
+    demo.interrupt();
+    world.sluicebox(&["stream", "list"]).fails(&["no service is running"]);
+    assert!(std::net::TcpStream::connect("127.0.0.1:19192").is_err());
+}
+
 #[test]
 fn every_link_leads_to_its_page_and_heading() {
     let docs = std::fs::read_dir(in_project("docs")).unwrap().map(|entry| entry.unwrap().path());

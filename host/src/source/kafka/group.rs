@@ -5,11 +5,12 @@
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
 
 use rdkafka::TopicPartitionList;
 use rdkafka::admin::{AdminClient, AdminOptions};
 use rdkafka::consumer::{BaseConsumer, Consumer as _, ConsumerContext};
-use rdkafka::error::RDKafkaErrorCode as Code;
+use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::types::RDKafkaRespErr;
 
 use super::client::Context;
@@ -75,7 +76,19 @@ impl Kafka {
     /// Refuses to share a topic with a member that is another stream, or feeds another graph:
     /// each would get only some of its messages.
     pub(super) fn check_members(&self) -> Result<()> {
-        let groups = self.consumer().fetch_group_list(Some(&self.group), limits::CONNECT_TIME);
+        let began = Instant::now();
+        // A broker that has just started is still loading its groups. The client waits for that in
+        // other requests, but not in this one.
+        let groups = loop {
+            match self.consumer().fetch_group_list(Some(&self.group), limits::CONNECT_TIME) {
+                Err(KafkaError::GroupListFetch(
+                    Code::CoordinatorLoadInProgress | Code::CoordinatorNotAvailable,
+                )) if began.elapsed() < limits::CONNECT_TIME => {
+                    std::thread::sleep(Duration::from_millis(100))
+                }
+                answer => break answer,
+            }
+        };
         let groups = groups.map_err(|error| self.unavailable(error))?;
         for member in groups.groups().iter().flat_map(|group| group.members()) {
             // A member's id starts with its seat, so this also passes our own killed forerunner.
