@@ -148,7 +148,7 @@ pub(super) async fn inspect(
                 Ok(CheckedBatch::new(messages, output))
             };
             batches.iter().map(check).collect::<Result<_>>()
-})
+        })
     });
     Ok(Checked { batches: batches.await?, preview })
 }
