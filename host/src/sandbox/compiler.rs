@@ -57,7 +57,8 @@ impl Compiler {
     pub(super) fn component(&self, engine: &Engine, wasm: &[u8]) -> Result<Component> {
         let mut settings = xxhash_rust::xxh3::Xxh3::new();
         engine.precompile_compatibility_hash().hash(&mut settings);
-        let name = format!("{:x}-{:x}.{ENDING}", Sha256::digest(wasm), settings.finish());
+        let name =
+            format!("{}-{:x}.{ENDING}", hex::encode(Sha256::digest(wasm)), settings.finish());
         let path = self.cache.path.join(name);
         // Those that were used longest ago go first.
         if File::open(&path).and_then(|file| file.set_modified(SystemTime::now())).is_err() {

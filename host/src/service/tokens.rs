@@ -78,7 +78,7 @@ pub struct Grant {
 pub struct Grants(Mutex<HashMap<String, Arc<Grant>>>);
 
 fn hash(secret: &str) -> String {
-    format!("{:x}", Sha256::digest(secret))
+    hex::encode(Sha256::digest(secret))
 }
 
 pub(super) fn new_secret() -> String {

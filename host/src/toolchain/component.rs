@@ -16,7 +16,14 @@ pub fn adapt(mut module: Vec<u8>) -> Result<Vec<u8>> {
     let mut resolve = wit_parser::Resolve::new();
     let package = resolve.push_str("transform.wit", CONTRACT)?;
     let world = resolve.select_world(&[package], None)?;
-    wit_component::embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8)?;
+    let canonical_names = false;
+    wit_component::embed_component_metadata(
+        &mut module,
+        &resolve,
+        world,
+        StringEncoding::UTF8,
+        canonical_names,
+    )?;
     let encode = || {
         ComponentEncoder::default()
             .validate(true)

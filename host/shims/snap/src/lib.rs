@@ -4,7 +4,7 @@
 //! and it has no hook for a codec. So these types have the names that it uses, and are raw.
 
 pub mod read {
-    use std::io::{Cursor, Read, Result};
+    use std::io::{Cursor, Error, Read, Result};
 
     pub struct FrameDecoder<'a> {
         compressed: Option<&'a [u8]>,
@@ -22,9 +22,12 @@ pub mod read {
             match self.compressed.take() {
                 // What producers that use the `pulsar` crate write.
                 Some(framed) if framed.starts_with(b"\xff\x06\0\0sNaPpY") => {
-                    _ = real::Reader::new(framed).read_to_end(self.plain.get_mut())?
+                    _ = oxiarc_snappy::FrameDecoder::new(framed)
+                        .read_to_end(self.plain.get_mut())?
                 }
-                Some(raw) => *self.plain.get_mut() = real::Decoder::new().decompress_vec(raw)?,
+                Some(raw) => {
+                    *self.plain.get_mut() = oxiarc_snappy::decompress(raw).map_err(Error::other)?
+                }
                 None => {}
             }
             self.plain.read(buffer)
@@ -34,5 +37,5 @@ pub mod read {
 
 /// For the `pulsar` crate's producer, which Sluicebox does not use.
 pub mod write {
-    pub use real::Writer as FrameEncoder;
+    pub use oxiarc_snappy::FrameEncoder;
 }

@@ -184,7 +184,7 @@ pub fn hash(value: &Value, state: &mut impl Hasher) {
 }
 
 /// What DISTINCT, grouping and lookups tell values apart by.
-pub struct Key(pub SmallVec<[Value; 1]>);
+pub struct Key(pub SmallVec<Value, 1>);
 
 impl Ord for Key {
     fn cmp(&self, other: &Self) -> Ordering {

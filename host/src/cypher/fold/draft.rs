@@ -360,7 +360,7 @@ fn search(members: &mut Members, now: Moment, entities: Option<&[Entity]>) -> Re
 }
 
 fn living(ids: &[Id], entities: Option<&[Entity]>) -> Ids {
-    let mut ids = Ids::from_slice(ids);
+    let mut ids = Ids::from(ids);
     if let Some(entities) = entities {
         ids.retain(|id| entities[*id as usize].deletion.is_none());
     }

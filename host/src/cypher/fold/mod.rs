@@ -41,7 +41,7 @@ const MOST_RUNS: usize = 8;
 
 /// A node or a relationship of the draft, or a place among those that the graph has.
 type Id = u32;
-type Ids = smallvec::SmallVec<[Id; 2]>;
+type Ids = smallvec::SmallVec<Id, 2>;
 type Folded<T> = Result<T, Unfolded>;
 
 pub struct Fold<'a> {

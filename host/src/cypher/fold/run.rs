@@ -17,7 +17,7 @@ use crate::value::{Text, Value};
 /// What a step counts for against the draft's budget, which so bounds time too.
 const STEP_BYTES: usize = 8;
 
-type Values = SmallVec<[Value; 4]>;
+type Values = SmallVec<Value, 4>;
 
 struct Run<'a, 'd> {
     draft: &'a mut Draft<'d>,
@@ -90,7 +90,7 @@ impl Run<'_, '_> {
                         let tells = !on_create.is_empty() || !on_match.is_empty();
                         let made =
                             self.create(subject, key, Origin::Merge(self.table(subject), tells))?;
-                        self.each(subject, Ids::from_slice(&[made]), on_create, rest, number)
+                        self.each(subject, Ids::from([made]), on_create, rest, number)
                     }
                     found => self.each(subject, found, on_match, rest, number),
                 }
