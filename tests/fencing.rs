@@ -222,7 +222,7 @@ fn conflicts_stop_the_stream_as_the_flags_say_and_make_no_dead_letter() {
     ];
     world
         .run(&world.lines("m", 0..10), &wasm("messages"), &flags)
-        .fails(&["conflicted with others 3 times"]);
+        .fails(&["was rolled back 3 times"]);
     world.to = direct;
     assert_eq!(
         world.value("MATCH (n) WHERE NOT n:_Sluicebox OR n:_SluiceboxDeadLetter RETURN count(n)"),

@@ -243,7 +243,7 @@ fn a_stream_stops_after_as_many_conflicts_as_the_service_allows() {
         ])
         .succeeds();
     let start = || service.sluicebox(&["stream", "start", &topic.name, "--batch-limit", "1"]);
-    start().fails(&["conflicted with others 3 times"]);
+    start().fails(&["was rolled back 3 times"]);
     start().succeeds();
     assert_eq!(service.payloads(), json!(["a"]));
 }

@@ -81,3 +81,17 @@ CREATE (:U {id: 1}); MATCH (u:U) DELETE u CREATE (:U {id: 1, new: true})
 ! CREATE (:V {a: 1, b: 1}), (:V {a: 1, b: 1})
 ! CREATE (:W {id: 1}), (:W {id: 1}); CREATE CONSTRAINT FOR (n:W) REQUIRE n.id IS UNIQUE
 ! CREATE CONSTRAINT u FOR (n:U) REQUIRE n.id IS UNIQUE
+
+// Cypher 25, and dynamic names.
+LET a = 1, b = 2 FILTER a < b CREATE (:A {a: a, b: b})
+FOR x IN [1, 2, 3] FILTER WHERE x > 1 CREATE (:A {x: x}) MATCH (a:A) SET a.seen = true
+UNWIND [2, 3, 1] AS x ORDER BY x DESC OFFSET 1 LIMIT 1 CREATE (:A {x: x})
+!LET a = 1 LET a = 2 CREATE ()
+!LET a = 1, b = a CREATE ()
+!LET a = count(*) CREATE ()
+UNWIND ['B', ['B', 'C'], []] AS kind MERGE (n:A:$(kind) {id: 1}) SET n:$('D') REMOVE n:$(['A'])
+CREATE (a:A)-[:$('R')]->(:B) WITH a MATCH (a)-[r:$(['R'])]->(:$('B')) SET r.found = true
+!CREATE (:$(null))
+!CREATE (:$(''))
+!CREATE ()-[:$(['R', 'S'])]->()
+?WHEN true THEN CREATE (:A)

@@ -71,7 +71,7 @@ fn shared_writes_equal_single_ones_on_all_graphs() {
         }
     }
     let mut graphs = Vec::new();
-    for world in World::both().chain(std::iter::once_with(World::neo4j_4)) {
+    for world in World::all() {
         for level in ["0", "1", "2"] {
             let run = run(&world, "statements", &messages, &["--level", level]).succeeds();
             assert_eq!(summary(&run)["levels"][0].as_u64() < Some(300), level != "0", "{run:?}");

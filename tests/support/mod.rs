@@ -36,10 +36,15 @@ impl World {
         world
     }
 
-    /// An empty Neo4j. It has one database, so tests take turns.
+    /// An empty Neo4j 2026.08. It has one database, so tests take turns.
     pub fn neo4j() -> Self {
         static TURN: Mutex<()> = Mutex::new(());
         Self::server(NEO4J, &TURN, "MATCH (n) CALL (n) { DETACH DELETE n } IN TRANSACTIONS")
+    }
+
+    pub fn neo4j_5() -> Self {
+        static TURN: Mutex<()> = Mutex::new(());
+        Self::server("127.0.0.1:17685", &TURN, WIPE)
     }
 
     pub fn neo4j_4() -> Self {
@@ -69,6 +74,11 @@ impl World {
 
     pub fn both() -> impl Iterator<Item = Self> {
         [Self::embedded, Self::neo4j].into_iter().map(|make| make())
+    }
+
+    /// The embedded graph, and each version of Neo4j.
+    pub fn all() -> impl Iterator<Item = Self> {
+        [Self::embedded, Self::neo4j, Self::neo4j_5, Self::neo4j_4].into_iter().map(|make| make())
     }
 
     pub fn path(&self, name: &str) -> String {

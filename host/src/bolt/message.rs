@@ -71,6 +71,10 @@ impl Failure {
         Self { code: code.into(), message: message.to_string() }
     }
 
+    pub fn is_memgraphs(&self) -> bool {
+        self.code.starts_with("Memgraph.")
+    }
+
     /// From a server of ours that is closing between transactions. It has run nothing of the
     /// flight, which can therefore go to its successor.
     pub const CLOSING: &str = "Sluicebox.TransientError.General.Closing";

@@ -64,25 +64,20 @@ pub enum Imports {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Assignment {
     /// Adjacent `n.key = value` items on one target. Neo4j reads all before it writes any.
-    Properties {
-        target: Expr,
-        values: Vec<(Text, Expr)>,
-    },
+    Properties { target: Expr, values: Vec<(Text, Expr)> },
     /// `n = map` if `replace`, else `n += map`.
-    Map {
-        target: Expr,
-        map: Expr,
-        replace: bool,
-    },
+    Map { target: Expr, map: Expr, replace: bool },
     Labels {
         target: Expr,
         labels: Vec<Text>,
+        /// Each gives a further label, or a list of them.
+        dynamic: Vec<Expr>,
         add: bool,
     },
 }
 
 /// `links[n]` joins `nodes[n]` and `nodes[n + 1]`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pattern {
     pub path: Option<Variable>,
     pub nodes: Vec<Element>,
@@ -95,6 +90,8 @@ pub struct Element {
     pub variable: Option<Variable>,
     /// All of these labels, or any of these relationship types.
     pub names: Vec<Text>,
+    /// As in `:$(name)`. Each gives a further name, or a list of them.
+    pub dynamic: Vec<Expr>,
     pub properties: Vec<(Text, Expr)>,
     /// As in `CREATE (n $map)`.
     pub parameter: Option<Text>,
@@ -121,6 +118,8 @@ pub enum Direction {
 pub struct Projection {
     pub distinct: bool,
     pub star: bool,
+    /// It is a LET, so its names must be new and its items cannot aggregate.
+    pub declares: bool,
     pub items: Vec<(Expr, Variable)>,
     /// Each key, and whether it descends.
     pub order: Vec<(Expr, bool)>,
@@ -321,15 +320,20 @@ pub fn without_result(clauses: &[Clause]) -> &[Clause] {
     if order.is_empty() && items.iter().all(|(item, _)| is_safe(item)) { rest } else { clauses }
 }
 
-impl Pattern {
-    /// Whether any node fits it, even one with no relationship.
-    pub fn is_open(&self) -> bool {
-        self.nodes.iter().all(|node| node.names.is_empty() && node.properties.is_empty())
-            && self.links.iter().all(|link| matches!(link.steps, Some((0, _))))
+impl Projection {
+    /// `WITH *`
+    pub fn all() -> Self {
+        Self { star: true, ..Self::default() }
     }
+}
 
+impl Pattern {
     pub fn elements(&self) -> impl Iterator<Item = &Element> {
         self.nodes.iter().chain(self.links.iter().map(|link| &link.element))
+    }
+
+    pub fn elements_mut(&mut self) -> impl Iterator<Item = &mut Element> {
+        self.nodes.iter_mut().chain(self.links.iter_mut().map(|link| &mut link.element))
     }
 
     pub fn variables(&self) -> impl Iterator<Item = Variable> {

@@ -1,13 +1,11 @@
 //! Keeps checkpoints out of the reach of users' statements.
 //!
 //! A bookkeeping node has reserved labels and keys, and no relationship. So only a pattern such
-//! as `MATCH (n)` can find one, and such a pattern gets a filter.
+//! as `MATCH (n)`, or a label that is worked out as the statement runs, can find one. The first
+//! gets a filter, and the second a check.
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
-
-use super::parser::{OpenMatch, Parsed};
-use super::{Kind, Token, lexer};
+use super::parser::{Notes, OpenMatch};
+use super::{Token, quote};
 
 const PREFIX: &str = "_Sluicebox";
 
@@ -20,74 +18,43 @@ pub fn names_bookkeeping(tokens: &[Token]) -> bool {
     tokens.iter().any(|token| token.is_name() && is_reserved(&token.name()))
 }
 
-/// The text to put after each of some tokens.
-pub(super) struct Filters(BTreeMap<usize, String>);
+/// Texts to print, each with the index of the token that it follows. Where several follow one
+/// token, they are in the order to print them.
+pub(super) fn guards(notes: &Notes) -> Vec<(usize, String)> {
+    let mut guards = Vec::new();
+    notes.open_matches.iter().for_each(|open| filter(open, notes, &mut guards));
+    for &(open, close) in &notes.dynamic_labels {
+        let is_reserved = format!("toLower({PREFIX}) STARTS WITH toLower('{PREFIX}')");
+        // Cypher cannot raise an error, but this is no date, and the graph's error quotes it.
+        let failure = format!("toString(date({PREFIX} + ' is a reserved label'))");
+        guards.push((open, format!("[{PREFIX} IN [] + (")));
+        guards.push((
+            close - 1,
+            format!(") | CASE WHEN {is_reserved} THEN {failure} ELSE {PREFIX} END]"),
+        ));
+    }
+    guards
+}
 
-impl Filters {
-    pub fn new(tokens: &[Token], parsed: Option<&Parsed>) -> Self {
-        let mut filters = Self(BTreeMap::new());
-        match parsed {
-            Some(parsed) => {
-                parsed.notes.open_matches.iter().for_each(|open| filters.exclude(tokens, open))
+fn filter(open: &OpenMatch, notes: &Notes, guards: &mut Vec<(usize, String)>) {
+    let mut conditions = Vec::new();
+    for node in &open.nodes {
+        let variable = match node.variable {
+            Some(variable) => quote(&notes.variables[variable]).to_string(),
+            None => {
+                let variable = format!("{PREFIX}{}", node.start);
+                guards.push((node.start, format!("{variable} ")));
+                variable
             }
-            None => filters.screen_dynamic_labels(tokens),
-        }
-        filters
+        };
+        conditions.push(format!("(NOT {variable}:{PREFIX})"));
     }
-
-    /// `text` is what is written for the token at `index`.
-    pub fn extend<'a>(&self, index: usize, text: Cow<'a, str>) -> Cow<'a, str> {
-        match self.0.get(&index) {
-            Some(more) => format!("{text}{more}").into(),
-            None => text,
+    let conditions = conditions.join(" AND ");
+    match open.filter {
+        Some(filter) => {
+            guards.push((filter, format!(" {conditions} AND (")));
+            guards.push((open.last, ")".into()));
         }
-    }
-
-    pub fn render(&self, source: &str, tokens: &[Token]) -> String {
-        lexer::render(source, tokens, |index, token| self.extend(index, token.text.into()))
-    }
-
-    fn exclude(&mut self, tokens: &[Token], OpenMatch { starts, filter, last }: &OpenMatch) {
-        let mut conditions = Vec::new();
-        for start in starts {
-            let mut variable = tokens[start + 1].text.to_owned();
-            if !tokens[start + 1].is_name() {
-                variable = format!("{PREFIX}{start}");
-                self.add(*start, &format!("{variable} "));
-            }
-            conditions.push(format!("(NOT {variable}:{PREFIX})"));
-        }
-        let conditions = conditions.join(" AND ");
-        match filter {
-            Some(filter) => {
-                self.add(*filter, &format!(" {conditions} AND ("));
-                self.add(*last, ")");
-            }
-            None => self.add(*last, &format!(" WHERE {conditions} ")),
-        }
-    }
-
-    /// In `:$(label)`, a reserved label becomes null, which the graph refuses.
-    fn screen_dynamic_labels(&mut self, tokens: &[Token]) {
-        let mut open = Vec::new();
-        for (index, token) in tokens.iter().enumerate() {
-            if token.is("(") {
-                let before = &tokens[index.saturating_sub(1)];
-                open.push((before.is("$") || before.kind == Kind::Parameter).then_some(index));
-            } else if token.is(")")
-                && let Some(Some(start)) = open.pop()
-            {
-                let reserved = format!("toLower({PREFIX}) STARTS WITH toLower('{PREFIX}')");
-                self.add(start, &format!("[{PREFIX} IN [] + ("));
-                self.add(
-                    index - 1,
-                    &format!(") | CASE WHEN {reserved} THEN null ELSE {PREFIX} END]"),
-                );
-            }
-        }
-    }
-
-    fn add(&mut self, index: usize, text: &str) {
-        self.0.entry(index).or_default().push_str(text);
+        None => guards.push((open.last, format!(" WHERE {conditions} "))),
     }
 }

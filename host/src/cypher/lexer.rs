@@ -1,7 +1,4 @@
-//! Cypher text into tokens, and back.
-//!
-//! The policy judges tokens, so a server must never see others than we did. Text that two
-//! readers could split differently is refused, and comments are never sent.
+//! Cypher text into tokens.
 
 use std::borrow::Cow;
 
@@ -44,6 +41,8 @@ pub struct Token<'a> {
 #[derive(Debug, thiserror::Error)]
 #[error("{cause} (line {line}, column {column})")]
 pub struct SyntaxError {
+    /// In bytes.
+    pub(super) offset: usize,
     cause: String,
     line: usize,
     column: usize,
@@ -53,7 +52,7 @@ impl SyntaxError {
     pub(super) fn new(source: &str, at: usize, cause: impl Into<String>) -> Self {
         let lines = source[..at].split('\n');
         let column = lines.clone().next_back().unwrap_or_default().chars().count() + 1;
-        Self { cause: cause.into(), line: lines.count(), column }
+        Self { offset: at, cause: cause.into(), line: lines.count(), column }
     }
 }
 
@@ -97,11 +96,20 @@ pub fn tokenize(source: &str) -> Result<Vec<Token<'_>>, SyntaxError> {
                 character => fail(&format!("unexpected {character:?}")),
             };
         };
-        let token = Token { kind, text, start };
+        let mut token = Token { kind, text, start };
+        // These start a dynamic label, though they look like parameters.
+        if (token.is("$any") || token.is("$all"))
+            && source[token.end()..].trim_start().starts_with('(')
+        {
+            token.kind = Kind::Symbol;
+        }
         if let Some(before) = tokens.last().filter(|before| before.end() == start) {
             let numeric = before.is_number() || before.kind == Kind::Parameter;
             if numeric && kind == Kind::Word {
                 return fail("a number runs into a word");
+            }
+            if before.is("s") && kind == Kind::String {
+                return fail("interpolated strings are not supported; join the parts with +");
             }
             if before.is("/") && text.starts_with('*') {
                 return fail("a comment is never closed");
@@ -119,7 +127,7 @@ pub fn tokenize(source: &str) -> Result<Vec<Token<'_>>, SyntaxError> {
     Ok(tokens)
 }
 
-/// Neo4j replaces `\uXXXX` before it reads tokens, so one could end a string or a name.
+/// Neo4j replaces `\uXXXX` before it reads tokens, so there one would end a string or a name.
 fn hides_syntax(token: &Token) -> bool {
     let mut after_escapes =
         token.text.split('\\').skip(1).filter_map(|rest| rest.strip_prefix('u'));
@@ -127,25 +135,6 @@ fn hides_syntax(token: &Token) -> bool {
         token.kind != Kind::String
             || rest.get(..4).is_some_and(|code| ["0022", "0027", "005c", "005C"].contains(&code))
     })
-}
-
-/// Joins tokens into text, each as `replace` has it. Comments become spaces, so a server's
-/// line numbers still fit the source.
-pub(super) fn render<'a>(
-    source: &str,
-    tokens: &[Token<'a>],
-    mut replace: impl FnMut(usize, &Token<'a>) -> Cow<'a, str>,
-) -> String {
-    let mut text = String::with_capacity(source.len());
-    let mut end = 0;
-    for (index, token) in tokens.iter().enumerate() {
-        text.extend(
-            source[end..token.start].chars().map(|gap| if gap == '\n' { '\n' } else { ' ' }),
-        );
-        text.push_str(&replace(index, token));
-        end = token.end();
-    }
-    text
 }
 
 /// A name as it can stand in a statement. It must hold no backslash.

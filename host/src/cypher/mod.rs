@@ -3,14 +3,15 @@
 pub mod ast;
 mod blind;
 mod bookkeeping;
+mod built_in;
 pub mod evaluate;
 mod fold;
 mod lexer;
 mod lift;
-mod opaque;
 pub mod parser;
 mod plan;
 mod policy;
+mod print;
 mod repeat;
 mod rules;
 mod schema;

@@ -78,9 +78,10 @@ impl Statement {
     /// At level 0.
     pub fn write(&self) -> Write {
         let query = self.query();
+        let given = query.parameters.iter().cloned().zip(self.values.iter().cloned());
         Write {
-            query: query.text.clone(),
-            parameters: query.parameters.iter().cloned().zip(self.values.iter().cloned()).collect(),
+            query: query.printed.text.clone(),
+            parameters: given.chain(query.printed.strings.iter().cloned()).collect(),
             returns: false,
         }
     }

@@ -1,41 +1,13 @@
 //! What a transform's statement may not do: reach past the graph, administer, or commit.
 //!
-//! It judges tokens, so it also covers Cypher that our parser does not understand.
+//! The policy fails closed. It refuses a statement that the parser cannot read, and a function or
+//! a procedure that it does not know. What it allows reaches a graph only through the printer.
 
-use super::parser::Parsed;
-use super::{Rules, Token, bookkeeping, opaque};
+use super::parser::{self, Parsed};
+use super::{Rules, SyntaxError, Token, bookkeeping, built_in};
 use crate::limits;
 
-const FIRST_WORDS: [&str; 9] =
-    ["MATCH", "OPTIONAL", "MERGE", "CREATE", "UNWIND", "WITH", "FOREACH", "CALL", "RETURN"];
-
-/// Cypher's own functions with a dot in their name. Any other comes from a plug-in.
-const FUNCTION_NAMESPACES: [&str; 8] = [
-    "date",
-    "time",
-    "localtime",
-    "datetime",
-    "localdatetime",
-    "duration",
-    "point",
-    "vector.similarity",
-];
-
-/// If the statement `parsed`, it holds only clauses that we know, and `call` or `use` in it is
-/// a variable.
-pub(super) fn check(
-    tokens: &[Token],
-    parsed: Option<&Parsed>,
-    rules: &Rules,
-) -> Result<(), String> {
-    check_tokens(tokens, parsed.is_some(), rules)?;
-    if parsed.map_or_else(|| opaque::may_find_any_node(tokens), |parsed| parsed.notes.open_merge) {
-        return Err(
-            "it has a pattern that any node fits, also a checkpoint. Give that node a label".into(),
-        );
-    }
-    rules.check(tokens, parsed)
-}
+pub(super) const RESERVED: &str = "names that start with _Sluicebox are reserved for checkpoints";
 
 pub(super) fn within_limit(source: &str) -> Result<(), String> {
     match source.len() {
@@ -47,82 +19,103 @@ pub(super) fn within_limit(source: &str) -> Result<(), String> {
     }
 }
 
-fn check_tokens(tokens: &[Token], parsed: bool, rules: &Rules) -> Result<(), String> {
-    let is = |index: usize, text: &str| tokens.get(index).is_some_and(|token| token.is(text));
-    let is_name = |index: usize| tokens.get(index).is_some_and(Token::is_name);
-
-    let first = tokens.first().ok_or("it is empty")?;
-    if !FIRST_WORDS.iter().any(|word| first.is(word)) {
+/// Parses a statement, or says why it is refused.
+pub(super) fn check(source: &str, tokens: &[Token], rules: &Rules) -> Result<Parsed, String> {
+    let parsed = parser::parse(source, tokens).map_err(|error| unreadable(tokens, &error))?;
+    let notes = &parsed.notes;
+    if bookkeeping::names_bookkeeping(tokens) {
+        return Err(RESERVED.into());
+    }
+    if let Some(name) = notes.procedures.iter().find(|name| !rules.allows(name)) {
         return Err(format!(
-            "it starts with `{:.40}`, and only queries that read and write data are allowed",
-            first.text
+            "it calls the procedure {name:.100}, which could reach beyond the graph. The operator can allow it with --allow-procedures"
         ));
     }
-    if first.is("CREATE") && !is(1, "(") && !is(2, "=") {
+    let is_foreign = |name: &&String| !built_in::is_function(name) && !rules.allows(name);
+    if let Some(name) = notes.functions.iter().find(is_foreign) {
+        return Err(format!(
+            "it calls {name:.100}, which is not a function of Cypher that Sluicebox knows. Check its spelling. If it comes from a plug-in or a later release, the operator can allow it with --allow-procedures"
+        ));
+    }
+    if notes.open_pattern {
         return Err(
-            "it is a schema or administration command; run it once with `sluicebox query` instead"
+            "it has a pattern that any node fits, also a checkpoint. Give that node a label or a key"
                 .into(),
         );
     }
-    for (index, token) in tokens.iter().enumerate() {
-        let is_key = index >= 2 && is(index - 1, ".") && !tokens[index - 2].is_number();
-        let unknown_clause = |word| !parsed && !is_key && token.is(word) && is_name(index + 1);
-        let cause = if token.is(";") {
-            "it holds several statements; return each on its own"
-        } else if token.is("LOAD")
-            && ["CSV", "PARQUET", "JSONL"].iter().any(|format| is(index + 1, format))
-        {
-            "LOAD reads files and URLs"
-        } else if unknown_clause("CALL") && !rules.allows(&dotted_name(&tokens[index + 1..])) {
-            "it calls a procedure, which could reach beyond the graph. The operator can allow one with --allow-procedures"
-        } else if unknown_clause("USE") {
-            "USE switches to another database"
-        } else if unknown_clause("SHOW") || unknown_clause("TERMINATE") {
-            "it is an administration command"
-        } else if !parsed
-            && (token.is("}") && is(index + 1, "IN")
-                || token.is("PERIODIC") && is(index + 1, "COMMIT"))
-        {
-            "it commits by itself, apart from the stream's position"
-        } else if bookkeeping::names_bookkeeping(&[*token]) {
-            "names that start with _Sluicebox are reserved for checkpoints"
-        } else if let Some(name) =
-            foreign_function(tokens, index).filter(|name| !rules.allows(name))
-        {
-            return Err(format!(
-                "it calls {name}, which is not part of Cypher and could reach beyond the graph. The operator can allow it with --allow-procedures"
-            ));
-        } else {
-            continue;
-        };
-        return Err(cause.into());
-    }
-    Ok(())
+    rules.check(&parsed).map(|()| parsed)
 }
 
-/// The one that these tokens start with.
-fn dotted_name(tokens: &[Token]) -> String {
-    let is_part = |pair: &&[Token]| pair[0].is(".");
-    let parts = tokens[1..].chunks_exact(2).take_while(is_part).map(|pair| pair[1].name());
-    [tokens[0].name()].into_iter().chain(parts).collect::<Vec<_>>().join(".")
+fn unreadable(tokens: &[Token], error: &SyntaxError) -> String {
+    match tokens {
+        [] => "it is empty".into(),
+        _ if tokens.iter().any(|token| token.is(";")) => {
+            "it holds several statements; return each on its own".into()
+        }
+        [first, ..] if error.offset == first.start => format!(
+            "it starts with `{:.40}`, and only queries that read and write data are allowed",
+            first.text
+        ),
+        [first, second, ..]
+            if first.is("CREATE") && error.offset == second.start && second.is_name() =>
+        {
+            "it is a schema or administration command; run it once with `sluicebox query` instead"
+                .into()
+        }
+        _ => format!("{error}. Sluicebox sends only Cypher that it can read and check"),
+    }
 }
 
-/// The dotted name that the token at `open` calls, unless it is one of Cypher's own.
-fn foreign_function(tokens: &[Token], open: usize) -> Option<String> {
-    if !tokens[open].is("(") {
-        return None;
+#[cfg(test)]
+mod tests {
+    use crate::cypher::{QueryCache, Rules};
+
+    fn refusal(statement: &str) -> Option<String> {
+        QueryCache::new(Rules::default()).exact(statement).err()
     }
-    let (last, mut before) = tokens[..open].split_last().filter(|(last, _)| last.is_name())?;
-    let mut parts = vec![last.name()];
-    while let [rest @ .., part, dot] = before
-        && dot.is(".")
-        && part.is_name()
-    {
-        parts.push(part.name());
-        before = rest;
+
+    #[test]
+    fn what_cannot_be_accounted_for_is_refused_with_its_cause() {
+        for (statement, cause) in [
+            (r#"CREATE (x:B {t: s"{'"'}"}) WITH x MATCH (p:P) DELETE p //'})"#, "interpolated"),
+            (r#"RETURN S'Hello {$name}'"#, "interpolated"),
+            ("MATCH (a:A) ERASE a", "found `ERASE`"),
+            ("MATCH (a:A) SET a.x = tomorrow()", "it calls tomorrow"),
+            ("RETURN coll.shuffle([1])", "it calls coll.shuffle"),
+            ("RETURN date.parse('1')", "it calls date.parse"),
+            ("RETURN graph.byName('x')", "it calls graph.byName"),
+            ("RETURN 1 AS a NEXT LOAD CSV FROM 'file:///x' AS r RETURN r", "LOAD reads"),
+            ("WHEN true THEN { USE other RETURN 1 AS a }", "another database"),
+            ("RETURN 1 AS a NEXT SHOW SETTINGS", "administration"),
+            ("OPTIONAL CALL db.labels()", "the procedure db.labels"),
+            ("CYPHER 5 RETURN 1", "starts with `CYPHER`"),
+            ("DEFINE FUNCTION f() = 1 RETURN f()", "starts with `DEFINE`"),
+            ("CREATE (n:$label)", "$(...)"),
+            ("MERGE (n:$($kind))", "any node fits"),
+            ("MERGE (n:A|!B)", "any node fits"),
+            ("UNWIND ()-[*0]-() AS p RETURN p", "any node fits"),
+            ("MATCH ((a:A)-->(b))* RETURN a", "any node fits"),
+            (&format!("RETURN {}1{}", "(".repeat(50_000), ")".repeat(50_000)), "nests more than"),
+            (&format!("MATCH (n:{}A) RETURN n", "!".repeat(50_000)), "nests more than"),
+        ] {
+            let refusal = refusal(statement).unwrap_or_default();
+            assert!(refusal.contains(cause), "{statement:.200}: {refusal}");
+        }
     }
-    parts.reverse();
-    let name = parts.join(".");
-    let (namespace, _) = name.rsplit_once('.')?;
-    (!FUNCTION_NAMESPACES.iter().any(|known| known.eq_ignore_ascii_case(namespace))).then_some(name)
+
+    #[test]
+    fn cypher_that_only_memgraph_runs_is_allowed() {
+        for statement in [
+            "MATCH p = (:A)-[:R *BFS ..5 (r, n | n.open)]->(:B) RETURN p",
+            "MATCH p = (:A)-[*WSHORTEST 10 (r, n | r.cost) total (r, n | n.open)]->(:B) RETURN total",
+            "MATCH (a:A) WHERE a.state != Status::Open SET a.all = extract(x IN a.list | x + degree(a))",
+        ] {
+            assert_eq!(refusal(statement), None, "{statement}");
+        }
+    }
+
+    #[test]
+    fn a_long_chain_of_operators_is_allowed() {
+        assert_eq!(refusal(&format!("RETURN 1{}", " + 1".repeat(50_000))), None);
+    }
 }

@@ -5,15 +5,15 @@
 
 use std::sync::Arc;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 
 use super::ast::without_result;
 use super::blind::Names;
 use super::parser::Parsed;
+use super::print::{Printed, Printer};
 use super::statement::{Parameters, runs, samples};
-use super::{Dialect, Kind, Level, Query, Statement, Token, Write, bookkeeping::Filters, lexer};
-use crate::limits;
-use crate::value::Value;
+use super::{Dialect, Kind, Level, Query, Statement, Token, Write};
+use crate::value::{Map, Value};
 
 /// The policy reserves the name, so no statement uses it.
 const ROW: &str = "_sluicebox_row";
@@ -28,26 +28,35 @@ const LONG_RUN: usize = 200;
 
 #[derive(Debug)]
 pub(super) struct Bodies {
-    scoped: Arc<str>,
+    scoped: Printed,
     /// For `CALL { WITH row ... }`, where each later WITH has to pass the row on.
-    importing: Option<Arc<str>>,
+    importing: Option<Printed>,
     /// If it is fit for Memgraph.
     blind: Option<Names>,
 }
 
 impl Bodies {
-    /// An error says what is in the way.
+    /// An error says what is in the way. Only a statement that `is_small` gets a closer look.
     pub(super) fn new(
-        source: &str,
+        printer: &Printer,
         tokens: &[Token],
-        parsed: &Parsed,
+        Parsed { query, notes }: &Parsed,
         parameters: &Parameters,
+        is_small: bool,
     ) -> Result<Self, &'static str> {
-        let ([clauses], notes) = (&parsed.query.parts[..], &parsed.notes) else {
+        if notes.is_composed {
+            return Err(
+                "NEXT, WHEN or braces join its parts; return each as a statement of its own",
+            );
+        }
+        if !notes.procedures.is_empty() {
+            return Err("it calls a procedure");
+        }
+        let [clauses] = &query.parts[..] else {
             return Err("it has a UNION; return each part as a statement of its own");
         };
-        let is_small = source.len() <= limits::ANALYSED_QUERY_BYTES;
-        let writing = if is_small { without_result(clauses) } else { clauses };
+        let can_analyse = is_small && notes.unsupported.is_none();
+        let writing = if can_analyse { without_result(clauses) } else { clauses };
         let has_result = writing.len() < clauses.len();
         let length = match (writing, notes.last_return) {
             _ if notes.fixed_parameter => {
@@ -63,33 +72,29 @@ impl Bodies {
             }
             _ => return Err("it does not end by writing; leave out what follows the last write"),
         };
-        let filters = Filters::new(tokens, Some(parsed));
         let render = |withs: &[usize]| {
-            lexer::render(source, &tokens[..length], |index, token| {
-                let text = if token.kind == Kind::Parameter {
+            printer.print_with(length, |index, token| {
+                if token.kind == Kind::Parameter {
                     let column = parameters.get_index_of(&*token.name()).unwrap_or_default();
-                    format!(" {ROW}[{column}]").into()
-                } else if withs.binary_search(&index).is_ok() {
-                    format!("WITH {ROW},").into()
-                } else {
-                    token.text.into()
-                };
-                filters.extend(index, text)
+                    return Some(format!(" {ROW}[{column}]"));
+                }
+                withs.binary_search(&index).is_ok().then(|| format!("WITH {ROW},"))
             })
         };
         let after_merging = &tokens[notes.first_merging_with.unwrap_or(tokens.len())..];
         let keeps_row = after_merging.iter().all(|token| token.kind != Kind::Parameter);
         Ok(Self {
-            scoped: render(&[]).into(),
-
-            blind: is_small.then(|| Names::of(writing)).flatten(),
-            importing: keeps_row.then(|| render(&notes.listing_withs).into()),
+            scoped: render(&[]),
+            blind: (can_analyse && notes.dynamic_labels.is_empty())
+                .then(|| Names::of(writing))
+                .flatten(),
+            importing: keeps_row.then(|| render(&notes.listing_withs)),
         })
     }
 }
 
 impl Query {
-    pub(super) fn body(&self, dialect: Dialect) -> Result<&Arc<str>, &'static str> {
+    pub(super) fn body(&self, dialect: Dialect) -> Result<&Printed, &'static str> {
         let bodies = self.bodies.as_ref().map_err(|obstacle| *obstacle)?;
         match dialect {
             Dialect::Neo4j | Dialect::Embedded => Ok(&bodies.scoped),
@@ -106,15 +111,15 @@ impl Query {
 /// Makes the writes of levels 0 and 1.
 pub struct Repeater {
     dialect: Dialect,
-    /// The bodies that share a write where they alternate.
-    branches: IndexSet<Arc<str>, foldhash::fast::RandomState>,
+    /// The bodies that share a write where they alternate, each with its strings.
+    branches: IndexMap<Arc<str>, Map, foldhash::fast::RandomState>,
     /// Theirs, on Memgraph.
     names: Names,
 }
 
 impl Repeater {
     pub fn new(dialect: Dialect) -> Self {
-        Self { dialect, branches: IndexSet::default(), names: Names::default() }
+        Self { dialect, branches: IndexMap::default(), names: Names::default() }
     }
 
     /// At level 0 there is a write for each statement. Also gives how many got level 1.
@@ -127,21 +132,21 @@ impl Repeater {
         self.admit(bodies.iter().filter_map(|(run, body)| {
             Some((body.filter(|_| can_branch(run))?, &**run[0].query()))
         }));
-        let branch = |run, body: Option<&Arc<str>>| {
-            self.branches.get_index_of(body?).filter(|_| can_branch(run))
+        let branch = |run, body: Option<&Printed>| {
+            self.branches.get_index_of(&body?.text).filter(|_| can_branch(run))
         };
         let runs: Vec<_> =
             bodies.into_iter().map(|(run, body)| (run, body, branch(run, body))).collect();
 
         let (mut writes, mut shared) = (Vec::new(), 0);
         for stretch in runs.chunk_by(|a, b| a.2.is_some() && b.2.is_some()) {
-            let (body, rows): (String, Vec<Value>) = match stretch {
+            let (body, rows): (Printed, Vec<Value>) = match stretch {
                 [(run, None, _)] | [(run @ [_], ..)] => {
                     writes.extend(run.iter().map(|statement| statement.write()));
                     continue;
                 }
                 [(run, Some(body), _)] => {
-                    (body.to_string(), run.iter().map(|statement| row(statement, None)).collect())
+                    ((*body).clone(), run.iter().map(|statement| row(statement, None)).collect())
                 }
                 _ => {
                     let rows = stretch.iter().flat_map(|(run, _, branch)| {
@@ -153,23 +158,28 @@ impl Repeater {
             shared += rows.len();
             let samples = samples(stretch.iter().map(|(run, ..)| *run));
             writes.extend(samples.into_iter().map(|sample| sample.explain(dialect)));
-            let parameters = [("rows", rows.into())].into();
-            writes.push(Write { query: self.over_rows(&body).into(), parameters, returns: false });
+            let strings = body.strings.iter().cloned();
+            let parameters = strings.chain([("rows".into(), rows.into())]).collect();
+            writes.push(Write {
+                query: self.over_rows(&body.text).into(),
+                parameters,
+                returns: false,
+            });
         }
         (writes, shared)
     }
 
-    fn admit<'a>(&mut self, runs: impl Iterator<Item = (&'a Arc<str>, &'a Query)>) {
+    fn admit<'a>(&mut self, runs: impl Iterator<Item = (&'a Printed, &'a Query)>) {
         let mut returns = IndexMap::<_, _, foldhash::fast::RandomState>::default();
-        runs.for_each(|(body, query)| returns.entry(body).or_insert((0, query)).0 += 1);
-        for (body, (count, query)) in returns {
+        runs.for_each(|(body, query)| returns.entry(&body.text).or_insert((0, body, query)).0 += 1);
+        for (count, body, query) in returns.into_values() {
             let names = query.bodies.iter().find_map(|bodies| bodies.blind.as_ref());
             if count >= RETURNS_TO_JOIN
                 && self.branches.len() < MOST_BRANCHES
                 && (self.dialect != Dialect::Memgraph
                     || names.is_some_and(|names| self.names.join(names)))
             {
-                self.branches.insert(body.clone());
+                self.branches.insert(body.text.clone(), body.strings.clone());
             }
         }
     }
@@ -194,7 +204,7 @@ impl Repeater {
     }
 
     /// A row's last item says which branch it is for.
-    fn union(&self) -> String {
+    fn union(&self) -> Printed {
         let branch = |(number, body): (usize, &Arc<str>)| match self.dialect {
             Dialect::Memgraph => format!(
                 "FOREACH (_sluicebox_{number} IN CASE WHEN {ROW}[-1] = {number} THEN [1] ELSE [] END | {body})"
@@ -207,7 +217,9 @@ impl Repeater {
             Dialect::EarlierNeo4j => format!(" UNION ALL WITH {ROW} "),
             Dialect::Neo4j | Dialect::Embedded => " UNION ALL ".into(),
         };
-        self.branches.iter().enumerate().map(branch).collect::<Vec<_>>().join(&joiner)
+        let branches: Vec<_> = self.branches.keys().enumerate().map(branch).collect();
+        let strings = self.branches.values().flat_map(|strings| strings.iter().cloned());
+        Printed { text: branches.join(&joiner).into(), strings: strings.collect() }
     }
 }
 

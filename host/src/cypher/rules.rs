@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Token;
 use super::ast::{Assignment, Clause, Imports, Pattern, Query, Variable};
 use super::parser::Parsed;
 use crate::value::Text;
@@ -30,7 +29,6 @@ pub struct Rules {
 struct Walk {
     known_nodes: usize,
     labels: Vec<Text>,
-    deletes: bool,
 }
 
 impl Rules {
@@ -60,31 +58,24 @@ impl Rules {
         })
     }
 
-    pub(super) fn check(&self, tokens: &[Token], parsed: Option<&Parsed>) -> Result<(), String> {
-        if self.labels().is_none() && self.no_deletes != Some(true) {
-            return Ok(());
-        }
-        let mut walk = Walk::default();
-        match parsed {
-            Some(parsed) => walk.query(&parsed.query, &HashSet::new()),
-            None => walk.deletes = tokens.iter().any(|token| token.is("DELETE")),
-        }
-        if walk.deletes && self.no_deletes == Some(true) {
+    pub(super) fn check(&self, Parsed { query, notes }: &Parsed) -> Result<(), String> {
+        if notes.deletes && self.no_deletes == Some(true) {
             return Err("it deletes, which this stream's rules forbid".into());
         }
         let Some(allowed) = self.labels() else { return Ok(()) };
-        let cause = match parsed.map(|parsed| &parsed.notes) {
-            None => "it has Cypher whose labels cannot be checked".into(),
-            Some(notes) if notes.unlabelled > walk.known_nodes => {
-                "it has a node with no label".into()
-            }
-            Some(notes) if notes.wanders => "it has a relationship of variable length".into(),
-            Some(notes) => {
-                let mut labels = notes.labels.iter().chain(&walk.labels);
-                match labels.find(|label| !allowed.iter().any(|known| known == *label)) {
-                    Some(label) => format!("it has the label {label:.100}"),
-                    None => return Ok(()),
-                }
+        let mut walk = Walk::default();
+        walk.query(query, &HashSet::new());
+        let cause = if notes.unsupported.is_some() || !notes.dynamic_labels.is_empty() {
+            "it has Cypher whose labels cannot be checked".into()
+        } else if notes.unlabelled > walk.known_nodes {
+            "it has a node with no label".into()
+        } else if notes.variable_length {
+            "it has a relationship of variable length".into()
+        } else {
+            let mut labels = notes.labels.iter().chain(&walk.labels);
+            match labels.find(|label| !allowed.iter().any(|known| known == *label)) {
+                Some(label) => format!("it has the label {label:.100}"),
+                None => return Ok(()),
             }
         };
         Err(format!(
@@ -114,7 +105,6 @@ impl Walk {
                     self.assignments(on_create.iter().chain(on_match));
                 }
                 Clause::Set(assignments) => self.assignments(assignments.iter()),
-                Clause::Delete { .. } => self.deletes = true,
                 Clause::Unwind { variable, .. } => _ = known.insert(*variable),
                 Clause::With(projection) => {
                     known.retain(|_| projection.star);
@@ -136,7 +126,7 @@ impl Walk {
                         query.returned().iter().flat_map(|all| &all.items).map(|item| item.1),
                     );
                 }
-                Clause::Return(_) | Clause::Finish => {}
+                Clause::Delete { .. } | Clause::Return(_) | Clause::Finish => {}
             }
         }
     }

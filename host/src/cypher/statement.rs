@@ -6,11 +6,11 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use indexmap::IndexSet;
 
-use super::bookkeeping::Filters;
 use super::fold::Program;
+use super::print::{Printed, Printer};
 use super::repeat::Bodies;
 use super::schema::{self, Shape};
-use super::{Kind, Rules, lift, parser, policy, tokenize};
+use super::{Kind, Rules, lift, policy, tokenize};
 use crate::limits;
 use crate::value::{Map, Text, Value};
 
@@ -22,7 +22,7 @@ pub struct Query {
     /// As the transform wrote it. Of texts that differ only in their literals, the first.
     pub source: Arc<str>,
     /// As the graph gets it.
-    pub(super) text: Arc<str>,
+    pub(super) printed: Printed,
     pub(super) parameters: Parameters,
     /// For each parameter, which of the text's literals it stands for, if any.
     literals: Vec<Option<usize>>,
@@ -57,34 +57,27 @@ impl Query {
 
     /// `source` is `text`, unless literals were lifted out of it.
     fn analyse(text: &str, source: &str, rules: &Rules) -> Result<Self, String> {
-        const UNKNOWN: &str = "it has Cypher that the planner does not know";
         let tokens = tokenize(text).map_err(|error| error.to_string())?;
-        let outcome = parser::parse(text, &tokens);
-        let parsed = outcome.as_ref().ok();
-        policy::check(&tokens, parsed, rules)?;
+        let parsed = policy::check(text, &tokens, rules)?;
+        let printer = Printer::new(text, &tokens, &parsed.notes);
         let parameters = tokens.iter().filter(|token| token.kind == Kind::Parameter);
         let parameters: Parameters = parameters.map(|token| token.name().into()).collect();
         let literal = |name: &Text| lift::number(name).filter(|_| text != source);
         let is_small = text.len() <= limits::ANALYSED_QUERY_BYTES;
         Ok(Self {
             source: source.into(),
-            text: Filters::new(&tokens, parsed).render(text, &tokens).into(),
+            printed: printer.print(),
             literals: parameters.iter().map(literal).collect(),
-            bodies: parsed
-                .map_or(Err(UNKNOWN), |parsed| Bodies::new(text, &tokens, parsed, &parameters)),
-            program: match &outcome {
-                Ok(_) if !is_small => Err(format!(
+            bodies: Bodies::new(&printer, &tokens, &parsed, &parameters, is_small),
+            program: match &parsed.notes.unsupported {
+                Some(gap) => Err(format!("at level 2, {gap}")),
+                None if !is_small => Err(format!(
                     "it is longer than {} bytes; split it up",
                     limits::ANALYSED_QUERY_BYTES
                 )),
-                Ok(parsed) => Program::new(parsed, &parameters),
-                Err(error) => Err(format!("the planner cannot read it: {error}")),
+                None => Program::new(&parsed, &parameters),
             },
-
-            lookups: parsed
-                .filter(|_| is_small)
-                .map(|parsed| schema::lookups(&parsed.query))
-                .unwrap_or_default(),
+            lookups: if is_small { schema::lookups(&parsed.query) } else { Vec::new() },
             parameters,
         })
     }

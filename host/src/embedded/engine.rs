@@ -83,7 +83,7 @@ impl Engine {
         parameters: &Map,
         deadline: Instant,
     ) -> Result<Rows> {
-        if let Some(command) = parser::parse_schema(text, &tokenize(text)?)? {
+        if let Some((command, _)) = parser::parse_schema(text, &tokenize(text)?)? {
             self.check_room(text)?;
             return self.store.run_schema(command);
         }

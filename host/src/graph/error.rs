@@ -7,7 +7,8 @@ pub enum Error {
     /// An outage, or the operator's problem. If COMMIT was sent, it may have succeeded.
     #[error("{0}")]
     Unavailable(String),
-    /// The transaction met another one. The same work may succeed at once.
+    /// The transaction met another one, or a fault inside the server. The same work may succeed at
+    /// once, so it is tried a limited number of times.
     #[error("{0}")]
     Conflict(Failure),
     /// A checkpoint is not as we left it: another host has it, or the graph was restored.
@@ -25,17 +26,20 @@ pub enum Error {
 }
 
 impl Error {
+    /// Only the codes that are listed here as outages are waited for without end.
     pub(super) fn classify(failure: Failure, write: Option<usize>) -> Self {
+        if failure.is_memgraphs() {
+            return super::memgraph::classify(failure, write);
+        }
         let code: Vec<_> = failure.code.split('.').skip(1).collect();
         match code[..] {
-            _ if failure.code.starts_with("Memgraph.") => super::memgraph::classify(failure, write),
             [_, _, title]
                 if title.ends_with("OutOfMemoryError")
                     || title.starts_with("TransactionTimedOut") =>
             {
                 Self::TooLarge(failure)
             }
-            // What a transaction gets when its time ends while it waits for a lock.
+            // `LockClientStopped` is what a transaction gets when its time ends while it waits.
             [
                 _,
                 "Transaction",
@@ -44,7 +48,7 @@ impl Error {
             ["ClientError", "Security", "Forbidden"] => Self::Fatal(format!(
                 "the graph's user lacks a right: {failure}. Grant it, or give the stream another user"
             )),
-            ["ClientError", "Statement" | "Schema" | "Request" | "Procedure", _]
+            ["ClientError", "Statement" | "Schema" | "Request" | "Procedure" | "Data", _]
             | [
                 "ClientError",
                 "Transaction",
@@ -54,8 +58,39 @@ impl Error {
             | [_, "General", "StackOverFlowError" | "InvalidArguments"] => {
                 Self::Statement { failure, write }
             }
-            _ => Self::outage(&failure),
+            ["TransientError", _, _]
+            | ["ClientError", "Cluster", "NotALeader"]
+            | ["ClientError", "Database", "DatabaseNotFound"]
+            | ["ClientError", "Transaction", "Terminated"]
+            | [
+                "ClientError",
+                "General",
+                "ForbiddenOnReadOnlyDatabase" | "WriteOnReadOnlyAccessDatabase",
+            ]
+            | [
+                "ClientError",
+                "Security",
+                "Unauthorized"
+                | "AuthenticationRateLimit"
+                | "AuthorizationExpired"
+                | "CredentialsExpired"
+                | "TokenExpired",
+            ]
+            | [
+                "DatabaseError",
+                "Transaction",
+                "TransactionStartFailed" | "TransactionCommitFailed" | "TransactionLogError",
+            ] => Self::outage(&failure),
+            ["DatabaseError", _, _] => Self::Conflict(failure),
+            _ => Self::unknown(&failure),
         }
+    }
+
+    pub(super) fn unknown(failure: &Failure) -> Self {
+        Self::Fatal(format!(
+            "the graph refused the work: {failure} ({}). Nothing is lost. Mend the cause, and start the stream again",
+            failure.code
+        ))
     }
 
     pub(super) fn outage(failure: &Failure) -> Self {
@@ -71,6 +106,39 @@ impl Error {
                 failure.code
             )),
             other => other,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_listed_codes_are_retried() {
+        for (code, expected) in [
+            ("Neo.TransientError.General.DatabaseUnavailable", "wait"),
+            ("Neo.ClientError.Cluster.NotALeader", "wait"),
+            ("Neo.ClientError.Security.CredentialsExpired", "wait"),
+            ("Neo.DatabaseError.Transaction.TransactionCommitFailed", "wait"),
+            ("Neo.TransientError.Transaction.DeadlockDetected", "retry"),
+            ("Neo.DatabaseError.General.UnknownError", "retry"),
+            ("Neo.TransientError.General.MemoryPoolOutOfMemoryError", "shrink"),
+            ("Neo.ClientError.Data.DataUnsupportedByStoreFormat", "message"),
+            ("Neo.ClientError.Schema.ConstraintValidationFailed", "message"),
+            ("Neo.ClientError.Security.Forbidden", "stop"),
+            ("Neo.ClientError.Transaction.SomethingNew", "stop"),
+            ("Neo.ClientError.Something.New", "stop"),
+            ("", "stop"),
+        ] {
+            let response = match Error::classify(Failure::new(code, "why"), None) {
+                Error::Unavailable(_) => "wait",
+                Error::Conflict(_) => "retry",
+                Error::TooLarge(_) => "shrink",
+                Error::Statement { .. } => "message",
+                Error::Fatal(_) | Error::Fenced => "stop",
+            };
+            assert_eq!(response, expected, "{code}");
         }
     }
 }

@@ -25,7 +25,7 @@ pub(super) fn classify(failure: Failure, write: Option<usize>) -> Error {
     } else if failure.code.contains(".ClientError.") || says(&["Unsupported conversion"]) {
         Error::Statement { failure, write }
     } else {
-        Error::outage(&failure)
+        Error::Conflict(failure)
     }
 }
 

@@ -4,12 +4,14 @@
 mod address;
 mod child;
 mod error;
+mod language;
 mod ledger;
 mod memgraph;
 mod schema;
 mod server;
 mod transaction;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use address::{Address, PASSWORD_VARIABLE};
@@ -20,6 +22,7 @@ pub use transaction::Transaction;
 
 use tokio::time::timeout;
 
+use self::language::Language;
 use crate::bolt::client::{Connection, Flight, Most, Reply};
 use crate::bolt::{Failure, Portion, Request, Rows};
 use crate::cypher::{Dialect, Statement, Typed};
@@ -34,6 +37,7 @@ pub struct Graph {
     address: Address,
     connection: Option<Connection>,
     dialect: Dialect,
+    language: Option<Language>,
     in_transaction: bool,
     /// The most that one statement may return.
     pub result_bytes: usize,
@@ -45,6 +49,7 @@ impl Graph {
             address,
             connection: None,
             dialect: Dialect::Embedded,
+            language: None,
             in_transaction: false,
             result_bytes: usize::MAX,
         };
@@ -62,12 +67,23 @@ impl Graph {
     }
 
     pub async fn query(&mut self, typed: &Typed, parameters: Map, limit: Duration) -> Result<Rows> {
-        self.run(&typed.text, parameters, limit).await
+        let Some(printing) = &typed.printing else {
+            return self.run_verbatim(typed.text.as_str().into(), parameters, limit).await;
+        };
+        let parameters = parameters.iter().chain(printing.strings.iter()).cloned().collect();
+        let mut rows = self.run(&typed.text, parameters, limit).await?;
+        for column in &mut rows.columns {
+            if let Some(name) = printing.column_names.get(column) {
+                *column = name.clone();
+            }
+        }
+        Ok(rows)
     }
 
     /// Statements from here on share a transaction, until it is committed or one fails. Dropping
     /// the graph rolls it back.
     pub async fn begin(&mut self, limit: Duration) -> Result<()> {
+        self.learn_language().await?;
         self.exchange(&[Request::Begin(self.transaction_options(limit))], limit).await?;
         self.in_transaction = true;
         Ok(())
@@ -86,15 +102,22 @@ impl Graph {
     }
 
     async fn run(&mut self, query: &str, parameters: Map, limit: Duration) -> Result<Rows> {
+        self.learn_language().await?;
+        self.run_verbatim(self.in_language(query.into()), parameters, limit).await
+    }
+
+    async fn run_verbatim(
+        &mut self,
+        query: Arc<str>,
+        parameters: Map,
+        limit: Duration,
+    ) -> Result<Rows> {
         self.check_values(&parameters, None)?;
         let extra =
             if self.in_transaction { Map::default() } else { self.transaction_options(limit) };
         let mut replies = self
             .exchange(
-                &[
-                    Request::Run { query: query.into(), parameters, extra },
-                    Request::Pull(Portion::ALL),
-                ],
+                &[Request::Run { query, parameters, extra }, Request::Pull(Portion::ALL)],
                 limit,
             )
             .await?;

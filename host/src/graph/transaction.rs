@@ -32,6 +32,7 @@ impl Transaction {
     pub async fn send(&mut self, writes: Vec<Write>) -> Result<Vec<Records>> {
         let (wanted, began) = (writes.len(), Instant::now());
         self.queued.extend(writes);
+        self.graph.learn_language().await?;
         let begin = Request::Begin(self.graph.transaction_options(TRANSACTION_TIME));
         let mut requests = Vec::from_iter((!self.is_open).then_some(begin));
         // Some versions make a transaction read-only if it starts with an EXPLAIN.
@@ -46,6 +47,7 @@ impl Transaction {
         for (index, Write { query, parameters, returns }) in self.queued.drain(..).enumerate() {
             self.graph.check_values(&parameters, Some(index))?;
             let end = if returns { Request::Pull } else { Request::Discard };
+            let query = self.graph.in_language(query);
             requests.extend([
                 Request::Run { query, parameters, extra: Map::default() },
                 end(Portion::ALL),

@@ -13,7 +13,7 @@ pub enum Failure {
     #[error(transparent)]
     Transform(#[from] Fault),
     #[error(
-        "a transaction conflicted with others {tries} times in a row: {cause}. Nothing is lost; start the stream again"
+        "a transaction was rolled back {tries} times in a row: {cause}. Nothing is lost; start the stream again"
     )]
     Conflicts { tries: u32, cause: String },
     /// The fold would not take the statement with this index, so the graph may not either.

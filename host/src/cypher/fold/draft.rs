@@ -328,6 +328,11 @@ impl<'a> Draft<'a> {
         };
         let stored = self.stored(id).filter(|_| !entity.is_erased);
         Ok(match (entity.written(key), stored.map(|stored| stored.values.get(place))) {
+            (None, Some(Some(value))) if stands_for_another_type(value) => {
+                return unsupported(format_args!(
+                    "reading `{key}`, which holds a map, a vector or a UUID"
+                ));
+            }
             (Some(value), _) | (None, Some(Some(value))) => value.clone(),
             (None, Some(None)) => {
                 self.facts.is_stale = true;
@@ -345,6 +350,14 @@ impl<'a> Draft<'a> {
             self.facts.is_stale |= !self.facts.stored.is_empty();
         }
         entity.names.clone()
+    }
+}
+
+/// Neo4j stores no map. It sends one in place of a type that our version of Bolt lacks.
+fn stands_for_another_type(stored: &Value) -> bool {
+    match stored {
+        Value::List(items) => items.iter().any(stands_for_another_type),
+        other => other.as_map().is_some(),
     }
 }
 

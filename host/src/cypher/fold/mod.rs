@@ -213,3 +213,47 @@ impl<'a> Fold<'a> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cypher::QueryCache;
+    use crate::value::{Map, Value};
+
+    /// Folds a statement over a graph whose one node has `id: 1`, and this value as `v`.
+    fn fold_over(stored: Value, statement: &str) -> Folded<()> {
+        let template = QueryCache::default().exact(statement).unwrap();
+        let statements = [template.fill(&Map::default(), None).unwrap()];
+        let schema = Schema::default();
+        let mut fold = Fold::new(&statements, &schema, Dialect::Neo4j, None);
+        let node = Value::from(vec![7.into(), 1.into(), stored]);
+        let mut results = Vec::new();
+        while let Next::Send(_) = fold.advance(&results, false)?
+            && !fold.has_written()
+        {
+            let answer = |question: &Question| match question {
+                Question::Nodes { .. } => vec![[vec![node.clone()].into()].into()],
+                other => other.empty_answer(),
+            };
+            results = fold.asked.iter().map(answer).collect();
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn what_neo4j_sends_in_place_of_a_vector_is_never_compared_or_copied() {
+        let vector =
+            Map::from([("originalType", "VECTOR".into()), ("reason", "UNKNOWN_TYPE".into())]);
+        for statement in [
+            "MATCH (n:A {id: 1}) SET n.kind = n.v.originalType",
+            "MATCH (n:A {id: 1}) WHERE n.v <> 1 SET n.other = true",
+        ] {
+            let unfolded = fold_over(vector.clone().into(), statement).err();
+            assert!(
+                unfolded.is_some_and(|unfolded| unfolded.reason.contains("a vector")),
+                "{statement}"
+            );
+            assert!(fold_over(Value::Null, statement).is_ok(), "{statement}");
+        }
+    }
+}

@@ -93,6 +93,9 @@ impl Program {
         if !clauses.iter().any(Clause::writes) {
             return Err("it writes nothing".into());
         }
+        if !parsed.notes.dynamic_labels.is_empty() {
+            return Err("it has a dynamic label or type; write that into the text".into());
+        }
         let scope = Scope::new(&parsed.notes.variables, parameters);
         let mut compiler = Compiler { scope, shapes: Vec::new(), kinds: Vec::new(), steps: 0 };
         let steps = compiler.clauses(without_result(clauses))?;
@@ -222,7 +225,7 @@ impl Compiler<'_> {
                     map: self.scope.term(map)?,
                     replace: *replace,
                 },
-                Assignment::Labels { target, labels, add } => Change::Labels {
+                Assignment::Labels { target, labels, add, .. } => Change::Labels {
                     target: self.scope.entity(target)?,
                     labels: labels.clone(),
                     add: *add,

@@ -1,95 +1,109 @@
-//! Queries and their clauses.
+//! Clauses.
 
-use super::{Parser, Result};
-use crate::cypher::ast::{Assignment, Clause, Expr, Imports, Projection, Query, Variable};
-use crate::cypher::{Kind, Token};
+use super::label::Context;
+use super::{GAP, Parser, Result};
+use crate::cypher::ast::{Assignment, Clause, Expr, Imports, Operator, Projection, Variable};
 use crate::value::Value;
 
-const AGGREGATES: [&str; 10] = [
-    "avg",
-    "collect",
-    "count",
-    "max",
-    "min",
-    "percentileCont",
-    "percentileDisc",
-    "stDev",
-    "stDevP",
-    "sum",
+/// Clauses that are refused by name. Any other unknown clause is a syntax error.
+const REFUSED: [(&str, &str); 7] = [
+    ("LOAD", "LOAD reads files and URLs"),
+    ("USE", "USE switches to another database"),
+    ("SHOW", "SHOW is an administration command"),
+    ("TERMINATE", "TERMINATE is an administration command"),
+    ("USING PERIODIC", "it commits by itself, apart from the stream's position"),
+    ("DEFINE", "DEFINE is not supported; write the definition out where it is used"),
+    ("SEARCH", "SEARCH is not supported, as an index could give it a checkpoint"),
 ];
 
 impl Parser<'_> {
-    pub(super) fn query(&mut self) -> Result<Query> {
-        let mut query = Query::single(self.clauses()?);
-        while self.eat("UNION") {
-            let distinct = !self.eat("ALL");
-            if query.parts.len() > 1 && distinct != query.distinct {
-                return self.fail("UNION and UNION ALL cannot be mixed");
-            }
-            query.distinct = distinct;
-            query.parts.push(self.clauses()?);
+    pub(super) fn clause(&mut self) -> Result<Option<Clause>> {
+        if let Some(clause) = self.updating_clause()? {
+            self.notes.writes = true;
+            return Ok(Some(clause));
         }
-        Ok(query)
-    }
-
-    fn clauses(&mut self) -> Result<Vec<Clause>> {
-        let mut clauses = Vec::new();
-        while let Some(clause) = self.nested(Self::clause)? {
-            clauses.push(clause);
-            if let Some(Clause::Return(_) | Clause::Finish) = clauses.last() {
-                break;
-            }
-        }
-        if clauses.is_empty() {
-            self.expected("a clause such as MATCH, MERGE or CREATE")
-        } else {
-            Ok(clauses)
-        }
-    }
-
-    fn clause(&mut self) -> Result<Option<Clause>> {
         Ok(Some(if self.eat("MATCH") {
             self.match_clause(false)?
         } else if self.eat("OPTIONAL MATCH") {
             self.match_clause(true)?
-        } else if self.eat("MERGE") {
-            self.merge()?
-        } else if self.eat("CREATE") {
-            Clause::Create(self.list(|parser| parser.pattern(None))?)
-        } else if self.eat("SET") {
-            Clause::Set(self.assignments(true)?)
-        } else if self.eat("REMOVE") {
-            Clause::Set(self.assignments(false)?)
-        } else if self.eat("DELETE") || self.eat("NODETACH DELETE") {
-            Clause::Delete { detach: false, targets: self.list(Self::expression)? }
-        } else if self.eat("DETACH DELETE") {
-            Clause::Delete { detach: true, targets: self.list(Self::expression)? }
         } else if self.eat("UNWIND") {
             let list = self.expression()?;
             self.expect("AS")?;
             Clause::Unwind { list, variable: self.variable()? }
+        } else if self.eat("FOR") {
+            let (variable, list) = self.variable_in_list()?;
+            Clause::Unwind { list, variable }
         } else if self.eat("WITH") {
             Clause::With(self.with()?)
+        } else if self.eat("LET") {
+            let items = self.list(Self::definition)?;
+            Clause::With(Projection { items, declares: true, ..Projection::all() })
+        } else if self.eat_any(&["FILTER WHERE", "FILTER"]) {
+            Clause::With(Projection { filter: Some(self.expression()?), ..Projection::all() })
+        } else if ["ORDER BY", "SKIP", "OFFSET", "LIMIT"].iter().any(|start| self.sees(start)) {
+            Clause::With(self.order_and_bounds(Projection::all())?)
         } else if self.eat("RETURN") {
-            if self.depth == 1 {
-                self.notes.last_return = Some(self.at - 1);
-            }
-            Clause::Return(self.projection(false)?)
-        } else if self.eat("FOREACH (") {
-            self.foreach()?
+            Clause::Return(self.result()?)
         } else if self.eat("CALL") {
+            self.call()?
+        } else if self.eat("OPTIONAL CALL") {
+            self.unsupported("OPTIONAL CALL");
             self.call()?
         } else if self.eat("FINISH") {
             Clause::Finish
+        } else if let Some((_, cause)) = REFUSED.iter().find(|(start, _)| self.sees(start)) {
+            return self.fail(*cause);
         } else {
             return Ok(None);
         }))
     }
 
+    /// `x IN list`
+    pub(super) fn variable_in_list(&mut self) -> Result<(Variable, Expr)> {
+        let variable = self.variable()?;
+        self.expect("IN")?;
+        Ok((variable, self.expression()?))
+    }
+
+    /// `x = value`
+    pub(super) fn definition(&mut self) -> Result<(Expr, Variable)> {
+        let variable = self.variable()?;
+        self.expect("=")?;
+        Ok((self.expression()?, variable))
+    }
+
+    fn updating_clause(&mut self) -> Result<Option<Clause>> {
+        Ok(Some(if self.eat("MERGE") {
+            self.merge()?
+        } else if self.eat("CREATE") {
+            Clause::Create(self.list(Self::created_pattern)?)
+        } else if self.eat("INSERT") {
+            self.unsupported("INSERT");
+            Clause::Create(self.list(Self::created_pattern)?)
+        } else if self.eat("SET") {
+            Clause::Set(self.assignments(true)?)
+        } else if self.eat("REMOVE") {
+            Clause::Set(self.assignments(false)?)
+        } else if self.eat_any(&["DELETE", "NODETACH DELETE"]) {
+            self.delete(false)?
+        } else if self.eat("DETACH DELETE") {
+            self.delete(true)?
+        } else if self.eat("FOREACH (") {
+            self.foreach()?
+        } else {
+            return Ok(None);
+        }))
+    }
+
+    fn delete(&mut self, detach: bool) -> Result<Clause> {
+        self.notes.deletes = true;
+        Ok(Clause::Delete { detach, targets: self.list(Self::expression)? })
+    }
+
     fn merge(&mut self) -> Result<Clause> {
-        let pattern = self.pattern(None)?;
-        self.notes.open_merge |= pattern.is_open();
-        let (mut on_create, mut on_match) = (Vec::new(), Vec::new());
+        let pattern = self.merged_pattern()?;
+        let mut on_create = Vec::new();
+        let mut on_match = Vec::new();
         loop {
             if self.eat("ON CREATE SET") {
                 on_create.extend(self.assignments(true)?);
@@ -118,29 +132,39 @@ impl Parser<'_> {
     }
 
     fn assignment(&mut self, set: bool) -> Result<Assignment> {
-        Ok(match self.nested(Self::postfix)? {
-            Expr::HasLabels(target, labels) => {
-                Assignment::Labels { target: *target, labels, add: set }
-            }
-            Expr::Property(target, key) => {
-                let value = if set {
-                    self.expect("=").and_then(|()| self.expression())?
-                } else {
-                    Expr::Literal(Value::Null)
-                };
-                Assignment::Properties { target: *target, values: vec![(key, value)] }
-            }
+        if self.peek(1).is(":") || self.peek(1).is("IS") {
+            let target = Expr::Variable(self.variable()?);
+            self.accept(1);
+            let labels = self.label_expression(Context::Node)?;
+            return Ok(Assignment::Labels {
+                target,
+                labels: labels.names,
+                dynamic: labels.dynamic,
+                add: set,
+            });
+        }
+        let (target, key) = match self.nested(Self::postfix)? {
+            Expr::Property(target, key) => (*target, key),
             target @ Expr::Variable(_) if set && (self.sees("=") || self.sees("+=")) => {
-                Assignment::Map { target, replace: self.take().is("="), map: self.expression()? }
+                let replace = self.take().is("=");
+                return Ok(Assignment::Map { target, replace, map: self.expression()? });
+            }
+            Expr::Operation(Operator::Index, _) => {
+                self.unsupported("writing a property whose name is worked out");
+                (GAP, "".into())
             }
             _ => return self.expected("a property or a label"),
-        })
+        };
+        let value = if set {
+            self.expect("=").and_then(|()| self.expression())?
+        } else {
+            Expr::Literal(Value::Null)
+        };
+        Ok(Assignment::Properties { target, values: vec![(key, value)] })
     }
 
     fn foreach(&mut self) -> Result<Clause> {
-        let variable = self.variable()?;
-        self.expect("IN")?;
-        let list = self.expression()?;
+        let (variable, list) = self.variable_in_list()?;
         self.expect("|")?;
         let body = self.clauses()?;
         if body.iter().any(|clause| !clause.is_update() || matches!(clause, Clause::Call { .. })) {
@@ -152,6 +176,9 @@ impl Parser<'_> {
     }
 
     fn call(&mut self) -> Result<Clause> {
+        if self.peek(0).is_name() {
+            return self.procedure_call().map(|()| Clause::With(Projection::all()));
+        }
         let imports = if self.eat("( * )") {
             Imports::All
         } else if self.eat("(") {
@@ -159,98 +186,11 @@ impl Parser<'_> {
         } else {
             Imports::ByWith
         };
-        if !self.eat("{") {
-            return self.expected("a subquery in braces (there are no procedures)");
+        self.expect("{")?;
+        let query = self.without_variables(|parser| parser.subquery(Self::query))?;
+        if self.sees("IN") {
+            return self.fail("it commits by itself, apart from the stream's position");
         }
-        let query = self.without_variables(Self::query)?;
-        self.expect("}")?;
         Ok(Clause::Call { imports, query })
-    }
-
-    fn with(&mut self) -> Result<Projection> {
-        let start = self.at;
-        let projection = self.projection(true)?;
-        let filter = self.after("WHERE", Self::expression)?;
-        // Where rows are merged, Neo4j takes any variable for a key to merge them by.
-        let aggregates = |pair: &[Token]| {
-            pair[1].is("(")
-                && AGGREGATES.iter().any(|name| pair[0].name().eq_ignore_ascii_case(name))
-        };
-        let merges = projection.distinct || self.tokens[start..self.at].windows(2).any(aggregates);
-        if merges {
-            self.fix_parameters_since(start);
-        }
-        if self.depth == 1 && self.notes.first_merging_with.is_none() {
-            if merges {
-                self.notes.first_merging_with = Some(start - 1);
-            } else if !projection.star {
-                self.notes.listing_withs.push(start - 1);
-            }
-        }
-        Ok(Projection { filter, ..projection })
-    }
-
-    fn projection(&mut self, needs_aliases: bool) -> Result<Projection> {
-        let (distinct, star) = (self.eat("DISTINCT"), self.eat("*"));
-        let has_items = !star || self.eat(",");
-        Ok(Projection {
-            distinct,
-            star,
-            items: if has_items {
-                self.list(|parser| parser.item(needs_aliases))?
-            } else {
-                Vec::new()
-            },
-            order: self
-                .after("ORDER BY", |parser| parser.list(Self::sort_key))?
-                .unwrap_or_default(),
-            skip: self.after("SKIP", Self::row_count)?,
-            limit: self.after("LIMIT", Self::row_count)?,
-            ..Projection::default()
-        })
-    }
-
-    fn item(&mut self, needs_alias: bool) -> Result<(Expr, Variable)> {
-        let start = self.peek(0).start;
-        let value = self.expression()?;
-        let variable = match (self.after("AS", Self::variable)?, &value) {
-            (Some(alias), _) => alias,
-            (None, Expr::Variable(variable)) => *variable,
-            (None, Expr::MapProjection { subject, .. })
-                if let Expr::Variable(variable) = **subject =>
-            {
-                variable
-            }
-            (None, _) if needs_alias => return self.expected("`AS` and a name"),
-            (None, _) => {
-                let last = self.tokens[self.at - 1];
-                let text = &self.source[start..last.start + last.text.len()];
-                self.notes.variables.insert_full(text.into()).0
-            }
-        };
-        Ok((value, variable))
-    }
-
-    fn sort_key(&mut self) -> Result<(Expr, bool)> {
-        let key = self.expression()?;
-        let ascends = self.eat("ASC") || self.eat("ASCENDING");
-        Ok((key, !ascends && (self.eat("DESC") || self.eat("DESCENDING"))))
-    }
-
-    fn row_count(&mut self) -> Result<Expr> {
-        self.without_variables(Self::expression)
-    }
-
-    /// Reads a part that cannot see the variables around it.
-    fn without_variables<T>(&mut self, part: fn(&mut Self) -> Result<T>) -> Result<T> {
-        let start = self.at;
-        let part = part(self)?;
-        self.fix_parameters_since(start);
-        Ok(part)
-    }
-
-    fn fix_parameters_since(&mut self, start: usize) {
-        self.notes.fixed_parameter |=
-            self.tokens[start..self.at].iter().any(|token| token.kind == Kind::Parameter);
     }
 }

@@ -1,73 +1,58 @@
 //! Tokens into structure, by recursive descent.
 //!
-//! An error here means "not the subset that we understand". Neo4j may still accept the text.
+//! The parser reads the data queries of Cypher 5 and Cypher 25, and Memgraph's path searches. It
+//! builds a tree only for the subset that the embedded graph runs. For the rest it checks the
+//! grammar, takes [`Notes`] for the policy, and leaves a gap in the tree.
 
+mod call;
 mod clause;
 mod expression;
+mod label;
+mod notes;
 mod operand;
 mod pattern;
+mod projection;
+mod query;
 mod schema;
+mod types;
 
-use indexmap::IndexSet;
-
-use super::ast::{Query, SchemaCommand, Variable};
+pub use self::notes::Notes;
+pub(super) use self::notes::OpenMatch;
+use super::ast::{Expr, Query, SchemaCommand, Variable};
 use super::{Kind, SyntaxError, Token};
-use crate::{limits, value::Text};
+use crate::limits;
+use crate::value::{Text, Value};
 
 type Result<T> = std::result::Result<T, SyntaxError>;
 
+/// Stands in the tree for an expression that the tree cannot hold.
+const GAP: Expr = Expr::Literal(Value::Null);
+
 #[derive(Debug)]
 pub struct Parsed {
-    pub query: Query,
-    pub notes: Notes,
+    /// It has gaps if [`Notes::unsupported`] is set.
+    pub(super) query: Query,
+    pub(super) notes: Notes,
 }
 
-/// What the parser saw on its way. Positions are indexes of tokens.
-#[derive(Debug, Default)]
-pub struct Notes {
-    /// The name of each [`Variable`].
-    pub variables: IndexSet<Text>,
-    /// A parameter stands where a variable may not.
-    pub(super) fixed_parameter: bool,
-    /// The statement asks for the time at which it began.
-    pub(super) reads_clock: bool,
-    /// Each MATCH with patterns that any node fits.
-    pub(super) open_matches: Vec<OpenMatch>,
-    /// A MERGE has such a pattern.
-    pub(super) open_merge: bool,
-    /// Those of node patterns.
-    pub(super) labels: IndexSet<Text>,
-    /// Node patterns with no label.
-    pub(super) unlabelled: usize,
-    /// A relationship has a variable length.
-    pub(super) wanders: bool,
-    /// The last RETURN outside subqueries.
-    pub(super) last_return: Option<usize>,
-    /// The first WITH outside subqueries that has DISTINCT or aggregates.
-    pub(super) first_merging_with: Option<usize>,
-    /// Those before it that keep only the variables that they list.
-    pub(super) listing_withs: Vec<usize>,
-}
-
-#[derive(Debug)]
-pub(super) struct OpenMatch {
-    /// The `(` of each such pattern's first node.
-    pub starts: Vec<usize>,
-    /// The clause's WHERE, if it has one.
-    pub filter: Option<usize>,
-    pub last: usize,
+impl Parsed {
+    /// Fails if the tree has gaps.
+    pub fn into_complete(mut self) -> Result<(Query, Notes)> {
+        self.notes.unsupported.take().map_or(Ok((self.query, self.notes)), Err)
+    }
 }
 
 pub fn parse(source: &str, tokens: &[Token]) -> Result<Parsed> {
     let mut parser = Parser::new(source, tokens);
     let query = parser.query()?;
-    parser.end()?;
+    parser.expect_end()?;
     Ok(Parsed { query, notes: parser.notes })
 }
 
 /// Nothing if the statement is not about indexes or constraints.
-pub fn parse_schema(source: &str, tokens: &[Token]) -> Result<Option<SchemaCommand>> {
-    Parser::new(source, tokens).schema_command()
+pub fn parse_schema(source: &str, tokens: &[Token]) -> Result<Option<(SchemaCommand, Notes)>> {
+    let mut parser = Parser::new(source, tokens);
+    Ok(parser.schema_command()?.map(|command| (command, parser.notes)))
 }
 
 /// Its public part also serves other languages that have Cypher's tokens.
@@ -76,12 +61,17 @@ pub struct Parser<'a> {
     tokens: &'a [Token<'a>],
     at: usize,
     depth: usize,
+    /// How many subqueries are open.
+    subqueries: usize,
+    /// How many comprehensions are open whose `|` is still to come.
+    awaited_bars: usize,
     notes: Notes,
 }
 
 impl<'a> Parser<'a> {
     pub fn new(source: &'a str, tokens: &'a [Token<'a>]) -> Self {
-        Self { source, tokens, at: 0, depth: 0, notes: Notes::default() }
+        let notes = Notes { is_keyword: vec![false; tokens.len()], ..Notes::default() };
+        Self { source, tokens, at: 0, depth: 0, subqueries: 0, awaited_bars: 0, notes }
     }
 
     /// Past the end, a symbol with no text.
@@ -104,16 +94,40 @@ impl<'a> Parser<'a> {
     pub fn eat(&mut self, phrase: &str) -> bool {
         let seen = self.sees(phrase);
         if seen {
-            self.at += phrase.split(' ').count();
+            self.accept(phrase.split(' ').count());
         }
         seen
+    }
+
+    /// Eats the first of these phrases that comes next.
+    fn eat_any(&mut self, phrases: &[&str]) -> bool {
+        phrases.iter().any(|phrase| self.eat(phrase))
+    }
+
+    /// Moves past tokens that were recognised as Cypher's own words or symbols.
+    fn accept(&mut self, count: usize) {
+        self.notes.is_keyword[self.at..self.at + count].fill(true);
+        self.at += count;
+    }
+
+    /// Notes valid Cypher that the tree cannot hold.
+    fn unsupported(&mut self, what: &str) {
+        if self.notes.unsupported.is_none() {
+            self.notes.unsupported = self.fail::<()>(format!("{what} is not supported")).err();
+        }
     }
 
     pub fn expect(&mut self, phrase: &str) -> Result<()> {
         if self.eat(phrase) { Ok(()) } else { self.expected(&format!("`{phrase}`")) }
     }
 
-    pub fn end(&self) -> Result<()> {
+    /// Fails unless all was read, and into a tree with no gaps.
+    pub fn end(&mut self) -> Result<()> {
+        self.expect_end()?;
+        self.notes.unsupported.take().map_or(Ok(()), Err)
+    }
+
+    fn expect_end(&self) -> Result<()> {
         if self.at >= self.tokens.len() {
             Ok(())
         } else {
@@ -197,5 +211,18 @@ impl<'a> Parser<'a> {
         let result = inner(self);
         self.depth = depth;
         result
+    }
+
+    /// Reads a part that cannot see the variables around it.
+    fn without_variables<T>(&mut self, part: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let start = self.at;
+        let part = part(self)?;
+        self.fix_parameters_since(start);
+        Ok(part)
+    }
+
+    fn fix_parameters_since(&mut self, start: usize) {
+        self.notes.fixed_parameter |=
+            self.tokens[start..self.at].iter().any(|token| token.kind == Kind::Parameter);
     }
 }

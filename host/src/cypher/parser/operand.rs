@@ -1,12 +1,9 @@
-//! What operators work on: literals, calls, comprehensions and subqueries.
+//! What operators work on: literals, comprehensions and subqueries.
 
-use super::{Parser, Result};
+use super::{GAP, Parser, Result};
 use crate::cypher::ast::{Clause, Expr, Loop, LoopKind, Operator, Projection, Query, Summary};
 use crate::cypher::{Kind, lexer};
 use crate::value::{Text, Value};
-
-/// With no argument, or with only a time zone, these read the statement's clock.
-const CLOCKS: [&str; 6] = ["timestamp", "date", "time", "localtime", "datetime", "localdatetime"];
 
 impl Parser<'_> {
     pub fn operand(&mut self) -> Result<Expr> {
@@ -20,7 +17,7 @@ impl Parser<'_> {
             Kind::Parameter => Ok(Expr::Parameter(self.take().name().into())),
             Kind::Word | Kind::QuotedName => self.named(),
             Kind::Symbol if self.sees_pattern(0) => {
-                let patterns = vec![self.pattern(None)?];
+                let patterns = vec![self.pattern_expression()?];
                 let clause = Clause::Match { optional: false, patterns, filter: None };
                 Ok(Expr::Subquery(Summary::Exists, Query::single(vec![clause])))
             }
@@ -48,7 +45,7 @@ impl Parser<'_> {
     }
 
     fn literal(&mut self, value: Value) -> Expr {
-        self.at += 1;
+        self.accept(1);
         Expr::Literal(value)
     }
 
@@ -61,61 +58,20 @@ impl Parser<'_> {
             ("nan", _) => Ok(self.literal(f64::NAN.into())),
             ("inf" | "infinity", _) => Ok(self.literal(f64::INFINITY.into())),
             ("case", _) => self.case(),
-            ("exists", "{") => self.subquery(Summary::Exists),
-            ("count", "{") => self.subquery(Summary::Count),
-            ("collect", "{") => self.subquery(Summary::Collect),
-            (_, "(") => self.function(),
-            (_, ".") if self.peek(3).is("(") => self.function(),
+            ("exists", "{") => self.summary(Summary::Exists),
+            ("count", "{") => self.summary(Summary::Count),
+            ("collect", "{") => self.summary(Summary::Collect),
+            _ if self.sees_shortest_path() => self.pattern_expression().map(|_| GAP),
+            _ if self.sees_function() => self.function(),
             (_, "{") => self.map_projection(),
             _ => self.variable().map(Expr::Variable),
         }
     }
 
-    fn function(&mut self) -> Result<Expr> {
-        let mut name = self.name()?.to_lowercase();
-        if let Some(rest) = self.after(".", Self::name)? {
-            name = format!("{name}.{}", rest.to_lowercase());
-        }
-        self.expect("(")?;
-        match name.as_str() {
-            "all" => return self.repeat(LoopKind::All, ")"),
-            "any" => return self.repeat(LoopKind::Any, ")"),
-            "none" => return self.repeat(LoopKind::None, ")"),
-            "single" => return self.repeat(LoopKind::Single, ")"),
-            "reduce" => {
-                let accumulator = self.variable()?;
-                self.expect("=")?;
-                let first = self.expression()?;
-                self.expect(",")?;
-                return self.repeat(LoopKind::Reduce(accumulator, first), ")");
-            }
-            "exists" if self.sees_pattern(0) => {
-                let exists = self.operand()?;
-                return self.expect(")").map(|()| exists);
-            }
-            "count" if self.sees("* )") => self.at += 1,
-            "count" if self.sees(")") => return self.expected("`*` or an expression"),
-            _ => {}
-        }
-        let distinct = self.eat("DISTINCT");
-        let arguments = self.list_until(")", Self::expression)?;
-        let now = match &arguments[..] {
-            [Expr::Map(entries)] => {
-                entries.iter().all(|(key, _)| key.eq_ignore_ascii_case("timezone"))
-            }
-            other => other.is_empty(),
-        };
-        self.notes.reads_clock |=
-            now && CLOCKS.contains(&name.as_str()) || name.ends_with(".statement");
-        Ok(Expr::Function { name: name.into(), distinct, arguments })
-    }
-
-    fn repeat(&mut self, kind: LoopKind, close: &str) -> Result<Expr> {
-        let variable = self.variable()?;
-        self.expect("IN")?;
-        let list = self.expression()?;
-        let (filter, result) =
-            (self.after("WHERE", Self::expression)?, self.after("|", Self::expression)?);
+    pub(super) fn repeat(&mut self, kind: LoopKind, close: &str) -> Result<Expr> {
+        let (variable, list) = self.before_bar(Self::variable_in_list)?;
+        let filter = self.before_bar(|parser| parser.after("WHERE", Self::expression))?;
+        let result = self.after("|", Self::expression)?;
         match (&kind, &filter, &result) {
             (LoopKind::Comprehension, ..) | (LoopKind::Reduce(..), None, Some(_)) => {}
             (LoopKind::Reduce(..), ..) => {
@@ -128,6 +84,14 @@ impl Parser<'_> {
         Ok(Expr::Loop(Loop { kind, variable, list, filter, result }.into()))
     }
 
+    /// Reads a part of a comprehension that its `|` may follow.
+    fn before_bar<T>(&mut self, part: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.awaited_bars += 1;
+        let part = part(self);
+        self.awaited_bars -= 1;
+        part
+    }
+
     fn bracketed(&mut self) -> Result<Expr> {
         if self.peek(0).is_name() && self.peek(1).is("IN") {
             return self.repeat(LoopKind::Comprehension, "]");
@@ -135,7 +99,7 @@ impl Parser<'_> {
         if !self.sees_pattern(if self.peek(1).is("=") { 2 } else { 0 }) {
             return Ok(Expr::Operation(Operator::List, self.list_until("]", Self::expression)?));
         }
-        let search = self.match_clause(false)?;
+        let search = self.before_bar(|parser| parser.match_clause(false))?;
         self.expect("|")?;
         // No name that can be written is empty.
         let items = vec![(self.expression()?, self.notes.variables.insert_full(Text::default()).0)];
@@ -144,22 +108,32 @@ impl Parser<'_> {
         Ok(Expr::Subquery(Summary::Collect, Query::single(vec![search, result])))
     }
 
-    fn subquery(&mut self, summary: Summary) -> Result<Expr> {
-        self.at += 2;
-        let is_pattern = self.sees("(") || self.peek(1).is("=");
-        let query =
-            if is_pattern { Query::single(vec![self.match_clause(false)?]) } else { self.query()? };
-        self.expect("}")?;
+    fn summary(&mut self, summary: Summary) -> Result<Expr> {
+        self.accept(2);
+        let query = self.subquery(|parser| {
+            if parser.sees_match_body() {
+                Ok(Query::single(vec![parser.match_clause(false)?]))
+            } else {
+                parser.query()
+            }
+        })?;
         Ok(Expr::Subquery(summary, query))
     }
 
     fn case(&mut self) -> Result<Expr> {
-        self.at += 1;
+        self.accept(1);
         let mut operands = if self.sees("WHEN") { Vec::new() } else { vec![self.expression()?] };
         let operator = if operands.is_empty() { Operator::Case } else { Operator::CaseOf };
         self.expect("WHEN")?;
         loop {
-            operands.push(self.expression()?);
+            let mut tests = match operator {
+                Operator::Case => vec![self.expression()?],
+                _ => self.list(Self::case_test)?,
+            };
+            if tests.len() > 1 {
+                self.unsupported("a WHEN with several values");
+            }
+            operands.push(tests.swap_remove(0));
             self.expect("THEN")?;
             operands.push(self.expression()?);
             if !self.eat("WHEN") {

@@ -14,7 +14,7 @@ impl Parser<'_> {
             || self.eat("CREATE RANGE INDEX")
             || self.eat("CREATE CONSTRAINT")
         {
-            self.definition(unique)?
+            self.schema_definition(unique)?
         } else if self.eat("DROP INDEX") || self.eat("DROP CONSTRAINT") {
             SchemaAction::Drop { name: self.name()?, if_present: self.eat("IF EXISTS") }
         } else if self.eat("SHOW INDEXES") || self.eat("SHOW CONSTRAINTS") {
@@ -22,11 +22,11 @@ impl Parser<'_> {
         } else {
             return Ok(None);
         };
-        self.end()?;
+        self.expect_end()?;
         Ok(Some(SchemaCommand { unique, action }))
     }
 
-    fn definition(&mut self, unique: bool) -> Result<SchemaAction> {
+    fn schema_definition(&mut self, unique: bool) -> Result<SchemaAction> {
         let unnamed = self.sees("FOR (") || self.sees("IF NOT") || self.sees("ON");
         let name = (!unnamed).then(|| self.name()).transpose()?;
         let if_missing = self.eat("IF NOT EXISTS");

@@ -11,8 +11,7 @@ use crate::cypher::ast::{
 };
 use crate::cypher::evaluate::error::{Result, invalid, unsupported};
 use crate::cypher::evaluate::functions;
-use crate::cypher::parser::{self, Parsed};
-use crate::cypher::tokenize;
+use crate::cypher::{parser, tokenize};
 use crate::limits;
 use crate::value::{Text, Value};
 
@@ -44,7 +43,7 @@ struct Checker {
 }
 
 pub fn check(text: &str) -> Result<Checked> {
-    let Parsed { mut query, notes } = parser::parse(text, &tokenize(text)?)?;
+    let (mut query, notes) = parser::parse(text, &tokenize(text)?)?.into_complete()?;
     let mut checker = Checker { names: notes.variables, search_steps: 0, subqueries: 0 };
     checker.query(&mut query, |_| Scope::default(), Place::Statement)?;
     Ok(Checked { query, names: checker.names })
@@ -96,18 +95,8 @@ impl Checker {
     }
 
     fn clauses(&mut self, clauses: &mut [Clause], scope: &mut Scope) -> Result<()> {
-        let (mut after_write, mut after_searching_write) = (false, false);
+        let mut after_searching_write = false;
         for clause in clauses {
-            let reads = matches!(
-                clause,
-                Clause::Match { .. } | Clause::Unwind { .. } | Clause::Call { .. }
-            );
-            if reads && after_write {
-                return invalid(
-                    "WITH is required between a clause that writes and a MATCH, UNWIND or CALL",
-                );
-            }
-            after_write = clause.is_update() && !reads;
             // Neo4j lets such a search see some of the later clause's writes, as its plan has it.
             if after_searching_write && clause.writes() && !matches!(clause, Clause::Set(_)) {
                 return unsupported(
@@ -116,7 +105,8 @@ impl Checker {
             }
             let subqueries = self.subqueries;
             self.clause(clause, scope)?;
-            after_searching_write |= after_write && self.subqueries > subqueries;
+            let writes_itself = clause.is_update() && !matches!(clause, Clause::Call { .. });
+            after_searching_write |= writes_itself && self.subqueries > subqueries;
         }
         Ok(())
     }
@@ -183,7 +173,7 @@ impl Checker {
                 (target, values.iter_mut().map(|(_, value)| value).collect())
             }
             Assignment::Map { target, map, .. } => (target, vec![map]),
-            Assignment::Labels { target, .. } => (target, vec![]),
+            Assignment::Labels { target, dynamic, .. } => (target, dynamic.iter_mut().collect()),
         };
         values.into_iter().chain([target]).try_for_each(|value| self.expression(value, scope))
     }

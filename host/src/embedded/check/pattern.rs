@@ -40,6 +40,7 @@ impl Checker {
             // A variable that stands alone at a relationship's end may be one that exists.
             let refers = !pattern.links.is_empty()
                 && node.names.is_empty()
+                && node.dynamic.is_empty()
                 && node.properties.is_empty()
                 && node.parameter.is_none();
             match node.variable {
@@ -49,7 +50,7 @@ impl Checker {
             }
         }
         for link in &pattern.links {
-            if link.element.names.len() != 1 || link.steps.is_some() {
+            if link.element.names.len() + link.element.dynamic.len() != 1 || link.steps.is_some() {
                 return invalid("a relationship to be created needs exactly one type, and no `*`");
             }
             if link.direction == Direction::Either && !merge {
@@ -69,15 +70,14 @@ impl Checker {
         scope: &Scope,
         allows_parameter: bool,
     ) -> Result<()> {
-        for element in
-            pattern.nodes.iter_mut().chain(pattern.links.iter_mut().map(|link| &mut link.element))
-        {
+        for element in pattern.elements_mut() {
             if element.parameter.is_some() && !allows_parameter {
                 return invalid(
                     "only CREATE takes a parameter for a whole map; write {key: $map.key}",
                 );
             }
-            for (_, value) in &mut element.properties {
+            let values = element.properties.iter_mut().map(|(_, value)| value);
+            for value in values.chain(&mut element.dynamic) {
                 self.expression(value, scope)?;
             }
         }

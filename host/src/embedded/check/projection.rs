@@ -14,6 +14,7 @@ impl Checker {
         let Projection {
             distinct,
             star,
+            declares,
             items,
             order,
             skip,
@@ -22,6 +23,13 @@ impl Checker {
             aggregates,
             aggregating,
         } = projection;
+        if *declares {
+            let mut declared = scope.clone();
+            for (value, name) in items.iter_mut() {
+                self.expression(value, scope)?;
+                self.declare(*name, &mut declared)?;
+            }
+        }
         if *star {
             let mut all: Vec<_> = scope
                 .variables

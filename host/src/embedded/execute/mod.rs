@@ -4,6 +4,7 @@
 //! Only clauses that read pass their rows on one at a time, which no one can tell apart.
 
 mod context;
+mod names;
 mod project;
 mod search;
 mod update;
@@ -168,12 +169,14 @@ impl Execution<'_> {
             Clause::Create(patterns) => {
                 for row in &mut rows {
                     patterns.iter().try_for_each(|pattern| {
+                        let pattern = &self.resolve(pattern, row)?;
                         self.create(pattern, &self.properties(pattern, row)?, row)
                     })?;
                 }
             }
             Clause::Merge { pattern, on_create, on_match } => {
                 for row in std::mem::take(&mut rows) {
+                    let pattern = &self.resolve(pattern, &row)?;
                     self.merge(pattern, on_create, on_match, row, &mut rows)?;
                 }
             }

@@ -68,6 +68,7 @@ impl Execution<'_> {
         sink: &mut Sink,
     ) -> Result<()> {
         let [pattern, rest @ ..] = patterns else { return sink(row) };
+        let pattern = &self.resolve(pattern, row)?;
         let properties = self.properties(pattern, row)?;
         Walk::begin(self, pattern, &properties, row, used, &mut |row, used| {
             self.search_rest(rest, row, used, sink)

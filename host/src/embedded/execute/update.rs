@@ -105,8 +105,9 @@ impl Execution<'_> {
                 let erased = old.iter().map(|(key, _)| (key.clone(), Value::Null));
                 self.store.set_properties(entity, &erased.chain(new.iter().cloned()).collect())
             }
-            (Assignment::Labels { labels, add, .. }, Some(Entity::Node(id))) => {
-                self.store.set_labels(id, labels, *add)
+            (Assignment::Labels { labels, dynamic, add, .. }, Some(Entity::Node(id))) => {
+                self.store.set_labels(id, labels, *add)?;
+                self.store.set_labels(id, &self.names(dynamic, row)?, *add)
             }
             _ => wrong_types("SET or REMOVE", &[target]),
         }

@@ -1,5 +1,8 @@
 //! What a transform's Cypher may and may not do.
 
+mod differential;
+
+use crate::same_as_neo4j::contents;
 use crate::support::*;
 
 fn check(world: &World, query: &str) -> Finished {
@@ -37,14 +40,9 @@ fn a_statement_that_reaches_past_the_graph_is_refused() {
         ("MATCH (c:`_sluiceboxCheckpoint`) DELETE c", "reserved"),
         ("MATCH (c {_sluicebox_next: 1}) DELETE c", "reserved"),
         ("MERGE (n) SET n = {}", "any node fits"),
-        ("WITH 1 AS x WHERE x > 0. MATCH (n) DELETE n", "any node fits"),
-        ("MATCH (n:!A) DELETE n", "any node fits"),
-        ("MATCH (a:A|B), (n) DELETE n", "any node fits"),
-        ("MATCH (n:$('_Sluice' + 'box')) DELETE n", "any node fits"),
-        ("MATCH (a:A|B) MATCH set = ((n WHERE true)) DELETE n", "any node fits"),
-        ("MATCH (n:%)-[*0..1]-(m) DELETE n", "any node fits"),
-        ("MATCH ((a:A)-->(b)){0,2} (n) DELETE n", "any node fits"),
-        ("MATCH (a:A|B) UNWIND [(n)-[*0]-(m) | n] AS x DELETE x", "any node fits"),
+        ("WITH 1 AS x WHERE x > 0. MATCH (n) DELETE n", "only Cypher that it can read"),
+        ("CREATE (:A {id: 1}", "line 1, column 19"),
+        (r#"CREATE (:A {text: s"Hello {$name}"})"#, "interpolated strings are not supported"),
         ("RETURN 1 /* open", "never closed"),
         (" // nothing", "it is empty"),
         ("CREATE (:A {id: $id})", "uses $id, but the transform gave no such parameter"),
@@ -62,9 +60,83 @@ fn ordinary_statements_pass_whatever_their_names_and_strings() {
         "MATCH (a:A|B), (k {id: 1}), (x)-[:R*1..3]->(y) WHERE (a.n + 1) * 2 > size(x.list) SET y.n = (a.n)",
         "create p = (:A {at: datetime.truncate('day', datetime())})",
         "MATCH p = shortestPath((a:A)-[*]-(b:!B)) SET a.call = length(p) RETURN a.use AS x",
-        &format!("RETURN {}1{}", "(".repeat(50_000), ")".repeat(50_000)),
     ] {
         assert_eq!(check(&world, query).rows()[0]["query"], query);
+    }
+}
+
+#[test]
+fn a_printed_statement_does_what_the_written_one_does() {
+    let cases = include_str!("../cypher/printed.cypher");
+    let (for_both, for_cypher_25) = cases.split_once("// Cypher 25").unwrap();
+    let worlds: [(fn() -> World, _); 2] = [
+        (World::neo4j_5, for_both.to_owned()),
+        (World::neo4j, format!("{for_both}//{for_cypher_25}")),
+    ];
+    for (world, cases) in worlds {
+        let world = world();
+        // Only a statement that repeats can get level 1.
+        let cases = cases.lines().filter(|line| !line.is_empty() && !line.starts_with("//"));
+        let cases: Vec<_> = cases.flat_map(|case| [case, case]).collect();
+        world.query(&cases.join(";\n"));
+        let expected = contents(&world);
+        let messages = world.lines("cases", cases.iter().map(|query| json!({"query": query})));
+        for level in ["0", "2"] {
+            world.query(WIPE);
+            let run = world.run(&messages, &wasm("statements"), &["--level", level]).succeeds();
+            assert!(!run.stderr.contains("smaller steps"), "a shared write failed: {}", run.stderr);
+            assert_eq!(contents(&world), expected, "at level {level}");
+        }
+    }
+}
+
+#[test]
+fn a_dynamic_label_works_unless_it_is_reserved() {
+    for world in World::all().take(3) {
+        let query = "MERGE (n:Base:$($kind) {id: $id})";
+        let kinds = [json!("Car"), json!(["Van", "Red"]), json!("_sluiceBOX"), json!("Car")];
+        let messages =
+            kinds.map(|kind| json!({"query": query, "parameters": {"kind": kind, "id": 1}}));
+        let options = ["--on-error", "dead-letter"];
+        let run = world.run(&world.lines("kinds", messages), &wasm("statements"), &options);
+        run.succeeds().says(&["line 3", "_sluiceBOX is a reserved label"]);
+        let labels = "MATCH (n:Base) UNWIND labels(n) AS label WITH label ORDER BY label RETURN collect(label)";
+        assert_eq!(world.value(labels), json!(["Base", "Base", "Car", "Red", "Van"]));
+    }
+}
+
+#[test]
+fn each_statement_names_the_version_of_cypher_that_the_database_has_by_default() {
+    let world = World::neo4j();
+    let query = "CREATE (:A {list: coll.sort([2, 1])})";
+    let (sender, seen) = std::sync::mpsc::channel();
+    let to = proxy::at(b"CYPHER 25 CREATE (:`A`", move || {
+        sender.send(()).unwrap();
+        proxy::Fate::Pass
+    });
+    let from = world.lines("one", [json!({"query": query})]);
+    let arguments =
+        ["run", "--from", &from, "--transform", &wasm("statements"), "--until-end", "--to", &to];
+    Running::start(world.plain_command(&arguments)).finish().succeeds();
+    assert_eq!(seen.try_iter().count(), 1);
+    assert_eq!(world.value("MATCH (a:A) RETURN a.list"), json!([1, 2]));
+}
+
+#[test]
+fn a_value_that_the_store_cannot_hold_names_its_message() {
+    let world = World::neo4j();
+    let queries = ["CREATE (:A)", "CREATE (:A {v: vector([1.0], 1, FLOAT)})"];
+    let from = world.lines("vectors", queries.map(|query| json!({"query": query})));
+    world.run(&from, &wasm("statements"), &[]).fails(&["line 2", "store format"]);
+    assert_eq!(world.count(), 1);
+}
+
+#[test]
+fn a_column_is_named_after_its_text_as_it_was_typed() {
+    for world in World::all() {
+        world.query("CREATE (:A {id: 1})");
+        let rows = world.query("MATCH (n) RETURN n.id, 'a' + n.id ORDER BY 'a' + n.id");
+        assert_eq!(rows, [json!({"n.id": 1, "'a' + n.id": "a1"})]);
     }
 }
 

@@ -1,0 +1,67 @@
+//! What the parser sees on its way, for the policy, the printer and level 1.
+
+use indexmap::IndexSet;
+
+use crate::cypher::SyntaxError;
+use crate::cypher::ast::Variable;
+use crate::value::Text;
+
+/// Notes cover the whole statement, also where its tree has gaps. Positions are indexes of tokens.
+#[derive(Debug, Default)]
+pub struct Notes {
+    /// The name of each [`Variable`].
+    pub variables: IndexSet<Text>,
+    /// The first part that left a gap in the tree.
+    pub(in crate::cypher) unsupported: Option<SyntaxError>,
+    /// For each token, whether it is a keyword or part of a function's or a procedure's name.
+    pub(in crate::cypher) is_keyword: Vec<bool>,
+    /// The functions that are called, by their names as written.
+    pub(in crate::cypher) functions: IndexSet<String>,
+    pub(in crate::cypher) procedures: IndexSet<String>,
+    /// A clause of the statement writes. A procedure does not count.
+    pub(in crate::cypher) writes: bool,
+    pub(in crate::cypher) deletes: bool,
+    /// A parameter stands where a variable may not.
+    pub(in crate::cypher) fixed_parameter: bool,
+    /// The statement asks for the time at which it began.
+    pub(in crate::cypher) reads_clock: bool,
+    /// NEXT, WHEN or braces join queries outside any subquery.
+    pub(in crate::cypher) is_composed: bool,
+    /// Each MATCH with patterns that any node fits.
+    pub(in crate::cypher) open_matches: Vec<OpenMatch>,
+    /// Such a pattern stands where no WHERE can narrow it, as in a MERGE.
+    pub(in crate::cypher) open_pattern: bool,
+    /// The labels that node patterns name.
+    pub(in crate::cypher) labels: IndexSet<Text>,
+    /// The two parentheses of each `$(label)`.
+    pub(in crate::cypher) dynamic_labels: Vec<(usize, usize)>,
+    /// How many node patterns have no label.
+    pub(in crate::cypher) unlabelled: usize,
+    /// A relationship has a variable length.
+    pub(in crate::cypher) variable_length: bool,
+    /// The last token of each returned expression that is named after its own text.
+    pub(in crate::cypher) unaliased_columns: Vec<(usize, Variable)>,
+    /// The last RETURN outside subqueries.
+    pub(in crate::cypher) last_return: Option<usize>,
+    /// The first WITH outside subqueries that has DISTINCT or aggregates.
+    pub(in crate::cypher) first_merging_with: Option<usize>,
+    /// Each WITH before that one which keeps only the variables that it lists.
+    pub(in crate::cypher) listing_withs: Vec<usize>,
+}
+
+#[derive(Debug)]
+pub(in crate::cypher) struct OpenMatch {
+    /// For each pattern that any node fits, one of its nodes.
+    pub nodes: Vec<NodePosition>,
+    /// The clause's WHERE, if it has one.
+    pub filter: Option<usize>,
+    /// The clause's last token.
+    pub last: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(in crate::cypher) struct NodePosition {
+    /// The node's `(`.
+    pub start: usize,
+    pub variable: Option<Variable>,
+}
