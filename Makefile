@@ -28,7 +28,7 @@ demo: transforms
 	  RETURN m.title AS movie, count(r) AS ratings, round(avg(r.rating), 1) AS stars ORDER BY stars DESC"
 	@if [ -t 0 ] && [ -t 1 ]; then scripts/require java && SERVERS=demo:19192 scripts/servers with scripts/demo target/demo; fi
 
-## Formatters, linters and all tests, against real Kafka, Pulsar and Neo4j.
+## Formatters, linters and all tests, against real Kafka, Pulsar, Neo4j, Apicurio and Prometheus.
 test: rust-tools language-tools server-tools browser lint transforms test-guests target/clients/ready
 	cargo test --locked --workspace --no-run
 	scripts/servers with sh -c 'RUST_TEST_THREADS=3 cargo test --locked --workspace && $(FAULTS)'
@@ -42,11 +42,11 @@ faults: build server-tools
 
 lint: lint-licences lint-rust lint-python lint-js lint-go lint-c
 
-# Compiling cargo-deny takes several minutes, so a ready-made one comes first.
-DENY_VERSION := 0.19.0
+# Compiling cargo-deny takes several minutes, so conda-forge's newest comes first.
+DENY_VERSION := 0.22.3
 DENY := $(or $(shell command -v cargo-deny),target/deny/bin/cargo-deny)
 target/deny/bin/cargo-deny:
-	{ command -v micromamba && micromamba create --quiet --yes --prefix $(CURDIR)/target/deny --channel conda-forge cargo-deny=$(DENY_VERSION); } || \
+	{ command -v micromamba && micromamba create --quiet --yes --prefix $(CURDIR)/target/deny --channel conda-forge 'cargo-deny>=0.19'; } || \
 	  cargo install --locked --debug --root target/deny cargo-deny@$(DENY_VERSION)
 
 lint-licences: rust-tools $(DENY)
@@ -59,9 +59,9 @@ lint-rust: rust-tools
 
 MYPY := $(VENV)/bin/mypy --strict --cache-dir target/mypy
 lint-python: $(VENV)/ready
-	$(VENV)/bin/ruff format --no-cache --check guest-sdk scripts starters tests
-	$(VENV)/bin/ruff check --no-cache guest-sdk scripts starters tests
-	$(MYPY) tests/bench/*.py scripts/*.py
+	$(VENV)/bin/ruff format --no-cache --check guest-sdk host/src scripts starters tests
+	$(VENV)/bin/ruff check --no-cache guest-sdk host/src scripts starters tests
+	$(MYPY) --python-version 3.15 tests/bench/*.py scripts/*.py host/src/toolchain/python/*.py
 	rm -rf target/bindings && $(VENV)/bin/componentize-py --wit-path wit bindings target/bindings
 	MYPYPATH=guest-sdk/python:target/bindings $(MYPY) --python-version 3.14 --follow-imports silent \
 	  guest-sdk/python starters/python
@@ -79,8 +79,8 @@ lint-go: language-tools
 
 C_FILES := $(wildcard guest-sdk/c/*.c starters/c/*.c tests/*/*.c tests/bench/*/*.c)
 lint-c: language-tools
-	clang-format --dry-run --Werror $(C_FILES) guest-sdk/c/*.h
-	clang --target=wasm32-wasi -fsyntax-only -Wall -Wextra -Werror -I guest-sdk/c $(C_FILES)
+	clang-format-22 --dry-run --Werror $(C_FILES) guest-sdk/c/*.h
+	clang-22 --target=wasm32-wasi -Wno-deprecated -std=gnu23 -fsyntax-only -Wall -Wextra -Werror -I guest-sdk/c $(C_FILES)
 
 ## Beside a hand-tuned Python consumer. Options: make bench BENCH="--rounds 3 --scale 10"
 bench: build transforms server-tools language-tools browser node_modules/.package-lock.json $(VENV)/ready
@@ -113,12 +113,13 @@ host/console/node_modules/.package-lock.json: host/console/package-lock.json
 node_modules/.package-lock.json host/console/node_modules/.package-lock.json: | language-tools
 	cd $(@D:node_modules=.) && npm ci --ignore-scripts --no-audit --no-fund
 
+# pulsar-client and orjson have no build for Python 3.15, so .python-version names an older one.
 # The clients need an older Neo4j driver than the benchmark's, so each has its own environment.
 $(VENV)/ready: tests/bench/requirements.txt tests/clients/serializers.txt guest-sdk/python/requirements.txt
 target/clients/ready: tests/clients/requirements.txt
 target/packaging/ready: scripts/requirements.txt
-$(VENV)/ready target/clients/ready target/packaging/ready:
+$(VENV)/ready target/clients/ready target/packaging/ready: .python-version
 	@scripts/require python
-	python3 -m venv $(@D)
-	$(@D)/bin/pip install --quiet --disable-pip-version-check $(addprefix -r ,$^)
+	PATH="$(CURDIR)/target/python/bin:$$PATH" python$(file <.python-version) -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check $(addprefix -r ,$(filter %.txt,$^))
 	touch $@

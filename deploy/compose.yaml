@@ -21,7 +21,7 @@ services:
     stop_grace_period: 2m
 
   kafka:
-    image: apache/kafka:4.1.0
+    image: apache/kafka:4.4.0
     environment:
       KAFKA_NODE_ID: 1
       KAFKA_PROCESS_ROLES: broker,controller
@@ -38,7 +38,7 @@ services:
     volumes: [kafka:/var/lib/kafka/data]
 
   neo4j:
-    image: neo4j:5.26
+    image: neo4j:2026.08.1
     environment:
       NEO4J_AUTH: neo4j/${SLUICEBOX_GRAPH_PASSWORD}
     ports: ["127.0.0.1:7474:7474", "127.0.0.1:7687:7687"]

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::{env, fs};
 
 const LOCK: &str = "package-lock.json";
-const ADVICE: &str = "The console needs Node.js 20 or later, with npm and its registry. \
+const ADVICE: &str = "The console needs Node.js 26 or later, with npm and its registry. \
     To build without the console, pass --no-default-features";
 
 fn main() {

@@ -70,6 +70,7 @@ def wheel(crate: dict[str, Any], packed: Path) -> None:
     (info / "METADATA").write_text(
         f"Metadata-Version: 2.1\nName: sluicebox\nVersion: {crate['version']}\n"
         f"Summary: {crate['description']}\nLicense: {crate['license']}\n"
+        "Requires-Python: >=3.15\n"
     )
     # Not manylinux, as it uses the system's OpenSSL and Cyrus SASL.
     (info / "WHEEL").write_text(

@@ -35,10 +35,10 @@ fn the_core_module_in_the_manual_becomes_a_component() {
 fn a_missing_tool_is_named_with_what_to_install() {
     for (language, advice) in [
         ("rust", "rustup"),
-        ("python", "Python 3.10 or later"),
-        ("ts", "Node.js 20 or later"),
-        ("go", "Go 1.24 or later"),
-        ("c", "clang lld wasi-libc"),
+        ("python", "Python 3.15 or later"),
+        ("ts", "Node.js 26 or later"),
+        ("go", "Go 1.27 or later"),
+        ("c", "clang-22 lld-22 wasi-libc"),
     ] {
         let world = World::embedded();
         world.sluicebox(&["new", &world.path("p"), "--lang", language]).succeeds();

@@ -98,6 +98,46 @@ fn python_takes_its_modules_and_packages_along() {
 }
 
 #[test]
+fn packages_are_chosen_for_the_sandboxs_python() {
+    let world = World::embedded();
+    world.file(
+        "requirements.txt",
+        "six==1.17.0; sys_platform == 'wasi' and python_version == '3.14'\n\
+         idna==3.10; sys_platform == 'linux' or python_version != '3.14'\n\
+         charset-normalizer==3.4.1\n",
+    );
+    let script = python(
+        "import six, importlib.metadata as installed",
+        "{d.name: d.read_text('WHEEL').split('Tag: ')[-1].strip() for d in installed.distributions()}",
+    );
+    // charset-normalizer has native wheels too.
+    assert_eq!(
+        value(&world, "t.py", script),
+        json!({"six": "py3-none-any", "charset-normalizer": "py3-none-any"})
+    );
+}
+
+#[test]
+fn the_host_knows_the_sandboxs_python() {
+    let script = python(
+        "import os, platform as p, sys",
+        "[sorted(sys.stdlib_module_names), dict(implementation_name=sys.implementation.name, \
+         implementation_version='%d.%d.%d' % sys.implementation.version[:3], os_name=os.name, \
+         platform_machine=p.machine(), platform_python_implementation=p.python_implementation(), \
+         platform_release=p.release(), platform_system=p.system(), platform_version=p.version(), \
+         python_full_version=p.python_version(), python_version='%d.%d' % sys.version_info[:2], \
+         sys_platform=sys.platform)]",
+    );
+    let modules = include_str!("../host/src/toolchain/python/standard-modules.txt");
+    let markers: Json =
+        serde_json::from_str(include_str!("../host/src/toolchain/python/markers.json")).unwrap();
+    assert_eq!(
+        value(&World::embedded(), "t.py", script),
+        json!([modules.split_whitespace().collect::<Vec<_>>(), markers])
+    );
+}
+
+#[test]
 fn javascript_takes_its_modules_and_packages_along_and_no_other_file() {
     let world = World::embedded();
     std::fs::create_dir_all(world.path("node_modules/shout")).unwrap();

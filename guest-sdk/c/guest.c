@@ -11,8 +11,6 @@
         size_t count;                                                                              \
     }
 
-enum { POSTCARD = 1 };
-
 typedef struct {
     LIST(char) bytes;
     LIST(int32_t) lengths;
@@ -53,7 +51,7 @@ void sb_export(const char *name, void (*each)(const sb_message *),
     APPEND(&functions, function, each, batch);
 }
 
-EXPORT("", "functions") const void *sb_list_functions(void) {
+EXPORT("", "functions") const void *sb_list_functions() {
     static LIST(uint8_t) list;
     list.items = descriptions.data;
     list.count = descriptions.size / sizeof(description);
@@ -62,10 +60,10 @@ EXPORT("", "functions") const void *sb_list_functions(void) {
 
 /* Takes a column's next entry. After the last, they are absent. */
 static sb_bytes next(column *from) {
-    if (!from->lengths.count) return (sb_bytes){0};
+    if (!from->lengths.count) return (sb_bytes){};
     from->lengths.count--;
     int32_t length = *from->lengths.items++;
-    if (length < 0) return (sb_bytes){0};
+    if (length < 0) return (sb_bytes){};
     from->bytes.items += length;
     return (sb_bytes){from->bytes.items - length, (size_t)length};
 }
@@ -74,7 +72,7 @@ static const sb_message *unpack(arguments batch) {
     sb_message *messages = sb_free_later(calloc(batch.offsets.count, sizeof *messages));
     for (size_t index = 0; index < batch.offsets.count; index++) {
         size_t count = batch.header_counts.items[index];
-        sb_header *headers = count ? sb_free_later(calloc(count, sizeof *headers)) : NULL;
+        sb_header *headers = count ? sb_free_later(calloc(count, sizeof *headers)) : nullptr;
         for (size_t header = 0; header < count; header++) {
             headers[header] = (sb_header){next(&batch.header_names), next(&batch.header_values)};
         }
@@ -130,15 +128,12 @@ EXPORT("", "apply") const void *sb_apply(arguments *given) {
     return sb_finish();
 }
 
-EXPORT("cabi_post_", "apply") void sb_after_apply(const void *result) {
-    (void)result;
-    sb_free_all();
-}
+EXPORT("cabi_post_", "apply") void sb_after_apply(const void *) { sb_free_all(); }
 
 sb_bytes sb_header_value(const sb_message *message, const char *name) {
     for (size_t left = message->header_count; left--;) {
         sb_header header = message->headers[left];
         if (equal(header.name, (sb_bytes){name, strlen(name)})) return header.value;
     }
-    return (sb_bytes){0};
+    return (sb_bytes){};
 }

@@ -24,14 +24,14 @@ static sb_value read_part(const char *part, sb_bytes decoded, sb_bytes json,
     if (decoded.data) return (sb_value){(const uint8_t *)decoded.data};
     if (!json.data) {
         sb_reject("%s", if_absent);
-        return (sb_value){NULL};
+        return (sb_value){nullptr};
     }
     json_result result;
     host_read_json(json.data, json.size, &result);
     const void *content = sb_free_later((void *)result.content.data);
     if (!result.is_error) return (sb_value){content};
     sb_reject("the %s is not JSON: %.*s", part, (int)result.content.size, result.content.data);
-    return (sb_value){NULL};
+    return (sb_value){nullptr};
 }
 
 sb_value sb_json(const sb_message *message) {
@@ -70,7 +70,7 @@ const char *sb_setting(const char *key, const char *fallback) {
 
 void sb_log(sb_level level, const char *format, ...) {
     va_list arguments;
-    va_start(arguments, format);
+    va_start(arguments);
     sb_bytes line = sb_format(format, arguments);
     va_end(arguments);
     host_log(level, line.data, line.size);

@@ -6,9 +6,8 @@
 
 static buffer held;
 
-__attribute__((export_name("cabi_realloc"))) void *cabi_realloc(void *old, size_t old_size,
-                                                                size_t alignment, size_t size) {
-    (void)old_size, (void)alignment;
+__attribute__((export_name("cabi_realloc"))) void *cabi_realloc(void *old, size_t, size_t,
+                                                                size_t size) {
     return realloc(old, size ? size : 1);
 }
 
@@ -26,7 +25,7 @@ void *sb_free_later(void *memory) {
     return memory;
 }
 
-void sb_free_all(void) {
+void sb_free_all() {
     for (size_t index = 0; index < held.size / sizeof(void *); index++) {
         free(((void **)held.data)[index]);
     }

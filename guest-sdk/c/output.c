@@ -3,7 +3,7 @@
 
 /* How many of the latest texts a statement's is compared with. A repeat further back is only sent
  * again. */
-enum { REMEMBERED = 16, POSTCARD = 1 };
+constexpr size_t REMEMBERED = 16;
 enum { FAILED, MISCONFIGURED };
 
 typedef struct {
@@ -46,7 +46,7 @@ void sb_working_on(const sb_message *message) {
     working_on((uint32_t)index);
 }
 
-static void end_statement(void) {
+static void end_statement() {
     if (!out.statements.size) return;
     APPEND(&out.parameters, uint8_t, SB_MAP);
     sb_append_uint(&out.parameters, out.entry_count);
@@ -95,7 +95,7 @@ void sb_reject(const char *format, ...) {
     if (out.rejected) return;
     out.rejected = true;
     va_list arguments;
-    va_start(arguments, format);
+    va_start(arguments);
     sb_bytes reason = sb_format(format, arguments);
     va_end(arguments);
     if (out.current == -1) return fail(FAILED, reason);
@@ -104,7 +104,7 @@ void sb_reject(const char *format, ...) {
 
 void sb_misconfigured(const char *format, ...) {
     va_list arguments;
-    va_start(arguments, format);
+    va_start(arguments);
     fail(MISCONFIGURED, sb_format(format, arguments));
     va_end(arguments);
 }
@@ -113,7 +113,7 @@ static list hand_over(buffer items, size_t item_size) {
     return (list){sb_free_later(items.data), items.size / item_size};
 }
 
-const void *sb_finish(void) {
+const void *sb_finish() {
     static struct success {
         uint32_t is_failure;
         list queries, statements, origins;
@@ -121,7 +121,7 @@ const void *sb_finish(void) {
         list parameters, rejections;
     } success;
     end_statement();
-    buffer parameters = {0};
+    buffer parameters = {};
     APPEND(&parameters, uint8_t, SB_LIST);
     sb_append_uint(&parameters, out.statements.size / sizeof(uint32_t));
     sb_append(&parameters, sb_free_later(out.parameters.data), out.parameters.size);

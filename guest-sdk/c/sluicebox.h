@@ -12,7 +12,6 @@
 #ifndef SLUICEBOX_H
 #define SLUICEBOX_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -20,9 +19,9 @@
 extern "C" {
 #endif
 
-#define SB_PRINTF(first) __attribute__((format(printf, first, first + 1)))
+#define SB_PRINTF(first) [[gnu::format(printf, first, first + 1)]]
 
-/* Not ended by a zero byte: print it with "%.*s". It is absent if `data` is NULL. */
+/* Not ended by a zero byte: print it with "%.*s". It is absent if `data` is nullptr. */
 typedef struct {
     const char *data;
     size_t size;
@@ -55,17 +54,13 @@ sb_bytes sb_header_value(const sb_message *message, const char *name);
 /* Defines a transform over one message. */
 #define SB_TRANSFORM(name, message)                                                                \
     static void name(const sb_message *);                                                          \
-    __attribute__((constructor)) static void sb_export_##name(void) {                              \
-        sb_export(#name, name, NULL);                                                              \
-    }                                                                                              \
-    static void name(__attribute__((unused)) const sb_message *message)
+    [[gnu::constructor]] static void sb_export_##name() { sb_export(#name, name, nullptr); }       \
+    static void name([[maybe_unused]] const sb_message *message)
 
 /* Defines a transform over the whole batch. */
 #define SB_BATCH_TRANSFORM(name, messages, count)                                                  \
     static void name(const sb_message *, size_t);                                                  \
-    __attribute__((constructor)) static void sb_export_##name(void) {                              \
-        sb_export(#name, NULL, name);                                                              \
-    }                                                                                              \
+    [[gnu::constructor]] static void sb_export_##name() { sb_export(#name, nullptr, name); }       \
     static void name(const sb_message *messages, size_t count)
 
 void sb_export(const char *name, void (*each)(const sb_message *),
@@ -73,7 +68,7 @@ void sb_export(const char *name, void (*each)(const sb_message *),
 
 /* Values */
 
-/* A Cypher value. It is missing if `data` is NULL, which is not the same as null. */
+/* A Cypher value. It is missing if `data` is nullptr, which is not the same as null. */
 typedef struct {
     const uint8_t *data;
 } sb_value;
@@ -111,11 +106,11 @@ double sb_as_float(sb_value value);     /* Also of an integer. */
 const char *sb_as_text(sb_value value); /* Also rejects a text with a zero byte in it. */
 sb_bytes sb_as_sized_text(sb_value value);
 
-sb_value sb_null(void);
+sb_value sb_null();
 sb_value sb_bool(bool value);
 sb_value sb_int(int64_t value);
 sb_value sb_float(double value);
-/* These three are null if given NULL, or bytes that are absent. Text must be UTF-8. */
+/* These three are null if given nullptr, or bytes that are absent. Text must be UTF-8. */
 sb_value sb_text(const char *text);
 sb_value sb_text_of(sb_bytes text);
 sb_value sb_binary(sb_bytes bytes);
@@ -151,7 +146,7 @@ SB_PRINTF(1) void sb_reject(const char *format, ...);
 
 /* Settings and the log */
 
-/* A --set KEY=VALUE setting. If it is missing and `fallback` is NULL, this gives "" and acts as
+/* A --set KEY=VALUE setting. If it is missing and `fallback` is nullptr, this gives "" and acts as
  * sb_misconfigured. */
 const char *sb_setting(const char *key, const char *fallback);
 /* Stops the stream, and blames no message. */

@@ -8,7 +8,7 @@ enum { DURATION = ZONED_DATETIME + 1, POINT_2D, POINT_3D };
  * pairs (M). */
 static const char *const FIELDS[] = {"",  "v",  "v",  "f",   "b",   "L",    "M",   "b",   "v",
                                      "v", "vv", "vv", "vvv", "vvb", "vvvv", "vff", "vfff"};
-static const sb_value MISSING = {NULL};
+constexpr sb_value MISSING = {};
 
 static uint64_t read_uint(const uint8_t **at) {
     uint64_t value = 0;
@@ -45,7 +45,7 @@ size_t sb_count(sb_value value) {
 
 const sb_value *sb_items(sb_value value) {
     size_t count = sb_count(value) * (sb_kind_of(value) == SB_MAP ? 2 : 1);
-    if (!count) return NULL;
+    if (!count) return nullptr;
     sb_value *items = sb_free_later(malloc(count * sizeof *items));
     const uint8_t *at = value.data + 1;
     read_uint(&at);
@@ -75,7 +75,7 @@ static const uint8_t *expect(sb_value value, sb_kind kind) {
     if (found == kind) return value.data + 1;
     sb_reject("a value should be %s, but is %s", NAMES[kind + 1],
               found > SB_MAP ? "of another type" : NAMES[found + 1]);
-    return NULL;
+    return nullptr;
 }
 
 bool sb_as_bool(sb_value value) {
@@ -131,9 +131,9 @@ void sb_append_value(buffer *to, sb_value value) {
 
 /* The arguments are a uint64_t for each varint, a double for each float, and sb_bytes. */
 static sb_value make(int tag, ...) {
-    buffer made = {0};
+    buffer made = {};
     va_list arguments;
-    va_start(arguments, tag);
+    va_start(arguments);
     APPEND(&made, uint8_t, (uint8_t)tag);
     for (const char *field = FIELDS[tag]; *field; field++) {
         if (*field == 'v') sb_append_uint(&made, va_arg(arguments, uint64_t));
@@ -147,7 +147,7 @@ static sb_value make(int tag, ...) {
 static uint64_t zigzag(int64_t value) { return (uint64_t)value << 1 ^ (uint64_t)(value >> 63); }
 static sb_bytes bytes_of(const char *text) { return (sb_bytes){text, text ? strlen(text) : 0}; }
 
-sb_value sb_null(void) { return make(SB_NULL); }
+sb_value sb_null() { return make(SB_NULL); }
 sb_value sb_bool(bool value) { return make(SB_BOOL, (uint64_t)value); }
 sb_value sb_int(int64_t value) { return make(SB_INT, zigzag(value)); }
 sb_value sb_float(double value) { return make(SB_FLOAT, value); }
@@ -186,7 +186,7 @@ sb_value sb_point_3d(uint32_t srid, double x, double y, double z) {
 
 static sb_value collect(uint8_t tag, const char *const *keys, const sb_value *values,
                         size_t count) {
-    buffer made = {0};
+    buffer made = {};
     APPEND(&made, uint8_t, tag);
     sb_append_uint(&made, count);
     for (size_t index = 0; index < count; index++) {
@@ -197,7 +197,7 @@ static sb_value collect(uint8_t tag, const char *const *keys, const sb_value *va
 }
 
 sb_value sb_list(const sb_value *items, size_t count) {
-    return collect(SB_LIST, NULL, items, count);
+    return collect(SB_LIST, nullptr, items, count);
 }
 
 sb_value sb_map(const char *const *keys, const sb_value *values, size_t count) {

@@ -1,4 +1,4 @@
-/* For C++, rename this file to transform.cpp. */
+/* For C++, rename this file to transform.cpp, and put -std=gnu++23 in compile_flags.txt. */
 #include <sluicebox.h>
 
 SB_TRANSFORM(bikes, message) {

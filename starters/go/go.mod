@@ -1,6 +1,6 @@
 module transform
 
-go 1.24
+go 1.27
 
 require sluicebox v0.0.0
 

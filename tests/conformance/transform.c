@@ -5,12 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 #ifdef __cplusplus
+#include <expected>
+#include <format>
 #include <string>
-#include <vector>
-static std::vector<std::string> words{"careful"};
-#define CAREFUL words[0].c_str()
+static std::expected<std::string, int> word = std::format("care{}", "ful");
+#define CAREFUL word->c_str()
 #else
-#define CAREFUL "careful"
+constexpr char CAREFUL[] = "careful";
 #endif
 
 #define LIST(items) sb_list(items, sizeof items / sizeof *items)
@@ -46,7 +47,7 @@ SB_TRANSFORM(fields, m) {
 SB_TRANSFORM(values, message) {
     int64_t seconds = 1700000000;
     uint32_t nanos = 123000000;
-    sb_value plain[] = {sb_int(INT64_MIN),  sb_int(INT64_MAX), sb_float(2),   sb_float(-0.5),
+    sb_value plain[] = {sb_int(INT64_MIN),  sb_int(INT64_MAX),  sb_float(2),   sb_float(-0.5),
                         sb_float(INFINITY), sb_text("é\"\n😀"), sb_bool(true), sb_null()};
     sb_value times[] = {sb_date(-1),
                         sb_local_time(3723000004000),
@@ -99,7 +100,7 @@ SB_TRANSFORM(echo, message) { value(copy(sb_json(message))); }
 
 SB_TRANSFORM(keyed, message) { value(sb_key_json(message)); }
 
-static void explode(void) {
+static void explode() {
     fputs("on purpose", stderr), __builtin_trap(); /* The test looks for this line. */
 }
 

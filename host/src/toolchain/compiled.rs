@@ -1,8 +1,8 @@
 //! Projects in Rust, Go, and C or C++.
 
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use anyhow::{Context, Result};
 use serde_json::Value as Json;
@@ -11,9 +11,9 @@ use super::tool::Tool;
 use super::{Language, adapt, read};
 
 const RUST_TARGET: &str = "wasm32-wasip2";
-const RUST: &str = "Rust 1.95 or later, with rustup, and `rustup target add wasm32-wasip2`";
-const CLANG: &str = "these Debian packages: clang lld wasi-libc libclang-rt-dev-wasm32 \
-    libc++-dev-wasm32. On other systems, unpack wasi-sdk and name its folder in WASI_SDK_PATH";
+const RUST: &str = "Rust 1.100 or later, with rustup, and `rustup target add wasm32-wasip2`";
+const CLANG: &str = "these Debian packages: clang-22 lld-22 wasi-libc libclang-rt-22-dev-wasm32 \
+    libc++-22-dev-wasm32. On other systems, unpack wasi-sdk and name its folder in WASI_SDK_PATH";
 const CLANG_LACKS: &[&str] = &[
     "'stdlib.h' file not found",
     "'stdio.h' file not found",
@@ -21,6 +21,7 @@ const CLANG_LACKS: &[&str] = &[
     "cannot open crt1",
     "libclang_rt.builtins",
     "unable to find library -lc",
+    "in '-std=gnu",
 ];
 
 pub fn rust(folder: &Path) -> Result<Vec<u8>> {
@@ -47,7 +48,7 @@ pub fn go(folder: &Path) -> Result<Vec<u8>> {
     let work = tempfile::tempdir()?;
     let module = work.path().join("module.wasm");
     // With -mod=mod, go.mod and go.sum follow what a newer SDK needs.
-    Tool::new("go", folder, "Go 1.24 or later")
+    Tool::new("go", folder, "Go 1.27 or later")
         .env("GOOS", "wasip1")
         .env("GOARCH", "wasm")
         .args(["build", "-mod=mod", "-buildmode=c-shared", "-trimpath", "-o"])
@@ -59,13 +60,6 @@ pub fn go(folder: &Path) -> Result<Vec<u8>> {
 pub fn c(folder: &Path, sources: &[&Path], sdk: &Path) -> Result<Vec<u8>> {
     let (work, sdk) = (tempfile::tempdir()?, sdk.strip_prefix(folder)?);
     let is_cpp = |file: &Path| file.extension().is_some_and(|kind| kind != "c");
-    let clang = |cpp: bool| {
-        let name = if cpp { "clang++" } else { "clang" };
-        let wasi_sdk = std::env::var_os("WASI_SDK_PATH").map(PathBuf::from);
-        let program = wasi_sdk.map_or(name.into(), |root| root.join("bin").join(name));
-        let tool = Tool::new(program, folder, CLANG).lacking_if(CLANG_LACKS);
-        tool.args(["--target=wasm32-wasi"])
-    };
 
     let mut files: Vec<PathBuf> = sources
         .iter()
@@ -79,9 +73,10 @@ pub fn c(folder: &Path, sources: &[&Path], sdk: &Path) -> Result<Vec<u8>> {
     let mut objects = Vec::new();
     for (number, file) in files.iter().enumerate() {
         let object = work.path().join(format!("{number}.o"));
-        let dialect = if is_cpp(file) { &["-std=gnu++20", "-fno-exceptions"][..] } else { &[] };
+        let dialect =
+            if is_cpp(file) { &["-std=gnu++23", "-fno-exceptions"][..] } else { &["-std=gnu23"] };
         // With debug information, a trap shows its file and line.
-        clang(is_cpp(file))
+        clang(is_cpp(file), folder)
             .args(["-c", "-O2", "-g", "-fdebug-compilation-dir=.", "-Wall", "-I"])
             .args([sdk, file, "-o".as_ref(), &object])
             .args(dialect)
@@ -90,10 +85,27 @@ pub fn c(folder: &Path, sources: &[&Path], sdk: &Path) -> Result<Vec<u8>> {
     }
     let module = work.path().join("module.wasm");
     // With the stack first, overrunning it traps rather than overwrites the globals.
-    clang(files.iter().any(|file| is_cpp(file)))
+    clang(files.iter().any(|file| is_cpp(file)), folder)
         .args(["-mexec-model=reactor", "-Wl,--stack-first,-z,stack-size=1048576", "-o"])
         .args([&module])
         .args(objects)
         .compile()?;
     adapt(read(&module)?)
+}
+
+/// wasi-sdk's if that is named. Otherwise Debian's, whose plain `clang` may be too old for C23.
+fn clang(cpp: bool, folder: &Path) -> Tool {
+    let name = if cpp { "clang++" } else { "clang" };
+    let tool = |program: PathBuf| Tool::new(program, folder, CLANG).lacking_if(CLANG_LACKS);
+    if let Some(root) = env::var_os("WASI_SDK_PATH") {
+        return tool(Path::new(&root).join("bin").join(name)).args(["--target=wasm32-wasip1"]);
+    }
+    let (numbered, path) = (format!("{name}-22"), env::var_os("PATH").unwrap_or_default());
+    let is_installed = env::split_paths(&path).any(|place| place.join(&numbered).exists());
+    // Debian keeps its C library under the target's older name, of which clang warns.
+    tool(if is_installed { numbered.into() } else { name.into() }).args([
+        "--target=wasm32-wasi",
+        "-Wno-deprecated",
+        "-Wdeprecated-declarations",
+    ])
 }

@@ -11,7 +11,7 @@ use super::tool::Tool;
 use super::{Language, Unbuilt, assets, cache};
 use crate::sandbox::Attachments;
 
-const NODE: &str = "Node.js 20 or later, with npm";
+const NODE: &str = "Node.js 26 or later, with npm";
 const INTERPRETER: &str = "interpreter.wasm";
 const BUNDLER: &str = "esbuild";
 const MAP_COMMENT: &str = "//# sourceMappingURL=data:application/json;base64,";

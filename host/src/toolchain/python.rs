@@ -14,10 +14,16 @@ use super::{Language, Unbuilt, assets, cache, read};
 use crate::limits;
 use crate::sandbox::Attachments;
 
-const PYTHON: &str = "Python 3.10 or later, with pip (on Debian: python3-pip)";
+const PYTHON: &str = "Python 3.15 or later, with pip";
 const REQUIREMENTS: &str = "requirements.txt";
 /// Where the interpreter looks for packages.
 const PACKAGES: &str = "site-packages";
+/// Runs pip for the sandbox's Python.
+const SANDBOX_PIP: &str = include_str!("python/sandbox_pip.py");
+/// The environment markers and the standard modules of the Python that componentize-py ships. A
+/// test compares them with the interpreter's own.
+const MARKERS: &str = include_str!("python/markers.json");
+const STANDARD_MODULES: &str = include_str!("python/standard-modules.txt");
 
 /// It may also match in a string, which at worst attaches a module that is not used.
 static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
@@ -30,7 +36,7 @@ pub fn build(Unbuilt { name, text, folder }: Unbuilt) -> Result<Vec<u8>> {
     files.0.push((name.into(), text));
     if let Some(folder) = folder {
         let others = attach_imports(folder, &mut files)?;
-        if folder.join(REQUIREMENTS).exists() && needs_packages(folder, others)? {
+        if folder.join(REQUIREMENTS).exists() && needs_packages(others) {
             attach_tree(&packages(folder)?, PACKAGES, &mut files)?;
         }
     }
@@ -76,12 +82,11 @@ fn imports(text: &[u8]) -> Vec<String> {
 }
 
 /// A script often lies beside the requirements of some other program.
-fn needs_packages(folder: &Path, mut modules: BTreeSet<String>) -> Result<bool> {
-    let standard = python(folder).args(["-c", "import sys; print(*sys.stdlib_module_names)"]);
-    for module in standard.run()?.output.split(' ').chain(["sluicebox", "mgp"]) {
+fn needs_packages(mut modules: BTreeSet<String>) -> bool {
+    for module in STANDARD_MODULES.split_whitespace().chain(["sluicebox", "mgp"]) {
         modules.remove(module);
     }
-    Ok(!modules.is_empty())
+    !modules.is_empty()
 }
 
 /// Native code keeps only its name, so that importing it gives a clear error.
@@ -112,9 +117,11 @@ fn attach_tree(root: &Path, name: &str, files: &mut Attachments) -> Result<()> {
 }
 
 fn packages(folder: &Path) -> Result<PathBuf> {
-    cache::folder("python-packages", &fs::read(folder.join(REQUIREMENTS))?, |target| {
+    let requirements = fs::read(folder.join(REQUIREMENTS))?;
+    let recipe = [SANDBOX_PIP.as_bytes(), MARKERS.as_bytes(), &requirements].concat();
+    cache::folder("python-packages", &recipe, |target| {
         tracing::info!("Fetching the packages in {REQUIREMENTS}.");
-        install(folder, target)
+        install(&["-c", SANDBOX_PIP, MARKERS], folder, target)
     })
 }
 
@@ -127,7 +134,7 @@ fn interpreter() -> Result<PathBuf> {
         let work = tempfile::tempdir_in(made)?;
         let (sdk, tools) =
             (assets::write_sdk(Language::Python, work.path())?, work.path().join("tools"));
-        install(&sdk, &tools)?;
+        install(&["-m", "pip"], &sdk, &tools)?;
         let componentize = Tool::new(tools.join("bin/componentize-py"), &sdk, PYTHON)
             .env("PYTHONPATH", &tools)
             .args([
@@ -147,18 +154,16 @@ fn interpreter() -> Result<PathBuf> {
     Ok(made.join(FILE))
 }
 
-/// Wheels only, since building a package from source would run its code here.
-fn install(folder: &Path, target: &Path) -> Result<()> {
-    python(folder)
-        .args(["-m", "pip", "install", "--quiet", "--no-compile", "--only-binary=:all:"])
+/// `pip` is the arguments that make Python run it. Wheels only, since building a package from
+/// source would run its code here. Python is isolated, or a `pip.py` in the folder would run.
+fn install(pip: &[&str], folder: &Path, target: &Path) -> Result<()> {
+    Tool::new("python3", folder, PYTHON)
+        .lacking_if(&["No module named pip", "No module named 'pip"])
+        .args(["-I"])
+        .args(pip)
+        .args(["install", "--quiet", "--no-compile", "--only-binary=:all:"])
         .args(["--requirement", REQUIREMENTS, "--target"])
         .args([target])
         .run()
         .map(drop)
-}
-
-/// Isolated, or a `pip.py` in the folder would run.
-fn python(folder: &Path) -> Tool {
-    let lacks = &["No module named pip", "no attribute 'stdlib_module_names'"];
-    Tool::new("python3", folder, PYTHON).lacking_if(lacks).args(["-I"])
 }
