@@ -1,7 +1,9 @@
-//! Each language: a starter from nothing, and then the conformance suite in that project.
+//! Each language: a starter from nothing, and then in that project the conformance suite and the
+//! starters of earlier releases.
 
 use std::path::Path;
 
+use crate::releases::{RELEASES, write_starter};
 use crate::support::*;
 
 fn source(file: &str) -> String {
@@ -42,6 +44,12 @@ fn passes(language: &str, file: &str, from: &str) {
     // The others share their runtime with one of these.
     if file == from || language == "rust" {
         endures(&world);
+    }
+
+    // In this project, the libraries are already compiled.
+    for release in RELEASES.iter().filter(|_| !file.ends_with(".cpp")) {
+        write_starter(release, language, &world.path("my bikes"));
+        assert_eq!(in_project(&["test"]).succeeds().stderr, "3 statements, as expected.\n");
     }
 }
 

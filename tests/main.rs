@@ -1,5 +1,6 @@
 //! The built binary, against real servers. `make test` starts them and builds the guests.
 
+mod alerts;
 mod backup;
 mod bad_input;
 mod commands;

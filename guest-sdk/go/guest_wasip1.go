@@ -87,7 +87,7 @@ func apply(pointer unsafe.Pointer) uint32 {
 	out, err := functions[index].run(given.messages())
 	if err != nil {
 		result := failure{1, kindFailed, lendText(err.Error())}
-		if errors.As(err, new(misconfigured)) {
+		if _, is := errors.AsType[misconfigured](err); is {
 			result.kind = kindMisconfigured
 		}
 		return lend([]failure{result}).address

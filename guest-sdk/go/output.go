@@ -78,7 +78,7 @@ func (o *output) add(statement Statement, origin int32) error {
 
 // fail notes an error as rejections, or returns it if no message is to blame.
 func (o *output) fail(origin int32, err error) error {
-	if errors.As(err, new(misconfigured)) {
+	if _, is := errors.AsType[misconfigured](err); is {
 		return err
 	}
 	if joined, is := err.(interface{ Unwrap() []error }); is && origin == -1 {
@@ -89,7 +89,7 @@ func (o *output) fail(origin int32, err error) error {
 		}
 		return nil
 	}
-	if named := (rejection{}); origin == -1 && errors.As(err, &named) {
+	if named, is := errors.AsType[rejection](err); is && origin == -1 {
 		origin = named.message
 	}
 	if origin == -1 {

@@ -41,7 +41,7 @@ class Job:
         name = self.workload.transform
         return name if name.startswith("builtin.") else f"{MODULES}/{name}"
 
-    def as_json(self) -> "Job":
+    def as_json(self) -> Job:
         return Job("orders", f"{self.topic}-json", self.messages)
 
 

@@ -97,7 +97,7 @@ def pester(address: str, token: str, statement: str) -> None:
     while True:
         try:
             post(client, "query", statement=statement)
-        except (RuntimeError, OSError):
+        except RuntimeError, OSError:
             # A refusal may close the connection.
             client.http.close()
 

@@ -1,4 +1,4 @@
-"""Sends trips with Confluent's own serializers: serialize.py REGISTRY FORMAT=TOPIC...
+"""Sends trips with Confluent's own serializers: serialize.py FORMAT=TOPIC=REGISTRY...
 
 Standard input has the trips as JSON, one a line. A format that ends in `+header` puts the
 schema's id in a header. The last trip has a later schema where the format has versions.
@@ -29,7 +29,6 @@ from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
 from grpc_tools import protoc
 
-registry = SchemaRegistryClient({"url": sys.argv[1]})
 trips = [json.loads(line) for line in sys.stdin]
 
 
@@ -138,13 +137,15 @@ def protobuf(trip, config):
 
 
 def json_schema(trip, config):
+    # Apicurio knows a JSON Schema by its $schema.
+    an_object = {"$schema": "http://json-schema.org/draft-07/schema#", "type": "object"}
     place = {
-        "type": "object",
+        **an_object,
         "properties": {"lat": {"type": "number"}, "lon": {"type": "number"}},
     }
     schema = {
+        **an_object,
         "title": "Trip",
-        "type": "object",
         "properties": {"place": {"$ref": "place.json"}},
     }
     values = Schema(json.dumps(schema), "JSON", reference("place.json", place, "JSON"))
@@ -152,7 +153,9 @@ def json_schema(trip, config):
         key: int(axis) if axis.is_integer() else axis
         for key, axis in trip["place"].items()
     }
-    key = JSONSerializer('{"title": "Key", "type": "object"}', registry, conf=config)
+    key = JSONSerializer(
+        json.dumps({**an_object, "title": "Key"}), registry, conf=config
+    )
     return (key, {"serial": trip["serial"]}), (
         JSONSerializer(values, registry, conf=config),
         {**trip, "place": whole},
@@ -160,8 +163,9 @@ def json_schema(trip, config):
 
 
 producer = Producer({"bootstrap.servers": "127.0.0.1:19092"})
-for argument in sys.argv[2:]:
-    kind, topic = argument.split("=")
+for argument in sys.argv[1:]:
+    kind, topic, url = argument.split("=")
+    registry = SchemaRegistryClient({"url": url})
     kind, _, in_header = kind.partition("+")
     framing = header_schema_id_serializer if in_header else prefix_schema_id_serializer
     config = {

@@ -4,7 +4,7 @@ use rdkafka::producer::{BaseRecord, Producer};
 
 use super::*;
 use crate::support::kafka::WAIT;
-use crate::support::registry::Registry;
+use crate::support::registry::{APICURIO, Registry, register};
 
 /// The functions make no difference to a value that has its type already.
 const TRIP: &str = "--set=query=CREATE (t:Trip {serial: __key.serial, id: event.id, kind: event.kind, tags: event.tags, \
@@ -46,9 +46,11 @@ fn confluents_serializers_give_the_same_graph_as_json() {
 
     let topics = ["avro", "avro+header", "protobuf", "protobuf+header", "json_schema"]
         .map(|format| (format, Topic::new(1)));
-    let arguments = topics.each_ref().map(|(format, topic)| format!("{format}={}", topic.name));
-    let arguments: Vec<_> =
-        [&registry.url].into_iter().chain(&arguments).map(String::as_str).collect();
+    // A header holds a GUID, which Apicurio does not give.
+    let url = |format: &str| if format.ends_with("+header") { &registry.url } else { APICURIO };
+    let arguments =
+        topics.each_ref().map(|(format, topic)| format!("{format}={}={}", topic.name, url(format)));
+    let arguments = arguments.each_ref().map(String::as_str);
     python("serialize.py", &arguments, &trips.map(|trip| trip.to_string() + "\n").concat());
     for world in World::both() {
         for (format, topic) in &topics {
@@ -58,7 +60,7 @@ fn confluents_serializers_give_the_same_graph_as_json() {
                 .run(
                     &topic.url,
                     "builtin.cypher",
-                    &[TRIP, "--schema-registry", &registry.url, "--group", &group],
+                    &[TRIP, "--schema-registry", url(format), "--group", &group],
                 )
                 .succeeds();
             assert_eq!(picture(&world), expected, "{format}");
@@ -66,7 +68,7 @@ fn confluents_serializers_give_the_same_graph_as_json() {
     }
     world.run(&topics[0].1.url, "builtin.cypher", &[TRIP]).fails(&["give --schema-registry"]);
     // A Wasm transform gets it decoded.
-    world.run(&topics[2].1.url, &guest("obey"), &["--schema-registry", &registry.url]).succeeds();
+    world.run(&topics[2].1.url, &guest("obey"), &["--schema-registry", APICURIO]).succeeds();
     assert_eq!(
         world.value(r#"MATCH (s:Seen) WHERE s.text CONTAINS '"fee":"-0.0500"' RETURN count(s)"#),
         1
@@ -168,16 +170,17 @@ fn a_logical_type_keeps_its_meaning() {
 #[test]
 fn a_broken_message_is_a_dead_letter_and_a_broken_registry_an_outage() {
     let (registry, world, topic) = (Registry::start(), World::embedded(), Topic::new(1));
-    let number = registry.register("number", json!({"schema": r#""long""#}));
-    let nulls =
-        registry.register("nulls", json!({"schema": r#"{"type": "array", "items": "null"}"#}));
-    let endless = registry.register("endless", json!({"schema": r#"{"type": "record", "name": "R", "fields": [{"name": "r", "type": "R"}]}"#}));
+    let number = register(json!({"schema": r#""long""#}));
+    let nulls = register(json!({"schema": r#"{"type": "array", "items": "null"}"#}));
+    let endless = register(
+        json!({"schema": r#"{"type": "record", "name": "R", "fields": [{"name": "r", "type": "R"}]}"#}),
+    );
     let text = r#"syntax = "proto3"; import "google/protobuf/wrappers.proto"; import "confluent/meta.proto";
         message M { google.protobuf.UInt64Value n = 1 [(confluent.field_meta) = { doc: "a number" }]; }"#;
-    let proto = registry.register("proto", json!({"schema": text, "schemaType": "PROTOBUF"}));
+    let proto = register(json!({"schema": text, "schemaType": "PROTOBUF"}));
     let bad = [
-        (framed(99, &[2]), "has nothing at schemas/ids/99"),
-        (framed(99, &[4]), "has nothing at schemas/ids/99"),
+        (framed(999_999, &[2]), "has nothing at schemas/ids/999999"),
+        (framed(999_999, &[4]), "has nothing at schemas/ids/999999"),
         (framed(number, &[]), "ends too soon"),
         (framed(number, &[2, 2]), "bytes after its end"),
         (framed(nulls, &[0xFE, 0xFF, 0xFF, 0xFF, 0x0F]), "more than 2000000 values"),
@@ -219,7 +222,7 @@ fn a_broken_message_is_a_dead_letter_and_a_broken_registry_an_outage() {
 #[test]
 fn a_registry_is_asked_once_with_its_login_over_tls() {
     let (registry, topic) = (Registry::start(), Topic::new(1));
-    let id = registry.register("number", json!({"schema": r#""long""#}));
+    let id = register(json!({"schema": r#""long""#}));
     send(&topic, (0..50).map(|n| framed(id, &[2 * n])));
     let (world, ca) = (World::embedded(), credential("ca.pem"));
     let start = |url: &str, password, ca: &str| {

@@ -7,19 +7,23 @@ use crate::support::service::Service;
 use crate::support::*;
 
 /// Never change a folder of these: users have such files.
-const RELEASES: [&str; 1] = ["0.2.0"];
+pub const RELEASES: [&str; 1] = ["0.2.0"];
 
 fn unpack(release: &str) -> World {
-    let (world, archive) =
-        (World::embedded(), in_project(&format!("tests/releases/{release}/data.tar.gz")));
-    assert!(
-        Command::new("tar")
-            .args(["-xzf", &archive, "-C", &world.path("")])
-            .status()
-            .unwrap()
-            .success()
-    );
+    let world = World::embedded();
+    extract(release, "data", &world.path(""), &[]);
     world
+}
+
+/// Writes the files that this release's `new` wrote, over those in the folder.
+pub fn write_starter(release: &str, language: &str, folder: &str) {
+    extract(release, "starters", folder, &["--strip-components=1", "--touch", "common", language]);
+}
+
+fn extract(release: &str, name: &str, folder: &str, more: &[&str]) {
+    let archive = in_project(&format!("tests/releases/{release}/{name}.tar.gz"));
+    let status = Command::new("tar").args(["-xzf", &archive, "-C", folder]).args(more).status();
+    assert!(status.unwrap().success());
 }
 
 #[test]

@@ -1,7 +1,24 @@
-//! tests/clients/registry.py: a stand-in for a schema registry, and for an OAuth token endpoint.
+//! Apicurio's schema registry, and tests/clients/registry.py in front of it.
 
 use super::*;
 
+/// Its API in Confluent's form.
+pub const APICURIO: &str = "http://127.0.0.1:18081/apis/ccompat/v6";
+
+/// Gives its id. Tests share the registry, so each schema gets a subject of its own.
+pub fn register(schema: Json) -> u32 {
+    let url = format!("{APICURIO}/subjects/{}/versions", uuid::Uuid::new_v4());
+    post(&url, schema)["id"].as_u64().unwrap() as u32
+}
+
+fn post(url: &str, body: Json) -> Json {
+    let mut response = http_client().post(url).send_json(body).expect("is the registry running?");
+    let answer = response.body_mut().read_json().unwrap();
+    assert_eq!(response.status(), 200, "{answer}");
+    answer
+}
+
+/// A relay to Apicurio that adds a login, TLS, outages and GUIDs. Also an OAuth token endpoint.
 pub struct Registry {
     process: Running,
     /// With no login and no TLS.
@@ -13,32 +30,16 @@ pub struct Registry {
 impl Registry {
     pub fn start() -> Self {
         let mut command = client("registry.py");
-        command.args([credential("server.pem"), credential("server.key")]);
+        command.args([APICURIO.into(), credential("server.pem"), credential("server.key")]);
         let mut process = Running::start(command);
         process.wait_until("it listens", |process| process.output().ends_with('\n'));
         let [url, secure_url] = serde_json::from_str(&process.output()).unwrap();
         Self { process, url, secure_url }
     }
 
-    pub fn post(&self, path: &str, body: Json) -> Json {
-        let agent: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
-        agent
-            .post(format!("{}/{path}", self.url))
-            .send_json(body)
-            .unwrap()
-            .body_mut()
-            .read_json()
-            .unwrap()
-    }
-
-    /// Gives its id.
-    pub fn register(&self, subject: &str, schema: Json) -> u32 {
-        self.post(&format!("subjects/{subject}/versions"), schema)["id"].as_u64().unwrap() as u32
-    }
-
     /// From now on it answers each GET with this status; 200 for as it should.
     pub fn answer_with(&self, status: u16) {
-        self.post("status", status.into());
+        post(&format!("{}/status", self.url), status.into());
     }
 
     pub fn requests(&self) -> usize {

@@ -39,7 +39,7 @@ def encode(value: object) -> bytes:
     """Whatever JSON can hold goes as JSON, since that encoder is written in C."""
     try:
         text = "".join(_to_json(value, 0)).encode()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return _typed(value)
     return JSON + uint(len(text)) + text
 

@@ -80,10 +80,10 @@ class File(Traversable, TraversableResources):
         return posixpath.basename(self.path)
 
     @property
-    def parent(self) -> "File":
+    def parent(self) -> File:
         return File(posixpath.dirname(self.path))
 
-    def files(self) -> "File":
+    def files(self) -> File:
         return self
 
     def is_dir(self) -> bool:
@@ -92,10 +92,10 @@ class File(Traversable, TraversableResources):
     def is_file(self) -> bool:
         return self.path in _files
 
-    def iterdir(self) -> Iterator["File"]:
+    def iterdir(self) -> Iterator[File]:
         return map(self.joinpath, sorted(_folders.get(self.path, ())))
 
-    def joinpath(self, *names: str | os.PathLike[str]) -> "File":
+    def joinpath(self, *names: str | os.PathLike[str]) -> File:
         return File(posixpath.normpath(posixpath.join(self.path, *names)))
 
     def open(self, mode: str = "r", *args: Any, **options: Any) -> IO[Any]:

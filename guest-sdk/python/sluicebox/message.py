@@ -10,7 +10,7 @@ _decode = JSONDecoder().decode
 class Rejection(Exception):
     """Says that a message cannot be used. Make one with `Message.reject`."""
 
-    def __init__(self, message: "Message", reason: str) -> None:
+    def __init__(self, message: Message, reason: str) -> None:
         super().__init__(reason)
         self.message = message
 

@@ -22,7 +22,7 @@ class Statement:
         self.parameters = more if parameters is None else {**parameters, **more}
         self.message: Message | None = None
 
-    def for_message(self, message: Message) -> "Statement":
+    def for_message(self, message: Message) -> Statement:
         """In a function over the batch, says which message to blame if this fails."""
         self.message = message
         return self

@@ -48,5 +48,8 @@ def wheel_tags(*_: object, **__: object) -> Iterator[tags.Tag]:
 tags.cpython_tags = lambda *_, **__: iter(())
 tags.compatible_tags = wheel_tags
 markers.Marker.evaluate = evaluate_in_sandbox  # type: ignore[method-assign, assignment]
-sys.argv += ["--implementation=cp", f"--python-version={SANDBOX['python_full_version']}"]
+sys.argv += [
+    "--implementation=cp",
+    f"--python-version={SANDBOX['python_full_version']}",
+]
 runpy.run_module("pip", run_name="__main__")
