@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from .message import Message, Rejection
 from .statement import Statement
 
-type Outcome = "Statement | Rejection | Iterable[Outcome] | None"
+type Outcome = Statement | Rejection | Iterable[Outcome] | None
 """What a function returns. It may also be a generator."""
 
 
