@@ -1,4 +1,4 @@
-//! The embedded graph gives Neo4j's result, or refuses.
+//! The embedded graph gives Neo4j 5.26's result, or refuses. For Cypher 25 it gives Neo4j 2026.08's.
 //!
 //! In the files in cypher/, a case is a line. Both graphs must give one result; after `!`, both
 //! must refuse; after `?`, the embedded graph must refuse what Neo4j accepts.
@@ -51,7 +51,11 @@ struct Pair {
 
 impl Pair {
     fn new() -> Self {
-        let worlds: Vec<_> = World::both().collect();
+        Self::with(World::neo4j_5())
+    }
+
+    fn with(neo4j: World) -> Self {
+        let worlds = vec![World::embedded(), neo4j];
         Self { _holder: worlds[0].hold(), worlds, differences: Vec::new() }
     }
 
@@ -120,6 +124,13 @@ fn listed_expressions_agree() {
 #[test]
 fn listed_writes_agree() {
     Pair::new().check_file(include_str!("cypher/writes.cypher"), |case| {
+        format!("{WIPE}; {case}; {CONTENTS}")
+    });
+}
+
+#[test]
+fn listed_cypher_25_agrees() {
+    Pair::with(World::neo4j()).check_file(include_str!("cypher/cypher25.cypher"), |case| {
         format!("{WIPE}; {case}; {CONTENTS}")
     });
 }

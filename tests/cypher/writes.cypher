@@ -12,9 +12,6 @@ CREATE ({a: [], b: ['x'], c: [date('2020-01-01')], d: datetime('2020-01-01T00:00
 ! CREATE (a) CREATE (a)
 ! CREATE (a) CREATE (a:A)-[:R]->()
 ! OPTIONAL MATCH (a:None) CREATE (a)-[:R]->()
-! CREATE (a) MATCH (b) RETURN b
-! CREATE (a) UNWIND [1] AS x RETURN x
-! CREATE (a) CALL { RETURN 1 AS x } RETURN x
 ! MATCH (a)
 ! MATCH (a) SET b.x = 1
 
@@ -81,17 +78,3 @@ CREATE (:U {id: 1}); MATCH (u:U) DELETE u CREATE (:U {id: 1, new: true})
 ! CREATE (:V {a: 1, b: 1}), (:V {a: 1, b: 1})
 ! CREATE (:W {id: 1}), (:W {id: 1}); CREATE CONSTRAINT FOR (n:W) REQUIRE n.id IS UNIQUE
 ! CREATE CONSTRAINT u FOR (n:U) REQUIRE n.id IS UNIQUE
-
-// Cypher 25, and dynamic names.
-LET a = 1, b = 2 FILTER a < b CREATE (:A {a: a, b: b})
-FOR x IN [1, 2, 3] FILTER WHERE x > 1 CREATE (:A {x: x}) MATCH (a:A) SET a.seen = true
-UNWIND [2, 3, 1] AS x ORDER BY x DESC OFFSET 1 LIMIT 1 CREATE (:A {x: x})
-!LET a = 1 LET a = 2 CREATE ()
-!LET a = 1, b = a CREATE ()
-!LET a = count(*) CREATE ()
-UNWIND ['B', ['B', 'C'], []] AS kind MERGE (n:A:$(kind) {id: 1}) SET n:$('D') REMOVE n:$(['A'])
-CREATE (a:A)-[:$('R')]->(:B) WITH a MATCH (a)-[r:$(['R'])]->(:$('B')) SET r.found = true
-!CREATE (:$(null))
-!CREATE (:$(''))
-!CREATE ()-[:$(['R', 'S'])]->()
-?WHEN true THEN CREATE (:A)

@@ -83,3 +83,16 @@ fn shared_writes_equal_single_ones_on_all_graphs() {
     assert!(graphs[0].len() > 50);
     graphs.iter().for_each(|graph| assert_eq!(*graph, graphs[0]));
 }
+
+#[test]
+fn text_that_only_some_versions_read_as_a_number_is_left_to_the_graph() {
+    let query = "CREATE (:A {text: $text, whole: toInteger($text), float: toFloatOrNull($text)})";
+    for world in [World::neo4j, World::neo4j_5].into_iter().map(|make| make()) {
+        for text in [" 1", "1_000", "0x10", "0o17"] {
+            run(&world, text, &each(query, [json!({"text": text})]), &[]).succeeds();
+        }
+        let differing = "MATCH (a:A) WHERE coalesce(a.whole, -1) <> coalesce(toInteger(a.text), -1)
+            OR coalesce(a.float, -1) <> coalesce(toFloat(a.text), -1) RETURN collect(a.text)";
+        assert_eq!((world.count(), world.value(differing)), (4, json!([])));
+    }
+}

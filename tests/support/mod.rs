@@ -7,9 +7,9 @@ pub mod pulsar;
 pub mod registry;
 pub mod service;
 
+use std::fs::File;
 use std::path::Path;
 use std::process::Command;
-use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 pub use process::{Finished, Running};
@@ -22,7 +22,8 @@ pub const PASSWORD: &str = "sluice-secret";
 pub struct World {
     folder: tempfile::TempDir,
     pub to: Option<String>,
-    _neo4j: Option<MutexGuard<'static, ()>>,
+    /// A lock on the server, which also keeps out other runs of the tests.
+    _neo4j: Option<File>,
 }
 
 impl World {
@@ -38,22 +39,20 @@ impl World {
 
     /// An empty Neo4j 2026.08. It has one database, so tests take turns.
     pub fn neo4j() -> Self {
-        static TURN: Mutex<()> = Mutex::new(());
-        Self::server(NEO4J, &TURN, "MATCH (n) CALL (n) { DETACH DELETE n } IN TRANSACTIONS")
+        Self::server("neo4j", NEO4J, "MATCH (n) CALL (n) { DETACH DELETE n } IN TRANSACTIONS")
     }
 
     pub fn neo4j_5() -> Self {
-        static TURN: Mutex<()> = Mutex::new(());
-        Self::server("127.0.0.1:17685", &TURN, WIPE)
+        Self::server("neo4j5", "127.0.0.1:17685", WIPE)
     }
 
     pub fn neo4j_4() -> Self {
-        static TURN: Mutex<()> = Mutex::new(());
-        Self::server("127.0.0.1:17684", &TURN, WIPE)
+        Self::server("neo4j4", "127.0.0.1:17684", WIPE)
     }
 
-    fn server(address: &str, turn: &'static Mutex<()>, wipe: &str) -> Self {
-        let turn = turn.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+    fn server(name: &str, address: &str, wipe: &str) -> Self {
+        let turn = File::create(in_project(&format!("target/servers/{name}/lock"))).unwrap();
+        turn.lock().unwrap();
         let world = Self {
             to: Some(format!("neo4j://neo4j@{address}/neo4j")),
             _neo4j: Some(turn),
@@ -244,7 +243,8 @@ pub fn guest(function: &str) -> String {
 
 #[track_caller]
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(400);
+    let deadline =
+        Instant::now() + Duration::from_millis(setting("SLUICEBOX_TEST_PATIENCE_MS", 400_000));
     while !holds() {
         assert!(Instant::now() < deadline, "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(5));

@@ -149,6 +149,15 @@ impl Context for Surroundings<'_, '_> {
             (Operation::Function("replace"), [Text(text), Text(old), Text(new)]) => {
                 self.spend(text.matches(&**old).count().saturating_mul(new.len()))
             }
+            (Operation::Function(name), [value])
+                if (name.starts_with("tointeger") || name.starts_with("tofloat"))
+                    && self.draft.borrow().facts.dialect.is_neo4j()
+                    && is_number_in_some_versions(value) =>
+            {
+                unsupported(
+                    "reading a number with spaces, `_`, `0x` or `0o`, where versions of Neo4j differ",
+                )
+            }
             // Java 17 does not always print the shortest digits.
             (Operation::Function("tostring" | "tostringornull"), [Float(float)])
             | (
@@ -168,6 +177,20 @@ impl Context for Surroundings<'_, '_> {
 
     fn has_labels(&self, node: u64, labels: &[Text]) -> Result<bool> {
         self.draft.borrow_mut().test_labels(node as Id, labels)
+    }
+}
+
+/// Neo4j 2026 reads " 1", "1_000" and "0x10" as numbers. Neo4j 5 gives null, as the evaluator does.
+fn is_number_in_some_versions(value: &Value) -> bool {
+    match value {
+        Value::List(items) => items.iter().any(is_number_in_some_versions),
+        Value::Text(text) => {
+            let is_padding = |character: char| character.is_whitespace() || character.is_control();
+            let is_padded = text.starts_with(is_padding) || text.ends_with(is_padding);
+            let has_mark = ["_", "0x", "0X", "0o", "0O"].iter().any(|mark| text.contains(mark));
+            (is_padded || has_mark) && text.contains(|character: char| character.is_ascii_digit())
+        }
+        _ => false,
     }
 }
 
