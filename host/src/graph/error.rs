@@ -101,7 +101,10 @@ impl Error {
     pub(super) fn in_bookkeeping(self) -> Self {
         match self {
             Self::TooLarge(failure) => Self::Conflict(failure),
-            Self::Statement { failure, .. } => Self::Unavailable(format!(
+            Self::Statement { failure, .. } if failure.code.contains(".DatabaseError.") => {
+                Self::Conflict(failure)
+            }
+            Self::Statement { failure, .. } => Self::Fatal(format!(
                 "the graph cannot keep checkpoints: {failure} ({}). Its user must be able to write, and to create a constraint; or use --at-least-once",
                 failure.code
             )),
@@ -140,5 +143,11 @@ mod tests {
             };
             assert_eq!(response, expected, "{code}");
         }
+    }
+
+    #[test]
+    fn a_refusal_of_our_own_statement_stops_the_stream() {
+        let failure = Failure::new("Neo.ClientError.Schema.ConstraintValidationFailed", "why");
+        assert!(matches!(Error::classify(failure, None).in_bookkeeping(), Error::Fatal(_)));
     }
 }
