@@ -172,7 +172,7 @@ fn batches_close_by_size_or_by_time_and_are_never_empty() {
     service.query(&feed.fill("CREATE KAFKA STREAM @ TOPICS @ TRANSFORM guest.sizes BATCH_SIZE 3 BATCH_INTERVAL 1000 START AT BEGINNING; START STREAM @"));
     for count in [10, 11, 12] {
         wait_until("they are written", || service.count() == count);
-        feed.send(Some("trickle").filter(|_| count < 12));
+        feed.send((count < 12).then_some("trickle"));
     }
     service.query("STOP ALL STREAMS");
     assert_eq!(

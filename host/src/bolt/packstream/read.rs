@@ -149,7 +149,7 @@ fn structure(tag: u8, fields: &[Value]) -> Result<Value> {
 
 fn path(nodes: &[Value], steps: &[Value], walk: &[Value]) -> Option<Value> {
     let mut elements = vec![nodes.first()?.clone()];
-    for pair in walk.chunks_exact(2) {
+    for pair in walk.as_chunks::<2>().0 {
         let number = pair[0].as_int()?;
         let step = steps.get((number.unsigned_abs() as usize).checked_sub(1)?)?;
         let next = nodes.get(pair[1].as_int()? as usize)?;

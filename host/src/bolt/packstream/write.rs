@@ -135,7 +135,7 @@ fn write_path(elements: &[Value], output: &mut Writer) {
     write_value(&elements.iter().step_by(2).cloned().collect(), output);
     write_head(Some(0x90), 0xD4, elements.len() / 2, output);
     let mut walk = Vec::new();
-    for (pair, number) in elements.chunks_exact(2).zip(1i64..) {
+    for (pair, number) in elements.as_chunks::<2>().0.iter().zip(1i64..) {
         if let [Value::Node(from), Value::Relationship(step)] = pair {
             let fields = [
                 id(step.id),

@@ -127,7 +127,7 @@ impl dyn Context + '_ {
         row: &Row,
         holds: impl Fn(&Value) -> Result<Option<bool>>,
     ) -> Result<Value> {
-        for branch in branches.chunks_exact(2) {
+        for branch in branches.as_chunks::<2>().0 {
             if holds(&self.evaluate(&branch[0], row)?)? == Some(true) {
                 return self.evaluate(&branch[1], row);
             }

@@ -208,7 +208,7 @@ impl<'a> Fold<'a> {
         self.draft.restart(self.runs == 1)?;
         self.unmatched.clear();
         let outcome = run::all(self.statements, &mut self.draft, &mut self.unmatched);
-        self.outcome = Some(outcome).filter(|_| !self.draft.facts.is_stale);
+        self.outcome = (!self.draft.facts.is_stale).then_some(outcome);
         self.draft.facts.forget_if_stale();
         Ok(())
     }
