@@ -69,7 +69,7 @@ fn a_statement_past_a_limit_is_refused() {
     query(&format!("RETURN {}1{}", "[".repeat(300), "]".repeat(300)))
         .fails(&["nests more than 200"]);
     query(&format!("LOAD CSV FROM 'file://{}' AS row RETURN row", world.file("secret", "x")))
-        .fails(&["found `LOAD`"]);
+        .fails(&["LOAD reads files"]);
     query("RETURN 1 +\n  * 2").fails(&["line 2, column 3"]);
 }
 

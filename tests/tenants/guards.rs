@@ -68,7 +68,7 @@ fn a_misbehaving_module_stops_only_its_own_stream() {
         ("return 40", "32 MiB"),
         ("query LOAD CSV FROM 'file:///none' AS row CREATE (:Row)", "starts with `LOAD`"),
         ("query CALL dbms.components()", "procedure"),
-        ("query MATCH (n:!Seen) DELETE n", "any node fits"),
+        ("query MERGE (n) DELETE n", "any node fits"),
         (
             "query UNWIND range(1, 999) AS i WITH collect(range(1, 300000)) AS all CREATE (:Big {n: size(all)})",
             "graph_memory_mib is 100",
