@@ -241,17 +241,29 @@ fn retries_apply_each_letter_once_and_keep_those_that_fail_again() {
 }
 
 #[test]
-fn a_seek_or_a_reset_clears_the_letters_that_it_replays() {
+fn a_letter_goes_only_when_its_message_is_read_again() {
     for world in World::both() {
         let topic = Topic::with(["bad"; 4]);
         let id = |offset| format!("{}:0={offset}", topic.name);
         divide(&world, &topic.url, &[]).succeeds();
-        world.sluicebox(&["stream", "seek", &topic.name, "--offset", "2"]).succeeds();
-        assert_eq!(letters(&world, &topic.name, "id"), json!([id(0), id(1)]));
+        for place in ["--offset=2", "--end"] {
+            world.sluicebox(&["stream", "seek", &topic.name, place]).succeeds();
+            assert_eq!(letters(&world, &topic.name, "id"), json!([0, 1, 2, 3].map(id)));
+        }
         topic.commit(&topic.group, 1);
-        world.run(&topic.url, &wasm("messages"), &[]).succeeds();
+        world.run(&topic.url, &wasm("messages"), &["--name", &topic.name]).succeeds();
         assert_eq!((world.count(), letters(&world, &topic.name, "id")), (3, json!([id(0)])));
     }
+}
+
+#[test]
+fn a_seek_in_a_replaced_file_does_not_pass_the_letters_of_the_old_one() {
+    let world = World::embedded();
+    divide(&world, &world.lines("log", ["bad"]), &[]).succeeds();
+    world.lines("log", [item(1, 1)]);
+    world.sluicebox(&["stream", "seek", "log", "--beginning"]).fails(&["Retry or drop them first"]);
+    world.sluicebox(&["dead-letter", "drop", "log", "--all"]).succeeds();
+    world.sluicebox(&["stream", "seek", "log", "--beginning"]).succeeds();
 }
 
 #[test]

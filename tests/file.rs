@@ -74,3 +74,36 @@ fn a_file_can_start_at_its_end() {
     run(&["old", "new"]).succeeds();
     assert_eq!(world.payloads(), json!(["new"]));
 }
+
+#[test]
+fn a_job_that_is_stopped_or_whose_file_is_cut_short_does_not_succeed() {
+    let options = ["--until-end", "--max-rate=2000", "--batch-size=50"];
+    let lines = || (0..20_000).map(|n| format!("{n:01000}"));
+    let world = World::embedded();
+    let mut stopped = world.start(&world.lines("stopped", lines()), &wasm("messages"), &options);
+    stopped.wait_until("it writes", |_| world.count() > 0);
+    stopped.signal("TERM");
+    stopped.finish().fails(&["stopped before the end"]);
+
+    let world = World::embedded();
+    let mut cut = world.start(&world.lines("cut", lines()), &wasm("messages"), &options);
+    cut.wait_until("it writes", |_| world.count() > 0);
+    world.file("cut", "");
+    cut.finish().fails(&["truncated or overwritten"]);
+    assert_eq!(world.value("MATCH (m:MESSAGE) RETURN min(size(m.payload))"), 1000);
+}
+
+#[test]
+fn the_last_lines_of_a_rotated_log_are_read() {
+    let world = World::embedded();
+    let path = world.file("log", "a\n");
+    let mut running = world.start(&path, &wasm("messages"), &[]);
+    running.wait_for_log("waiting for more lines");
+    running.signal("STOP");
+    std::fs::File::options().append(true).open(&path).unwrap().write_all(b"b\nc").unwrap();
+    std::fs::rename(&path, world.path("log.1")).unwrap();
+    world.file("log", "new\n");
+    running.signal("CONT");
+    running.finish().fails(&["are not the ones"]);
+    assert_eq!(world.payloads(), json!(["a", "b", "c"]));
+}

@@ -17,11 +17,20 @@ struct Script {
     analytical: bool,
     /// Messages for the next COMMITs to fail with, last first, and whether the write succeeds.
     commit_errors: Vec<(&'static str, bool)>,
+    /// The same for the next statements that start with some text.
+    run_errors: Vec<(&'static str, &'static str)>,
+    /// Whether another host has a transaction open.
+    has_frozen_host: bool,
     queries: Vec<String>,
 }
 
 fn text(text: &str) -> Vec<u8> {
     [&[0xD1][..], &(text.len() as u16).to_be_bytes(), text.as_bytes()].concat()
+}
+
+fn failure(message: &str) -> Vec<u8> {
+    let code = "Memgraph.ClientError.MemgraphError.MemgraphError";
+    [vec![0xB1, 0x7F, 0xA2], text("code"), text(code), text("message"), text(message)].concat()
 }
 
 fn receive(socket: &mut TcpStream) -> std::io::Result<Vec<u8>> {
@@ -43,6 +52,10 @@ fn send(socket: &mut TcpStream, message: &[u8]) -> std::io::Result<()> {
 fn translate(query: &str, script: &Script) -> Option<String> {
     Some(match query {
         "SHOW VERSION" => format!("RETURN '{}' AS version", script.version),
+        "SHOW TRANSACTIONS" => format!(
+            "RETURN '1' AS transaction_id, {{{}}} AS metadata",
+            if script.has_frozen_host { "sluicebox: true" } else { "" }
+        ),
         "SHOW STORAGE INFO" => format!(
             "RETURN 'storage_mode', 'IN_MEMORY_{}'",
             if script.analytical { "ANALYTICAL" } else { "TRANSACTIONAL" }
@@ -86,24 +99,17 @@ fn play(mut client: TcpStream, script: &Mutex<Script>) -> std::io::Result<()> {
                     String::from_utf8_lossy(&request[start..start + length]).into_owned(),
                     script.lock().unwrap(),
                 );
-                if let Some(translated) = translate(&query, &script) {
+                let error = script.run_errors.pop_if(|(start, _)| query.starts_with(*start));
+                answer = error.map(|(_, message)| failure(message));
+                let broken = error.map(|_| "BROKEN".into());
+                if let Some(translated) = broken.or_else(|| translate(&query, &script)) {
                     request.splice(2..start + length, text(&translated));
                 }
                 script.queries.push(query);
             }
             0x12 if let Some((message, succeeds)) = script.lock().unwrap().commit_errors.pop() => {
                 request[1] = if succeeds { 0x12 } else { 0x13 };
-                let code = "Memgraph.ClientError.MemgraphError.MemgraphError";
-                answer = Some(
-                    [
-                        vec![0xB1, 0x7F, 0xA2],
-                        text("code"),
-                        text(code),
-                        text("message"),
-                        text(message),
-                    ]
-                    .concat(),
-                );
+                answer = Some(failure(message));
             }
             _ => {}
         }
@@ -246,4 +252,40 @@ fn a_stream_stops_after_as_many_conflicts_as_the_service_allows() {
     start().fails(&["was rolled back 3 times"]);
     start().succeeds();
     assert_eq!(service.payloads(), json!(["a"]));
+}
+
+#[test]
+fn a_coordinator_and_a_missing_right_are_no_messages_fault() {
+    let unauthorized = "You are not authorized to execute this query!";
+    let (world, script) = stand_in(Script { version: "3.2.1", ..Script::default() });
+    let run = |name, run_errors| {
+        script.lock().unwrap().run_errors = run_errors;
+        world.run(&world.lines(name, ["a"]), &wasm("messages"), &["--on-error=dead-letter"])
+    };
+    run("a", vec![("SHOW VERSION", unauthorized)]).fails(&["the right STATS"]);
+    run("b", vec![("CREATE (", unauthorized)]).fails(&["lacks a right"]);
+    let coordinator = ("CREATE (", "Coordinator can run only coordinator queries!");
+    run("c", vec![coordinator; 3]).succeeds().says(&["trying again"]);
+    assert_eq!(world.payloads(), json!(["a"]));
+}
+
+#[test]
+fn writers_take_turns_on_a_merged_relationship_and_outwait_a_frozen_host() {
+    let conflict = "Cannot resolve conflicting transactions";
+    let (world, script) = stand_in(Script {
+        version: "3.8.0",
+        commit_errors: vec![(conflict, false); 3],
+        run_errors: vec![("UNWIND $keys AS key MERGE", conflict); 5],
+        has_frozen_host: true,
+        ..Script::default()
+    });
+    let merge = "--set=query=MERGE (a:A {id: event}) MERGE (a)-[:R]->(a)";
+    let retries =
+        ["--stream-transaction-conflict-retries=1", "--stream-transaction-retry-interval=1"];
+    world
+        .run(&world.lines("log", [1]), "builtin.cypher", &[&[merge][..], &retries].concat())
+        .succeeds()
+        .says(&["If that host is frozen"]);
+    assert!(script.lock().unwrap().run_errors.is_empty());
+    assert_eq!(world.query("MATCH (l:_Sluicebox {_sluicebox_key: 'lock [:R]'}) RETURN 1").len(), 1);
 }

@@ -35,7 +35,7 @@ fn a_stream_that_stops_inside_a_producers_batch_carries_on_there() {
         ":1:1: ",
     ]);
     assert_eq!(world.count(), 4);
-    wait_until("only the whole batch is acknowledged", || topic.backlog(&subscription) == 1);
+    wait_until("only the first batch is acknowledged", || topic.backlog(&subscription) == 1);
 
     world.run(&topic.url, &guest("describe"), &[]).succeeds();
     let rest = world.query("MATCH (m:Message) RETURN [m.source, m.payload, m.key, m.last, m.offset, m.timestamp > 0] AS m ORDER BY m[4]");
@@ -46,7 +46,7 @@ fn a_stream_that_stops_inside_a_producers_batch_carries_on_there() {
             json!({"m": ["pulsar", "e", "k", "v", 5, true]})
         ]
     );
-    wait_until("all is acknowledged", || topic.backlog(&subscription) == 0);
+    assert_eq!(topic.backlog(&subscription), 1, "the last entry is held");
 }
 
 #[test]
@@ -91,12 +91,12 @@ fn a_wiped_graph_does_not_pass_over_unread_messages() {
     let (world, topic) = (World::embedded(), PulsarTopic::new(0));
     let run = || world.run_by_default(&topic.url, &[]).succeeds();
     run();
-    topic.send("", "NONE", 1, ["a"]);
+    topic.send("", "NONE", 1, ["earlier", "a"]);
     run();
     topic.send("", "NONE", 2, ["b", "c", "d"]);
     world.query("MATCH (n) DETACH DELETE n");
     run().says(&["carries on from the subscription"]);
-    assert_eq!(world.payloads(), json!(["b", "c", "d"]));
+    assert_eq!(world.payloads(), json!(["a", "b", "c", "d"]));
 }
 
 #[test]

@@ -294,3 +294,14 @@ fn the_service_takes_a_script_and_reads_no_file_for_it() {
         assert!(answer["error"].as_str().unwrap().contains(cause), "{answer}");
     }
 }
+
+#[test]
+fn a_script_gets_connects_envelope_opened_only_where_a_value_format_says_so() {
+    let world = World::embedded();
+    let script = world.file("t.js", javascript("", "m.json()"));
+    let envelope = json!({"schema": {"type": "int32"}, "payload": 7});
+    let read = |more| {
+        world.test(&script, &[&envelope.to_string()], more).rows()[0]["parameters"]["v"].clone()
+    };
+    assert_eq!([read(&[]), read(&["--value-format=auto"])], [envelope.clone(), json!(7)]);
+}

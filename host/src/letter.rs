@@ -33,3 +33,10 @@ pub struct DeadLetter {
     /// How long its last failure took.
     pub effort: Duration,
 }
+
+/// Its place and its cause.
+impl std::fmt::Display for DeadLetter {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "{}: {}", self.message.place(), self.verdict.cause)
+    }
+}

@@ -6,8 +6,12 @@ pub const MIB: usize = 1 << 20;
 
 /// One line of a file. Brokers bound their own messages.
 pub const LINE_BYTES: usize = 16 * MIB;
+/// What a Pulsar producer has sent at once, after decompression.
+pub const PULSAR_ENTRY_BYTES: usize = 256 * MIB;
 /// A batch closes early at this size, so large messages fit a guest's memory.
 pub const BATCH_BYTES: usize = 4 * MIB;
+/// Messages that wait for earlier ones in other partitions.
+pub const MERGE_BYTES: usize = 32 * MIB;
 /// Batches that wait for the transform.
 pub const FETCHED_QUEUE_BYTES: usize = 4 * MIB;
 /// Transformed batches that wait for the graph.
@@ -34,6 +38,9 @@ pub const MODULE_BYTES: usize = 128 * MIB;
 pub const GUEST_MEMORY_MIB: u32 = 256;
 /// Wall time for one call, sleep included.
 pub const GUEST_TIME_MS: u64 = 5000;
+/// The most that a stream's options can raise those two to.
+pub const MOST_GUEST_MEMORY_MIB: usize = 4096;
+pub const MOST_GUEST_TIME_MS: u64 = 120_000;
 /// What one call returns, as the guest encodes it.
 pub const GUEST_OUTPUT_BYTES: usize = 32 * MIB;
 /// Open WASI streams and timers.

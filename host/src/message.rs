@@ -23,13 +23,27 @@ pub struct Partition {
 }
 
 /// Where reading carries on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Position {
     /// The offset or line to read next. For Pulsar, how many messages the stream has read.
     pub next: i64,
     /// Tells this topic or file from another of the same name. For Pulsar, it is the
     /// [`PulsarId`] of the message before.
     pub identity: u128,
+    pub continuity: Continuity,
+}
+
+/// How a later reader can tell that the broker's log still goes on from a position.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Continuity {
+    #[default]
+    Unknown,
+    /// Kafka's log reached the position in this leader epoch. If the epoch ends sooner, the log
+    /// was truncated.
+    LeaderEpoch(i32),
+    /// Pulsar's subscription holds the message before the position. If that message is gone, the
+    /// subscription was moved past it.
+    Held,
 }
 
 pub type Positions = BTreeMap<Arc<Partition>, Position>;
@@ -41,6 +55,8 @@ pub struct Message {
     pub offset: i64,
     /// The identity of the position after this message.
     pub identity: u128,
+    /// The continuity of the position after this message.
+    pub continuity: Continuity,
     /// Milliseconds since 1970.
     pub timestamp: Option<i64>,
     pub key: Option<Vec<u8>>,
@@ -80,7 +96,7 @@ impl Partition {
             SourceKind::Pulsar if id.0 == 0 => position,
             SourceKind::Pulsar => {
                 let earlier = PulsarId::after(id.ledger(), (id.entry() - count).max(-1));
-                Position { identity: earlier.0, ..position }
+                Position::new(position.next, earlier.0)
             }
             _ => Position { next: position.next - count, ..position },
         }
@@ -92,7 +108,7 @@ impl Partition {
     }
 
     /// The same, within this partition.
-    pub fn spot(&self, Position { next, identity }: Position) -> String {
+    pub fn spot(&self, Position { next, identity, .. }: Position) -> String {
         match self.kind {
             SourceKind::Kafka => format!("offset {next}"),
             SourceKind::Pulsar if identity == 0 => "the beginning".into(),
@@ -187,7 +203,27 @@ impl fmt::Display for Partition {
     }
 }
 
+impl Position {
+    pub fn new(next: i64, identity: u128) -> Self {
+        Self { next, identity, continuity: Continuity::Unknown }
+    }
+}
+
 impl Message {
+    /// It has no content yet.
+    pub fn at(partition: Arc<Partition>, offset: i64, identity: u128) -> Self {
+        Self {
+            partition,
+            offset,
+            identity,
+            continuity: Continuity::Unknown,
+            timestamp: None,
+            key: None,
+            payload: None,
+            headers: Vec::new(),
+        }
+    }
+
     /// Its position as text, where that is more than its offset.
     pub fn id(&self) -> Option<String> {
         (self.partition.kind == SourceKind::Pulsar).then(|| PulsarId(self.identity).to_string())
@@ -203,20 +239,20 @@ impl Message {
     }
 
     pub fn position_after(&self) -> Position {
-        Position { next: self.offset + 1, identity: self.identity }
+        Position { next: self.offset + 1, identity: self.identity, continuity: self.continuity }
     }
 
     /// Names it, for people.
     pub fn place(&self) -> String {
         match self.id() {
             Some(id) => format!("{}, message {id}", self.partition),
-            None => self.partition.place(Position { next: self.offset, identity: 0 }),
+            None => self.partition.place(Position::new(self.offset, 0)),
         }
     }
 
     /// The same, within its partition.
     pub fn spot(&self) -> String {
-        self.partition.spot(Position { next: self.offset, identity: self.identity })
+        self.partition.spot(Position::new(self.offset, self.identity))
     }
 
     /// The start of its payload, for people.
@@ -238,10 +274,11 @@ impl Message {
 
 /// Where each partition stands once these messages are done.
 pub fn positions_after(messages: &[Message]) -> Positions {
-    let runs = messages.chunk_by(|a, b| Arc::ptr_eq(&a.partition, &b.partition));
+    let mut seen = foldhash::HashSet::default();
+    let last = messages.iter().rev().filter(|message| seen.insert(Arc::as_ptr(&message.partition)));
     let mut positions = Positions::new();
-    for last in runs.filter_map(<[_]>::last) {
-        positions.insert(last.partition.clone(), last.position_after());
+    for message in last {
+        positions.entry(message.partition.clone()).or_insert(message.position_after());
     }
     positions
 }

@@ -33,14 +33,6 @@ pub struct Output {
     pub rejections: Vec<(usize, Verdict)>,
 }
 
-impl Output {
-    /// About how large it is with each statement's text written out.
-    pub fn shown_bytes(&self) -> usize {
-        let bytes = |one: &Emitted| self.queries[one.query].len() + one.parameters.weight();
-        self.statements.iter().map(bytes).sum()
-    }
-}
-
 pub struct Emitted {
     /// An index into [`Output::queries`].
     pub query: usize,

@@ -1,6 +1,7 @@
 """What Apicurio lacks, in front of it, and an OAuth token endpoint: registry.py APICURIO CERT KEY.
 
-It adds a login, TLS, outages, and the GUIDs of Confluent's registry. Apicurio keeps the schemas.
+It adds a login, TLS, outages, and the GUIDs and one context of Confluent's registry. Apicurio
+keeps the other schemas.
 It prints two addresses. The second has TLS, and wants a login.
 """
 
@@ -13,6 +14,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.error import HTTPError
+from urllib.parse import unquote
 from urllib.request import ProxyHandler, Request, build_opener
 from uuid import UUID
 
@@ -22,10 +24,24 @@ LOGINS = [
     "Bearer sluice-secret",
 ]
 state = {"status": 200}
+# For topics whose names start with `linked`, the id 1 means another schema.
+IN_CONTEXT = {
+    "/schemas/ids/1?subject=linked": {
+        "subject": ":.east:linked-value",
+        "schema": '"Count"',
+        "references": [{"name": "Count", "subject": "count", "version": 1}],
+    },
+    "/subjects/:.east:count/versions/1": {
+        "schema": '{"type": "enum", "name": "Count", "symbols": ["NONE", "ONE"]}'
+    },
+}
 
 
 def ask_apicurio(path: str, body: bytes | None = None) -> tuple[int, Any]:
     """A schema's GUID is its id, written as one."""
+    for start, schema in IN_CONTEXT.items():
+        if unquote(path).startswith(start):
+            return 200, schema
     if (guid := path.removeprefix("/schemas/guids/")) != path:
         path = f"/schemas/ids/{UUID(guid).int}"
     request = Request(APICURIO + path, body, {"Content-Type": "application/json"})

@@ -146,7 +146,7 @@ fn the_two_generations_differ_as_they_did() {
             ),
             case(BIKE, node("delete", json!({"ids": {"id": 1}, "properties": {}, "x": 1})), Ok(""))
                 .old(),
-            case(ENDS, link("create", json!({})), Err("`properties` is missing")),
+            case(ENDS, link("create", json!({})), Ok(&parked(&[""]))),
             case(ENDS, link("create", json!({})), Ok(&parked(&[""]))).old(),
             case("", node("merge", id()), Err("`properties` is missing")).old(),
             case(

@@ -4,7 +4,7 @@ use rdkafka::producer::{BaseRecord, Producer};
 
 use super::*;
 use crate::support::kafka::WAIT;
-use crate::support::registry::{APICURIO, Registry, register};
+use crate::support::registry::{APICURIO, Registry, register, register_as};
 
 /// The functions make no difference to a value that has its type already.
 const TRIP: &str = "--set=query=CREATE (t:Trip {serial: __key.serial, id: event.id, kind: event.kind, tags: event.tags, \
@@ -248,4 +248,64 @@ fn a_registry_is_asked_once_with_its_login_over_tls() {
     start(&registry.secure_url.replace("sluice@", ""), PASSWORD, &ca).finish().succeeds();
     start(&registry.secure_url, "wrong", &ca).wait_for_log("refused the login");
     start(&registry.secure_url, PASSWORD, &credential("other.pem")).wait_for_log("unknown CA");
+}
+
+#[test]
+fn a_key_of_eight_bytes_has_a_schema_only_if_its_topics_keys_do() {
+    let keys = |topic: &Topic, key: &[u8], format: &str| {
+        let producer = topic.producer();
+        producer.send(BaseRecord::to(&topic.name).key(key).payload("1")).unwrap();
+        producer.flush(WAIT).unwrap();
+        let world = World::embedded();
+        let store = "--set=query=CREATE (:Seen {key: __key})";
+        let options = [store, "--schema-registry", APICURIO, "--key-format", format];
+        let run = world.run(&topic.url, "builtin.cypher", &options);
+        if run.code == Some(0) {
+            Ok(world.value("MATCH (s:Seen) RETURN s.key"))
+        } else {
+            Err(run.stderr)
+        }
+    };
+    let schema = |name: &str| json!({"schema": json!({"type": "record", "name": name, "fields": []}).to_string()});
+    let (framed_keys, longs) = (Topic::new(1), Topic::new(1));
+    let of_keys =
+        register_as(&format!("{}-key", framed_keys.name), json!({"schema": r#""string""#}));
+    let of_values = register_as(&format!("{}-value", longs.name), schema(&longs.name));
+    let text = |id| framed(id, b"\x04ab");
+    let long = |id| json!(i64::from_be_bytes(text(id).try_into().unwrap()));
+
+    assert_eq!(keys(&framed_keys, &text(of_keys), "auto"), Ok(json!("ab")));
+    assert!(keys(&longs, &text(of_values), "auto").is_ok_and(|key| key != "ab"));
+    assert!(keys(&Topic::new(1), &text(999_999), "auto").is_ok());
+    assert!(
+        keys(&Topic::new(1), &text(of_keys), "auto").unwrap_err().contains("--key-format integer")
+    );
+    assert_eq!(keys(&Topic::new(1), &text(of_keys), "integer"), Ok(long(of_keys)));
+    assert_eq!(keys(&Topic::new(1), &text(of_keys), "registry"), Ok(json!("ab")));
+    assert_eq!(keys(&Topic::new(1), b"007", "text"), Ok(json!("007")));
+}
+
+#[test]
+fn a_schema_is_found_in_its_context_and_may_import_googles_types() {
+    let (registry, world, topic) = (Registry::start(), World::embedded(), Topic::named("linked"));
+    send(&topic, [framed(1, &[2])]);
+    world
+        .run(&topic.url, "builtin.cypher", &[STORE, "--schema-registry", &registry.url])
+        .succeeds();
+    assert_eq!(picture(&world), "(:Seen n=ONE)");
+
+    let names = "calendar_period color date datetime dayofweek decimal expr fraction interval latlng \
+        localized_text money month phone_number postal_address quaternion timeofday";
+    let imports: String = names
+        .split_whitespace()
+        .map(|name| format!(r#"import "google/type/{name}.proto";"#))
+        .collect();
+    let text =
+        format!(r#"syntax = "proto3"; {imports} message M {{ google.type.Money price = 1; }}"#);
+    let id = register(json!({"schema": text, "schemaType": "PROTOBUF"}));
+    let (world, topic) = (World::embedded(), Topic::new(1));
+    send(&topic, [framed(id, b"\0\x0a\x07\x0a\x03EUR\x10\x05")]);
+    let store = "--set=query=CREATE (s:Seen) SET s = event.price";
+    world.run(&topic.url, "builtin.cypher", &[store, "--schema-registry", APICURIO]).succeeds();
+    assert_eq!(picture(&world), "(:Seen currency_code=EUR nanos=0 units=5)");
 }

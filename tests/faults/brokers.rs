@@ -9,12 +9,14 @@ use crate::support::proxy::Gate;
 use crate::support::pulsar::{PULSAR, PulsarTopic};
 use crate::support::wait_until;
 
+const GATE: &str = "127.0.0.1:19098";
 const CLUSTER: &str = "127.0.0.1:19101,127.0.0.1:19102,127.0.0.1:19103";
 /// Each is known by its controller's port, which opens before the three have met.
 const NODES: [&str; 3] = ["node1:19111", "node2:19112", "node3:19113"];
 
 pub enum Broker {
-    Kafka(Topic, Gate),
+    /// With the relay that hosts reach it through, unless another topic has that.
+    Kafka(Topic, Option<Gate>),
     /// With the node that is down.
     Cluster(Topic, Option<&'static str>),
     Pulsar(PulsarTopic),
@@ -28,7 +30,7 @@ pub fn servers(action: &str, which: &str) {
 
 impl Broker {
     pub fn kafka(partitions: i32) -> Self {
-        Self::Kafka(Topic::new(partitions), Gate::at("127.0.0.1:19098", "127.0.0.1:19097"))
+        Self::Kafka(Topic::new(partitions), Some(Gate::at(GATE, "127.0.0.1:19097")))
     }
 
     pub fn cluster(partitions: i32) -> Self {
@@ -40,9 +42,24 @@ impl Broker {
         Self::Pulsar(PulsarTopic::new(partitions as u32))
     }
 
+    /// On the same single broker.
+    pub fn another_topic(&self, partitions: i32) -> Self {
+        match self {
+            Self::Pulsar(_) => Self::pulsar(partitions),
+            _ => Self::Kafka(Topic::new(partitions), None),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Kafka(topic, _) | Self::Cluster(topic, _) => &topic.name,
+            Self::Pulsar(topic) => &topic.name,
+        }
+    }
+
     pub fn url(&self) -> String {
         match self {
-            Self::Kafka(topic, gate) => topic.url.replace(KAFKA, &gate.address),
+            Self::Kafka(topic, _) => topic.url.replace(KAFKA, GATE),
             Self::Cluster(topic, _) => topic.url.clone(),
             Self::Pulsar(topic) => topic.url.clone(),
         }
@@ -78,7 +95,7 @@ impl Broker {
 
     pub fn cut(&self) {
         match self {
-            Self::Kafka(_, gate) => gate.open(true),
+            Self::Kafka(_, gate) => gate.iter().for_each(|gate| gate.open(true)),
             Self::Cluster(..) => {}
             Self::Pulsar(topic) => topic.unload(),
         }

@@ -4,6 +4,8 @@
 
 mod brokers;
 mod checker;
+mod edges;
+mod truncation;
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -220,12 +222,16 @@ impl Rig {
     }
 }
 
+/// Runs that restart one broker take turns, as those on Neo4j do.
+fn take_turn(name: &str) -> impl Sized + use<> {
+    static TURNS: [Mutex<()>; 2] = [Mutex::new(()), Mutex::new(())];
+    TURNS[usize::from(name.starts_with("Pulsar"))].lock()
+}
+
 fn survives(name: &str, world: World, broker: fn(i32) -> Broker) {
     let (seed, count) =
         (setting("SLUICEBOX_TEST_SEED", 1), setting("SLUICEBOX_TEST_FAULTS", 10) as usize);
-    // Runs that restart one broker take turns, as those on Neo4j do.
-    static TURNS: [Mutex<()>; 2] = [Mutex::new(()), Mutex::new(())];
-    let _turn = TURNS[usize::from(name.starts_with("Pulsar"))].lock();
+    let _turn = take_turn(name);
     let mut rig = Rig {
         gate: world.to.as_ref().map(|_| Gate::to(NEO4J)),
         world,

@@ -4,7 +4,7 @@ use super::{each, run};
 use crate::support::*;
 
 const BIKE: &str = "MERGE (b:Bike {serial: $n}) MERGE (b)-[:AT]->(:Dock {no: $n})";
-const INDEX: &str = "CREATE INDEX IF NOT EXISTS FOR (n:Bike) ON (n.serial)";
+const INDEX: &str = "CREATE CONSTRAINT IF NOT EXISTS FOR (n:Bike) REQUIRE (n.serial) IS UNIQUE";
 
 #[test]
 fn explain_gives_each_text_its_level_and_what_to_change() {
@@ -48,6 +48,17 @@ fn a_missing_index_is_named_or_made() {
         run(&world, "made", &messages, &["--create-indexes"]).succeeds().says(&["Made an index"]);
         assert!(!run(&world, "quiet", &messages, &[]).succeeds().stderr.contains("index"));
     }
+}
+
+#[test]
+fn a_key_that_is_not_unique_gets_a_plain_index() {
+    let world = World::neo4j();
+    world.query("CREATE (:Bike {serial: 2}), (:Bike {serial: 2})");
+    let texts = [BIKE, "MATCH (r:Rider {id: $n}) SET r.x = 1", "MERGE (:A:B {id: $n})"];
+    let messages = texts.map(|text| each(text, [json!({"n": 1})])).concat();
+    run(&world, "made", &messages, &["--create-indexes"]).succeeds();
+    let indexes = world.query("SHOW RANGE INDEXES WHERE owningConstraint IS NULL");
+    assert_eq!(indexes.len(), 3);
 }
 
 #[test]

@@ -44,6 +44,7 @@ struct Outcome {
     graph: Vec<String>,
     levels: [u64; 3],
     messages: u64,
+    unmatched: u64,
 }
 
 impl Round {
@@ -86,6 +87,7 @@ impl Round {
             let run = run(world, "statements", &self.messages, &options);
             let summary = summary(&run);
             outcome.messages += summary["messages"].as_u64().unwrap();
+            outcome.unmatched += summary["unmatched"].as_u64().unwrap();
             (0..3).for_each(|level| {
                 outcome.levels[level] += summary["levels"][level].as_u64().unwrap()
             });
@@ -144,6 +146,7 @@ pub fn compare(world: &World, batches: u64) -> [u64; 3] {
             planned.levels,
             only(&planned, &singly)
         );
+        assert_eq!(singly.unmatched, planned.unmatched, "seed {seed}: {:#?}", round.texts);
         batches += planned.messages / round.batch_size as u64;
         stops += planned.stops.len();
         (0..3).for_each(|level| levels[level] += planned.levels[level]);

@@ -72,3 +72,20 @@ fn a_limited_stream_writes_a_tenth_of_its_rate_at_a_time() {
     assert!(summary(&run)["transactions"].as_u64() >= Some(10), "{run:?}");
     assert_eq!(world.count(), 1000);
 }
+
+#[test]
+fn two_streams_take_turns_on_a_key_that_has_no_constraint() {
+    let world = World::neo4j();
+    world.query("CREATE INDEX FOR (n:Page) ON (n.id)");
+    for level in ["1", "2"] {
+        world.query(WIPE);
+        let messages = each("MERGE (:Page {id: $id})", (0..3000).map(|id| json!({"id": id})));
+        let options = ["--until-end", "--level", level, "--batch-size=100", "--transaction-size=1"];
+        let start =
+            |name| world.start(&world.lines(name, &messages), &wasm("statements"), &options);
+        for stream in ["one", "two", "three"].map(start) {
+            stream.finish().succeeds();
+        }
+        assert_eq!(world.count(), 3000);
+    }
+}

@@ -56,6 +56,15 @@ impl Topic {
         topic
     }
 
+    /// Its name starts so.
+    pub fn named(start: &str) -> Self {
+        let random = Self::unmade(KAFKA, 1);
+        let name = format!("{start}{}", random.name);
+        let topic = Self { url: random.url.replace(&random.name, &name), name, ..random };
+        topic.create(1, &[]);
+        topic
+    }
+
     /// It takes no message.
     pub fn too_small() -> Self {
         let topic = Self::unmade(KAFKA, 1);

@@ -1,6 +1,6 @@
 //! Topics on the real Pulsar broker, filled by its official client.
 
-use super::{Json, python, wait_until};
+use super::{Json, in_project, python, wait_until};
 
 pub const PULSAR: &str = "pulsar://127.0.0.1:16650";
 const ADMIN: &str = "http://127.0.0.1:18080/admin/v2";
@@ -43,6 +43,43 @@ impl PulsarTopic {
             .put(format!("{ADMIN}/persistent/public/default/{}/unload", self.name))
             .send_empty()
             .unwrap();
+    }
+
+    /// Ends the current ledger, and deletes those that no subscription holds.
+    pub fn trim(&self) {
+        self.unload();
+        self.post("trim");
+    }
+
+    /// As a time-to-live would, for all that the subscription has not acknowledged.
+    pub fn expire(&self, subscription: &str) {
+        self.post(&format!("subscription/{subscription}/skip_all"));
+    }
+
+    /// Then only the compacted view has its messages.
+    pub fn compact(&self) {
+        let url = format!("{ADMIN}/persistent/public/default/{}/compaction", self.name);
+        admin().put(&url).send_empty().unwrap();
+        wait_until("it is compacted", || {
+            admin().get(&url).call().unwrap().into_body().read_json::<Json>().unwrap()["status"]
+                == "SUCCESS"
+        });
+        self.trim();
+    }
+
+    fn post(&self, action: &str) {
+        let url = format!("{ADMIN}/persistent/public/default/{}/{action}", self.name);
+        admin().post(url).send_empty().unwrap();
+    }
+
+    /// In one batch of Pulsar's Java client. Each is `KEY=VALUE`, or `KEY` for a tombstone.
+    pub fn send_keyed(&self, messages: &[&str]) {
+        let mut java = std::process::Command::new("java");
+        java.args(["-cp", &in_project("target/servers/pulsar/jars/*")]);
+        let sent =
+            java.args([&in_project("tests/clients/Keyed.java"), PULSAR, &self.name]).args(messages);
+        let ended = sent.output().unwrap();
+        assert!(ended.status.success(), "{ended:?}");
     }
 
     pub fn await_broker(&self) {

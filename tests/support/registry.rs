@@ -7,8 +7,11 @@ pub const APICURIO: &str = "http://127.0.0.1:18081/apis/ccompat/v6";
 
 /// Gives its id. Tests share the registry, so each schema gets a subject of its own.
 pub fn register(schema: Json) -> u32 {
-    let url = format!("{APICURIO}/subjects/{}/versions", uuid::Uuid::new_v4());
-    post(&url, schema)["id"].as_u64().unwrap() as u32
+    register_as(&uuid::Uuid::new_v4().to_string(), schema)
+}
+
+pub fn register_as(subject: &str, schema: Json) -> u32 {
+    post(&format!("{APICURIO}/subjects/{subject}/versions"), schema)["id"].as_u64().unwrap() as u32
 }
 
 fn post(url: &str, body: Json) -> Json {
@@ -18,7 +21,7 @@ fn post(url: &str, body: Json) -> Json {
     answer
 }
 
-/// A relay to Apicurio that adds a login, TLS, outages and GUIDs. Also an OAuth token endpoint.
+/// A relay to Apicurio that adds a login, TLS, outages, GUIDs and a context. Also an OAuth token endpoint.
 pub struct Registry {
     process: Running,
     /// With no login and no TLS.

@@ -129,6 +129,13 @@ impl Feed {
         }
     }
 
+    pub fn url(&self) -> &str {
+        match self {
+            Self::Kafka(topic) => &topic.url,
+            Self::Pulsar(topic) => &topic.url,
+        }
+    }
+
     pub fn send(&self, messages: impl IntoIterator<Item = impl ToString>) {
         match self {
             Self::Kafka(topic) => topic.send(0, messages),

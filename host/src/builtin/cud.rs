@@ -131,8 +131,7 @@ impl Cud {
         let only_one = !self.is_old && ids.is_empty() && op != Op::Create;
         match op {
             Op::Delete => writer.delete_link(only_one),
-            _ if self.is_old => writer.set_link(record.entries("properties")?, false, only_one)?,
-            _ => writer.set_link(record.inner("properties")?.map.clone(), false, only_one)?,
+            _ => writer.set_link(record.entries("properties")?, false, only_one)?,
         }
         Ok(())
     }

@@ -14,13 +14,14 @@ use crate::printable::unquoted;
 use crate::service::{Connection, StreamSpec, Strings};
 
 /// A stream's fields whose value is one of a few words, in any letter case.
-const KEYWORDS: [&str; 7] = [
+const KEYWORDS: [&str; 8] = [
     "type",
     "start",
     "on_error",
     "on_unmatched",
     "dead_letter_log",
     "value_format",
+    "key_format",
     "logical_types",
 ];
 

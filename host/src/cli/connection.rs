@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
-use serde_json::Value as Json;
 
-use super::client::{Client, ServiceOptions, path};
+use super::client::{ServiceOptions, path};
 use super::options::{kafka_settings, key_and_value};
 use super::output;
 use crate::cypher::Rules;
@@ -97,18 +96,8 @@ pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
     }
 }
 
-/// A connection's name. An address is first saved under the name `own`.
-pub fn named(client: &Client, given: Option<String>, own: String) -> Result<Option<String>> {
-    match given {
-        Some(url) if url.contains("://") => {
-            client.call::<Json>("PUT", &path("connections", &own), &to(url)).map(|_| Some(own))
-        }
-        name => Ok(name),
-    }
-}
-
 /// With the secret that the environment has for such a server.
-fn to(url: String) -> Connection {
+pub fn to(url: String) -> Connection {
     let connection = Connection { url, ..Connection::default() };
     let (key, variable) = match connection.kind() {
         ServerKind::Broker(Broker::Kafka) => return connection,

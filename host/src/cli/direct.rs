@@ -1,15 +1,15 @@
 //! Finds the stream of a `run` in its graph, for commands that are given with no service.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::client::{Client, ServiceOptions};
 use super::options::{DataOption, GraphOption, kafka_settings, key_and_value};
 use crate::data::TENANT;
-use crate::graph::{self, Graph, Ledger};
+use crate::graph::Ledger;
 use crate::reach::Reach;
-use crate::source::{self, Address, kafka};
-use crate::stream::{self, Ends};
+use crate::source::{self, Address, AfterWipe, kafka};
+use crate::stream::{self, Ends, Graphs, SourceDefinition};
 
 #[derive(Args)]
 #[command(next_help_heading = "With no service, as `run` had them")]
@@ -27,29 +27,29 @@ pub struct Direct {
     at_least_once: bool,
 }
 
-/// A stream's graph and, for at-least-once, the one with its bookkeeping.
-pub struct Graphs {
-    pub target: graph::Address,
-    books: Option<graph::Address>,
-}
-
-impl Graphs {
-    pub fn new(graph: &GraphOption, data: &DataOption, at_least_once: bool) -> Result<Self> {
-        let books = at_least_once
-            .then(|| anyhow::Ok(graph::Address::embedded(data.open()?.books()?, None)));
-        Ok(Self { target: graph.address(data)?, books: books.transpose()? })
-    }
-
-    pub async fn ledger(&self, group: &str, source: String) -> Result<Ledger> {
-        let books = Graph::open_if(self.books.clone()).await?;
-        Ok(Ledger::new(Graph::open(self.target.clone()).await?, books, TENANT, group, source))
-    }
-
-    pub async fn close(self) {
-        for graph in [Some(self.target), self.books].into_iter().flatten() {
-            graph.close().await;
-        }
-    }
+/// For a source that is given on the command line.
+pub fn source(
+    address: Address,
+    group: String,
+    kafka: &[(String, String)],
+    data: &DataOption,
+) -> Result<SourceDefinition> {
+    let kafka_settings = kafka_settings(kafka);
+    kafka::Settings::new(&kafka_settings)?;
+    ensure!(
+        kafka.is_empty() || matches!(address, Address::Kafka { .. }),
+        "--kafka needs a kafka:// address after --from"
+    );
+    Ok(SourceDefinition {
+        address,
+        group,
+        kafka_settings,
+        reach: Reach::from_environment(source::PULSAR_TOKEN_VARIABLE),
+        forerunner: None,
+        after_wipe: AfterWipe::Stop,
+        until_end: false,
+        data: data.open()?.into(),
+    })
 }
 
 impl Direct {
@@ -60,23 +60,23 @@ impl Direct {
             .filter(|_| self.graph.to.is_none() && self.group.is_none() && !self.at_least_once))
     }
 
-    /// `work` also gets the address of the graph, and that of the source.
+    /// `work` also gets the graphs, and the address of the source.
     pub async fn with_ledger<T>(
         &self,
         name: &str,
         data: &DataOption,
-        work: impl AsyncFnOnce(Ledger, &graph::Address, String) -> Result<T>,
+        work: impl AsyncFnOnce(Ledger, &Graphs, String) -> Result<T>,
     ) -> Result<T> {
-        let (graphs, group) =
-            (Graphs::new(&self.graph, data, self.at_least_once)?, self.group(name));
-        let mut ledger = graphs.ledger(&group, String::new()).await?;
+        let graphs = self.graph.graphs(data, self.at_least_once)?;
+        let group = self.group(name);
+        let mut ledger = graphs.ledger(TENANT, &group, String::new()).await?;
         let source = ledger.recall_source().await?.with_context(|| {
             format!(
                 "no service is running, and {} has no checkpoint of group {group}. Give the --data, --to, --group or --at-least-once that `run` had",
                 graphs.books.as_ref().unwrap_or(&graphs.target)
             )
         })?;
-        let result = work(ledger, &graphs.target, source).await;
+        let result = work(ledger, &graphs, source).await;
         graphs.close().await;
         result
     }
@@ -87,21 +87,10 @@ impl Direct {
         data: &DataOption,
         work: impl AsyncFnOnce(&mut Ends) -> Result<T>,
     ) -> Result<T> {
-        let options = source::Options {
-            group: self.group(name),
-            forerunner: None,
-            stream_id: String::new(),
-            settings: kafka::Settings::new(&kafka_settings(&self.kafka))?,
-            until_end: false,
-            at_least_once: self.at_least_once,
-            reach: Reach::from_environment(source::PULSAR_TOKEN_VARIABLE),
-        };
-        let open = async |ledger, _: &graph::Address, source: String| {
-            let (address, folder) = (Address::parse(&source)?, data.open()?);
-            let mut ends = Ends {
-                source: stream::blocking(move || address.open(options, &folder)).await?,
-                ledger,
-            };
+        let open = async |ledger, graphs: &Graphs, address: String| {
+            let source = source(Address::parse(&address)?, self.group(name), &self.kafka, data)?;
+            let mut ends =
+                Ends { source: source.open(String::new(), graphs.delivery()).await?, ledger };
             let result = work(&mut ends).await;
             ends.close().await;
             result

@@ -40,17 +40,14 @@ impl Explanation {
             return output::line(explanation);
         }
         print_plans(&explanation["statements"])?;
-        print_indexes(
-            "Neo4j needs these indexes, or constraints on the same keys",
-            &explanation["indexes"],
-        )
+        print_indexes("Neo4j needs these constraints and indexes", &explanation["indexes"])
     }
 
     fn plan(&mut self) {
         let (statements, schema) = (std::mem::take(&mut self.transaction), Schema::default());
         self.weight = 0;
         self.plans.note(&statements, DIALECT);
-        self.indexes.extend(schema.missing(&statements).map(|shape| shape.index_command(DIALECT)));
+        self.indexes.extend(schema.missing(&statements).iter().map(|index| index.script(DIALECT)));
         self.indexes.truncate(limits::NOTICED_INDEXES);
         for (statements, level) in cypher::segments(&statements, DIALECT, Some(Level::Folded)) {
             if level == Level::Folded

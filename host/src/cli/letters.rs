@@ -13,6 +13,7 @@ use super::{block_on, stream};
 use crate::graph::Ledger;
 use crate::printable;
 use crate::service::letters::{self, Choice, Retry};
+use crate::stream::Graphs;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -50,6 +51,9 @@ enum Command {
         /// Show what the first 1,000 would write, and keep none of it
         #[arg(long, help_heading = None)]
         preview: bool,
+        /// Also delete those whose MATCH finds nothing, which otherwise stay
+        #[arg(long, help_heading = None)]
+        allow_unmatched: bool,
         /// The transform. A service's stream uses its own
         #[arg(long, value_name = "T")]
         transform: Option<String>,
@@ -83,8 +87,8 @@ impl Stream {
         work: impl AsyncFnOnce(&mut Ledger, &crate::graph::Address) -> Result<T>,
     ) -> Result<Json> {
         let Some(client) = self.direct.service(service)? else {
-            let work = async |mut ledger, graph: &_, _| {
-                Ok(serde_json::to_value(work(&mut ledger, graph).await?)?)
+            let work = async |mut ledger, graphs: &Graphs, _| {
+                Ok(serde_json::to_value(work(&mut ledger, &graphs.target).await?)?)
             };
             return block_on(self.direct.with_ledger(&self.name, &service.data, work));
         };
@@ -123,7 +127,7 @@ pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
             let words = format!("Dropped {}.", counted(count.as_u64().unwrap_or(0), "dead letter"));
             output::done(&json!({ "dropped": count }), words, json)
         }
-        Command::Retry { stream, ids, preview, transform, options } => {
+        Command::Retry { stream, ids, preview, allow_unmatched, transform, options } => {
             if (transform.is_some() || !options.settings().is_empty())
                 && stream.direct.service(&service)?.is_some()
             {
@@ -131,14 +135,14 @@ pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
                     "a service's stream uses its own transform and settings; change them with `stream alter` or `module upload`"
                 );
             }
-            let retry = Retry { ids, preview };
+            let retry = Retry { ids, preview, allow_unmatched };
             let retried =
                 stream.ask(&service, ("POST", "/retry", json!(retry)), async |ledger, graph| {
                     let name = transform.context(
                         "give the transform with --transform, and its settings with --set",
                     )?;
                     let job = tokio::task::block_in_place(|| options.load(&name, &service.data))?;
-                    Ok(letters::retry(ledger, graph.clone(), job, retry, false).await?)
+                    Ok(letters::retry(ledger, graph.clone(), job, retry).await?)
                 })?;
             report(&retried, json)
         }

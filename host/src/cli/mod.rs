@@ -8,6 +8,7 @@ mod definition;
 mod direct;
 mod expect;
 mod explain;
+mod identity;
 mod letters;
 mod log;
 mod migrate;

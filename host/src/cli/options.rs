@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use clap::{Args, value_parser};
+use clap::Args;
 use etcetera::base_strategy::{BaseStrategy, Xdg};
 
 use crate::cypher::Rules;
@@ -14,9 +14,10 @@ use crate::decode::{DecodeOptions, REGISTRY_PASSWORD_VARIABLE, Registry};
 use crate::graph::{self, Address};
 use crate::reach::Reach;
 use crate::sandbox::{Compiler, Limits, Module, Sandbox};
-use crate::stream::{Job, Retries};
+use crate::source::Start;
+use crate::stream::{AsideOptions, Graphs, Job, Retries, TransformLimits, WriteOptions};
 use crate::transform::{Settings, Transform};
-use crate::{builtin, limits, toolchain};
+use crate::{builtin, toolchain};
 
 /// Each secret, and the setting that calls for it.
 const KAFKA_SECRETS: [(&str, &str); 4] = [
@@ -43,25 +44,38 @@ pub struct GraphOption {
 #[derive(Args)]
 #[command(next_help_heading = "Transform options")]
 pub struct TransformOptions {
-    /// A setting for the transform; may be repeated
+    /// A setting for the transform; may be repeated. In a change, they replace all earlier ones
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = key_and_value)]
-    settings: Vec<(String, String)>,
-    /// The most messages that the transform gets at once
-    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u32).range(1..))]
-    pub batch_size: u32,
-    /// How long a Wasm transform may take over one batch
-    #[arg(long, value_name = "MS", default_value_t = limits::GUEST_TIME_MS, value_parser = value_parser!(u64).range(1..=120_000))]
-    transform_timeout: u64,
-    /// How much memory a Wasm transform may use
-    #[arg(long, value_name = "MIB", default_value_t = limits::GUEST_MEMORY_MIB, value_parser = value_parser!(u32).range(1..=4096))]
-    transform_memory: u32,
-    /// Decodes Avro, Protobuf and JSON Schema: https://user@host:8081, with the password in SLUICEBOX_SCHEMA_REGISTRY_PASSWORD
+    pub settings: Option<Vec<(String, String)>>,
+    #[command(flatten)]
+    pub limits: TransformLimits,
+    /// Decodes Avro, Protobuf and JSON Schema: https://user@host:8081, with the password in SLUICEBOX_SCHEMA_REGISTRY_PASSWORD. The service also takes a connection, and saves an address as the connection NAME-registry
     #[arg(long, value_name = "URL")]
-    schema_registry: Option<String>,
+    pub schema_registry: Option<String>,
     #[command(flatten)]
-    decoding: DecodeOptions,
+    pub decoding: DecodeOptions,
     #[command(flatten)]
-    rules: Rules,
+    pub rules: Rules,
+}
+
+/// All that `run`, `stream create` and `stream alter` take alike.
+#[derive(Args)]
+pub struct StreamOptions {
+    /// The consumer group or subscription, which owns the position [default: sluicebox.TENANT.NAME]
+    #[arg(long, value_name = "G", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub group: Option<String>,
+    /// Where a new stream starts [default: end; beginning for a file, and with --until-end]
+    #[arg(long)]
+    pub start: Option<Start>,
+    /// A Kafka client setting; may be repeated. The password comes from SLUICEBOX_KAFKA_SASL_PASSWORD
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    pub kafka: Option<Vec<(String, String)>>,
+    #[command(flatten)]
+    pub writing: WriteOptions,
+    #[command(flatten)]
+    pub aside: AsideOptions,
+    #[command(flatten)]
+    pub transform: TransformOptions,
 }
 
 #[derive(Args)]
@@ -135,11 +149,17 @@ impl GraphOption {
             None => Address::embedded(data.open()?.graph()?, None),
         })
     }
+
+    pub fn graphs(&self, data: &DataOption, at_least_once: bool) -> Result<Graphs> {
+        let books =
+            at_least_once.then(|| anyhow::Ok(Address::embedded(data.open()?.books()?, None)));
+        Ok(Graphs { target: self.address(data)?, books: books.transpose()? })
+    }
 }
 
 impl TransformOptions {
     pub fn settings(&self) -> Settings {
-        self.settings.iter().cloned().collect()
+        self.settings.iter().flatten().cloned().collect()
     }
 
     /// `name` is `builtin.NAME`, or what [`path_and_function`] reads.
@@ -152,6 +172,7 @@ impl TransformOptions {
             decoder: self.decoding.decoder(registry.transpose()?).into(),
             transform: self.transform(name, data)?,
             rules: self.rules.clone(),
+            sets_unmatched_aside: false,
             allowance: Arc::default(),
         })
     }
@@ -162,10 +183,7 @@ impl TransformOptions {
         }
         let (path, function) = path_and_function(name);
         let wasm = toolchain::load(Path::new(path))?;
-        let limits = Limits {
-            time: Duration::from_millis(self.transform_timeout),
-            memory_bytes: self.transform_memory as usize * limits::MIB,
-        };
+        let limits = self.limits.sandbox(None).map_err(anyhow::Error::msg)?;
         let module = data.module(&wasm, limits).with_context(|| format!("cannot use {path}"))?;
         let function = match (function, &module.functions[..]) {
             (None, [only]) => only,
@@ -176,6 +194,6 @@ impl TransformOptions {
                 all.join(", ")
             ),
         };
-        Ok(module.function(function, self.settings()))
+        Ok(module.function(function, self.settings(), limits))
     }
 }

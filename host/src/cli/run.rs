@@ -1,26 +1,20 @@
 //! `sluicebox run`: one stream, in the foreground.
 
-use std::num::NonZeroU32;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::{Result, ensure};
-use clap::{Args, value_parser};
+use anyhow::{Result, anyhow, bail};
+use clap::Args;
 
-use super::direct::Graphs;
-use super::options::{
-    DataOption, GraphOption, RetryOptions, TransformOptions, kafka_settings, key_and_value,
-};
+use super::identity::{self, TransformIdentity};
+use super::options::{DataOption, GraphOption, RetryOptions, StreamOptions};
 use super::report::Report;
-use super::signals;
+use super::{direct, signals};
 use crate::api::{self, listener::Listener};
-use crate::cypher::Level;
 use crate::data::TENANT;
 use crate::message::Positions;
-use crate::reach::Reach;
-use crate::source::{self, Address, Start, kafka};
-use crate::stream::{self, AsideOptions, Batching, Ends, Stream, Writing};
+use crate::source::{Address, Delivery};
+use crate::stream::{self, Definition, Ends, Job, OnUnmatched, Outcome, SourceDefinition};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -35,35 +29,9 @@ pub struct Arguments {
     /// The stream's name. The same name carries on where it stopped [default: the topics, or the file's name]
     #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     name: Option<String>,
-    /// Where a new stream starts [default: end for a broker, beginning for a file]
-    #[arg(long)]
-    start: Option<Start>,
     /// Stop once all that the source held at the start is committed
     #[arg(long)]
     until_end: bool,
-    /// The longest that a batch waits to fill
-    #[arg(long, value_name = "MS", default_value_t = 100, value_parser = value_parser!(u32).range(1..))]
-    batch_interval: u32,
-    /// Write at most this many messages a second
-    #[arg(long, value_name = "N")]
-    max_rate: Option<NonZeroU32>,
-    /// Make the indexes that statements lack, where otherwise they are only named
-    #[arg(long)]
-    create_indexes: bool,
-    /// A transaction takes no further batch once it has this many messages [default: found while running]
-    #[arg(long, value_name = "N")]
-    transaction_size: Option<NonZeroU32>,
-    /// Write at this level all statements that allow it, however few [default: the quickest]
-    #[arg(long)]
-    level: Option<Level>,
-    /// The consumer group or subscription, which owns the position [default: sluicebox.default.NAME]
-    #[arg(long, value_name = "G", value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    group: Option<String>,
-    /// A Kafka client setting; may be repeated
-    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
-    kafka: Vec<(String, String)>,
-    #[command(flatten)]
-    aside: AsideOptions,
     #[command(flatten)]
     retries: RetryOptions,
     #[command(flatten)]
@@ -75,83 +43,91 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    options: TransformOptions,
+    options: StreamOptions,
 }
 
 pub async fn run(arguments: Arguments) -> Result<()> {
-    let address = Address::parse(&arguments.from)?;
-    let settings = kafka::Settings::new(&kafka_settings(&arguments.kafka))?;
-    ensure!(
-        arguments.kafka.is_empty() || matches!(address, Address::Kafka { .. }),
-        "--kafka needs a kafka:// address after --from"
-    );
+    let definition = arguments.definition()?;
     let metrics = match &arguments.metrics {
         Some(address) => Some(Listener::bind(address, "--metrics", None).await?),
         None => None,
     };
-    let name = arguments.name.clone().unwrap_or_else(|| address.name());
-    let group = arguments.group.clone().unwrap_or_else(|| stream::default_group(TENANT, &name));
-    let job = tokio::task::block_in_place(|| {
-        arguments.options.load(&arguments.transform, &arguments.data)
-    })?;
+    let load = || arguments.options.transform.load(&arguments.transform, &arguments.data);
+    let sets_unmatched_aside = definition.aside.on_unmatched == Some(OnUnmatched::DeadLetter);
+    let job = Job { sets_unmatched_aside, ..tokio::task::block_in_place(load)? };
 
-    let (aside, at_least_once) = (arguments.aside.of(&name), arguments.aside.is_at_least_once());
-    aside.topic.iter().try_for_each(|topic| address.check_letter_topic(topic))?;
-    let (graphs, data) =
-        (Graphs::new(&arguments.graph, &arguments.data, at_least_once)?, arguments.data.open()?);
-    let mut ledger = graphs.ledger(&group, address.to_string()).await?;
-    let file_name =
-        Path::new(&arguments.transform).file_name().unwrap_or_default().to_string_lossy();
-    let stream_id =
-        stream::id(&name, &file_name, &arguments.options.settings(), &ledger.identify().await?);
-    let options = source::Options {
-        group,
-        forerunner: None,
-        stream_id,
-        settings,
-        until_end: arguments.until_end,
-        at_least_once,
-        reach: Reach::from_environment(source::PULSAR_TOKEN_VARIABLE),
-    };
-    let mut ends =
-        Ends { source: stream::blocking(move || address.open(options, &data)).await?, ledger };
-    arguments.announce(&name, &ends.establish(arguments.start).await?);
-
-    let batching = Batching {
-        size: arguments.options.batch_size as usize,
-        interval: Duration::from_millis(arguments.batch_interval.into()),
-    };
-    let mut stream = Stream {
-        ends,
-        job,
-        batching,
-        writing: Writing {
-            level: arguments.level,
-            most_rate: arguments.max_rate,
-            most_messages: arguments.transaction_size,
-            creates_indexes: arguments.create_indexes,
-        },
-        aside,
-        start: arguments.start,
-        batch_limit: None,
-        retries: arguments.retries.retries(),
-        progress: Arc::default(),
-        stop: signals::stop()?,
-    };
+    let mut ends = definition.ends().await?;
+    arguments.take_up(&definition, &mut ends).await?;
+    let mut stream = definition.stream(ends, job, Arc::default(), signals::stop()?);
     if let Some(listener) = metrics {
         tracing::info!("Metrics are at http://{}/metrics", listener.socket.local_addr()?);
-        tokio::spawn(api::metrics::serve(listener, name.clone(), stream.progress.clone()));
+        tokio::spawn(api::metrics::serve(
+            listener,
+            definition.name.clone(),
+            stream.progress.clone(),
+        ));
     }
     let report = Report::start(stream.progress.clone());
     let outcome = stream.run().await;
+    if outcome.is_err() {
+        // Whatever runs next is taken for the mended transform.
+        let _ = stream.ends.ledger.note_transform(None).await;
+    }
     stream.ends.close().await;
-    graphs.close().await;
+    definition.graphs.close().await;
     let reported = report.finish(arguments.json);
-    outcome.map_err(|failure| anyhow::anyhow!(failure.explain(&name)))?;
+    let outcome = outcome.map_err(|failure| anyhow!(failure.explain(&definition.name)))?;
+    if arguments.until_end && outcome == Outcome::Stopped {
+        bail!("it was stopped before the end. Nothing is lost; the same command carries on");
+    }
     reported
 }
 
 impl Arguments {
+    fn definition(&self) -> Result<Definition> {
+        let StreamOptions { group, start, kafka, writing, aside, transform } = &self.options;
+        let address = Address::parse(&self.from)?;
+        let name = self.name.clone().unwrap_or_else(|| address.name());
+        let group = group.clone().unwrap_or_else(|| stream::default_group(TENANT, &name));
+        aside.of(&name).topic.iter().try_for_each(|topic| address.check_letter_topic(topic))?;
+        let source =
+            direct::source(address, group, kafka.as_deref().unwrap_or_default(), &self.data)?;
+        Ok(Definition {
+            tenant: TENANT.into(),
+            name,
+            source: SourceDefinition { until_end: self.until_end, ..source },
+            graphs: self.graph.graphs(&self.data, aside.is_at_least_once())?,
+            transform: Path::new(&self.transform)
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into(),
+            settings: transform.settings(),
+            start: *start,
+            batch_size: transform.limits.batch_size(),
+            writing: *writing,
+            aside: aside.clone(),
+            retries: self.retries.retries(),
+        })
+    }
+
+    /// Fixes where the stream stands, and says so.
+    async fn take_up(&self, definition: &Definition, ends: &mut Ends) -> Result<()> {
+        let transform = TransformIdentity::new(&self.transform, &definition.settings);
+        if self.name.is_none() && self.options.group.is_none() {
+            identity::check_default_name(definition, &transform, ends).await?;
+        }
+        ends.follow_rename().await?;
+        let mut stored = ends.establish(definition.start).await?;
+        ends.ledger.note_transform(Some(serde_json::to_string(&transform)?)).await?;
+        if definition.graphs.delivery() == Delivery::AtLeastOnce {
+            let own = stored.clone();
+            stored.extend(ends.ask(move |source| source.resets(&own)).await?);
+        }
+        self.announce(&definition.name, &stored);
+        Ok(())
+    }
+
     fn announce(&self, name: &str, stored: &Positions) {
         let Some((partition, position)) = stored.first_key_value() else { return };
         let place = if stored.len() == 1 {
@@ -159,8 +135,8 @@ impl Arguments {
         } else {
             format!("its checkpoints in {} partitions", stored.len())
         };
-        let option = if self.group.is_some() { "--group" } else { "--name" };
-        let start = if self.start.is_some() {
+        let option = if self.options.group.is_some() { "--group" } else { "--name" };
+        let start = if self.options.start.is_some() {
             "--start is only for a new stream; to start one"
         } else {
             "To start afresh"

@@ -9,6 +9,7 @@ use serde_json::Value as Json;
 use super::client::{Client, ServiceOptions, path};
 use super::definition::Definition;
 use super::output::{self, plain};
+use super::report::counted;
 use super::{explain, letters, seek};
 use crate::printable;
 use crate::service::logs::LogLine;
@@ -187,6 +188,10 @@ pub fn show_check(checked: &Json, json: bool, outcome: &str) -> Result<()> {
             "It would change: {}",
             if changes.is_empty() { "nothing" } else { &changes }
         ))?;
+        if let Some(count @ 1..) = checked["preview"]["unmatched"].as_u64() {
+            let statements = counted(count, "statement");
+            output::line(format_args!("In {statements}, a MATCH would find nothing."))?;
+        }
     }
     match checked["preview"]["refused"]
         .as_str()

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, bail};
 use clap::Args;
 
 use super::expect::{self, Shown};
@@ -15,13 +15,13 @@ use super::log;
 use super::options::{DataOption, TransformOptions, path_and_function};
 use super::report::counted;
 use super::watch::Watch;
+use crate::embedded::{self, Objection};
+use crate::printable;
 use crate::source::{Reader, envelopes::Envelopes, file::FileReader};
-use crate::stream::{Batching, Failure, dry_run};
+use crate::stream::{Batch, Batching, DryRun, Planned, Transformed};
 use crate::toolchain::Language;
-use crate::transform::Emitted;
-use crate::{embedded, printable};
 
-/// Enough to show a mistake, where each text is different.
+/// Enough to show what the embedded graph lacks, where each text is different.
 const JUDGED_TEXTS: usize = 20;
 
 #[derive(Args)]
@@ -99,29 +99,34 @@ fn once(arguments: &Arguments, input: &Path) -> Result<()> {
         if arguments.envelopes { Box::new(Envelopes(lines)) } else { Box::new(lines) };
     let job = arguments.options.load(&arguments.transform, &arguments.data)?;
     let batching =
-        Batching { size: arguments.options.batch_size as usize, interval: Duration::MAX };
+        Batching { size: arguments.options.limits.batch_size(), interval: Duration::MAX };
+    let mut dry_run = DryRun::new(job);
+    dry_run.goes_on = false;
+    dry_run.level = None;
 
-    let (mut output, mut made, mut count) = (BufWriter::new(io::stdout().lock()), Vec::new(), 0);
-    let (mut judged, mut explanation) =
-        (HashSet::new(), arguments.explain.then(Explanation::default));
-    dry_run(&mut *reader, job, batching, |messages, returned, statements| -> Result<()> {
-        for (statement, number) in statements.iter().zip(count + 1..) {
+    let mut output = BufWriter::new(io::stdout().lock());
+    let mut made = Vec::new();
+    let mut count = 0;
+    let mut judged = HashSet::new();
+    let mut explanation = arguments.explain.then(Explanation::default);
+    loop {
+        let (Batch { messages, .. }, ending) = batching.gather(&mut *reader, || true);
+        let Transformed { statements, letters, .. } = dry_run.transform(&messages)?;
+        let mut explained = Vec::new();
+        for Planned { text, parameters, origin, statement } in statements {
+            count += 1;
             let source = &statement.query().source;
             if judged.len() < JUDGED_TEXTS
                 && judged.insert(Arc::as_ptr(source))
-                && let Some(objection) = embedded::objection(source)
+                && let Some(Objection::Unsupported(cause)) = embedded::objection(source)
             {
-                tracing::warn!("the embedded graph would refuse statement {number}: {objection}");
+                tracing::warn!("the embedded graph would refuse statement {count}: {cause}");
             }
-        }
-        if let Some(explanation) = &mut explanation {
-            count += statements.len() as u64;
-            explanation.add(statements);
-            return Ok(());
-        }
-        for Emitted { query, parameters, origin } in returned.statements {
-            let shown = Shown { query: returned.queries[query].clone(), parameters };
-            count += 1;
+            if explanation.is_some() {
+                explained.push(statement);
+                continue;
+            }
+            let shown = Shown { query: text.to_string(), parameters };
             if arguments.json {
                 writeln!(output, "{}", serde_json::to_string(&shown)?)?;
             } else if expected.is_none() {
@@ -134,10 +139,18 @@ fn once(arguments: &Arguments, input: &Path) -> Result<()> {
             }
             made.extend(expected.is_some().then_some(shown));
         }
-        Ok(())
-    })
-    .map_err(with_message)?;
-    output.flush()?;
+        if let Some(explanation) = &mut explanation {
+            explanation.add(explained);
+        }
+        output.flush()?;
+        // Only a test shows the message itself. A stream's log may be read more widely than its topic.
+        if let Some(letter) = letters.first() {
+            bail!("{letter}\nThe message: {}", letter.message.excerpt());
+        }
+        if ending.transpose()?.is_some() {
+            break;
+        }
+    }
     explanation.map(|explanation| explanation.print(arguments.json)).transpose()?;
     if let Some(expected) = &expected {
         expect::compare(expected, &made)?;
@@ -148,14 +161,4 @@ fn once(arguments: &Arguments, input: &Path) -> Result<()> {
         if expected.is_some() { ", as expected" } else { "" }
     );
     Ok(())
-}
-
-/// Only a test shows the guilty message itself. A stream's log may be read more widely than its topic.
-fn with_message(error: anyhow::Error) -> anyhow::Error {
-    match error.downcast_ref() {
-        Some(Failure::Message(letter)) => {
-            anyhow!("{error}\nThe message: {}", letter.message.excerpt())
-        }
-        _ => error,
-    }
 }

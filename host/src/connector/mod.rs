@@ -13,7 +13,7 @@ use crate::builtin;
 use crate::decode::{DecodeOptions, Format, LogicalTypes};
 use crate::service::StreamSpec;
 use crate::source::Start;
-use crate::stream::{AsideOptions, LetterLog, OnError};
+use crate::stream::{AsideOptions, LetterLog, OnError, TransformLimits};
 
 /// Keys that start so say how Kafka Connect or Neo4j itself runs, which is no longer a question.
 const NEEDLESS: [&str; 19] = [
@@ -103,9 +103,12 @@ pub fn migrate(mut config: Config) -> Result<(String, Vec<String>)> {
         schema_registry,
         decoding: decoding(&mut config, is_plugin),
         aside: aside(&mut config),
-        batch_size: config
-            .take(["neo4j.batch-size", "neo4j.batch.size"])
-            .and_then(|size| size.parse().ok()),
+        limits: TransformLimits {
+            batch_size: config
+                .take(["neo4j.batch-size", "neo4j.batch.size"])
+                .and_then(|size| size.parse().ok()),
+            ..TransformLimits::default()
+        },
         ..StreamSpec::default()
     });
     stream["running"] = (!is_ready).then_some(false).into();
@@ -133,7 +136,7 @@ fn decoding(config: &mut Config, is_plugin: bool) -> DecodeOptions {
             None
         }
     };
-    DecodeOptions { value_format, logical_types: Some(LogicalTypes::Connector) }
+    DecodeOptions { value_format, key_format: None, logical_types: Some(LogicalTypes::Connector) }
 }
 
 fn aside(config: &mut Config) -> AsideOptions {

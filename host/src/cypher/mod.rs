@@ -17,13 +17,14 @@ mod rules;
 mod schema;
 mod statement;
 mod typed;
+mod unmatched;
 
 pub use bookkeeping::names_bookkeeping;
 pub use fold::{Fold, Footprint, Next, Unfolded};
 pub use lexer::{Kind, SyntaxError, Token, first_tokens, quote, split, tokenize};
-pub use plan::{Dialect, Level, Records, Write, segments};
+pub use plan::{Answer, Dialect, Level, Records, Write, segments};
 pub use repeat::Repeater;
 pub use rules::Rules;
-pub use schema::{Constraint, Index, Schema, Shape};
-pub use statement::{Query, QueryCache, Statement, distinct, weight};
+pub use schema::{Constraint, Index, MissingIndex, Schema, Shape};
+pub use statement::{Query, QueryCache, Statement, Template, distinct, weight};
 pub use typed::Typed;

@@ -9,16 +9,13 @@ use crate::value::{Map, Value};
 /// A fold takes several round trips. They pay from so many statements at level 1, or at level 0.
 const WORTH_A_FOLD: [usize; 2] = [200, 20];
 
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Level {
-    /// Each statement by itself
-    #[value(name = "0")]
+    /// Level 0: each statement by itself.
     Singly,
-    /// Many statements in one, which the graph runs in order
-    #[value(name = "1")]
+    /// Level 1: many statements in one, which the graph runs in order.
     Repeated,
-    /// Only the net effect of many statements
-    #[value(name = "2")]
+    /// Level 2: only the net effect of many statements.
     Folded,
 }
 
@@ -51,8 +48,17 @@ pub type Records = Vec<Arc<[Value]>>;
 pub struct Write {
     pub query: Arc<str>,
     pub parameters: Map,
-    /// Whether anyone reads its result.
-    pub returns: bool,
+    pub answer: Answer,
+}
+
+/// What a write's result is for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Answer {
+    Ignored,
+    Records,
+    /// It runs a transaction's statements from the one with this index on. Each row names one that
+    /// was unmatched, counted from there.
+    Unmatched(usize),
 }
 
 impl Query {
@@ -75,14 +81,21 @@ impl Statement {
         Write { query: dialect.planned_once(&format!("EXPLAIN {}", write.query)), ..write }
     }
 
-    /// At level 0.
-    pub fn write(&self) -> Write {
+    /// At level 0, as the statement with this index in its transaction.
+    pub fn checked_write(&self, index: usize) -> Write {
+        match self.query().checked.clone() {
+            Some(query) => Write { query, answer: Answer::Unmatched(index), ..self.write() },
+            None => self.write(),
+        }
+    }
+
+    fn write(&self) -> Write {
         let query = self.query();
         let given = query.parameters.iter().cloned().zip(self.values.iter().cloned());
         Write {
             query: query.printed.text.clone(),
             parameters: given.chain(query.printed.strings.iter().cloned()).collect(),
-            returns: false,
+            answer: Answer::Ignored,
         }
     }
 }
@@ -99,12 +112,7 @@ pub fn segments(
     let unfolded = if most == Level::Singly { most } else { Level::Repeated };
     let pays = |run: &[Statement]| {
         let [all, single] = WORTH_A_FOLD;
-        // Only a fold can count the statements that find nothing.
-        let can_miss = |statement: &Statement| {
-            statement.query().program.as_ref().is_ok_and(|program| program.can_miss)
-        };
         run.len() >= all
-            || run.iter().any(can_miss)
             || run.iter().filter(|statement| statement.query().body(dialect).is_err()).count()
                 >= single
     };

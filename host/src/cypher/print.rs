@@ -8,6 +8,7 @@
 //! ``MATCH (`call`:`Call`) SET `call`.`note` = $_sluicebox_6f…``.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::parser::Notes;
@@ -21,6 +22,7 @@ pub(super) struct Printed {
     pub strings: Map,
 }
 
+#[derive(Clone)]
 pub(super) struct Printer<'a> {
     source: &'a str,
     tokens: &'a [Token<'a>],
@@ -39,25 +41,37 @@ impl<'a> Printer<'a> {
     }
 
     /// `text` is ours, and holds nothing of the user's.
-    pub fn add_after(&mut self, index: usize, text: &str) {
+    fn add_after(&mut self, index: usize, text: &str) {
         self.additions.entry(index).or_default().push_str(text);
     }
 
-    pub fn print(&self) -> Printed {
-        self.print_with(self.tokens.len(), |_, _| None)
+    /// Gives an alias to each returned column that is named after its text, which printing changes.
+    /// Returns each alias with that name.
+    pub fn name_columns(&mut self) -> foldhash::HashMap<Text, Text> {
+        let notes = self.notes;
+        let name = |&(last, name): &(usize, usize)| {
+            let alias = format!("_sluicebox_column{name}");
+            self.add_after(last, &format!(" AS {alias} "));
+            (alias.into(), notes.variables[name].clone())
+        };
+        notes.unaliased_columns.iter().map(name).collect()
     }
 
-    /// Prints the first `length` tokens, some of them as `replace` has it. Line breaks stay, so
+    pub fn print(&self) -> Printed {
+        self.print_with(0..self.tokens.len(), |_, _| None)
+    }
+
+    /// Prints a range of tokens, some of them as `replace` has it. Line breaks stay, so
     /// that a server's line numbers fit the source.
     pub fn print_with(
         &self,
-        length: usize,
+        range: Range<usize>,
         replace: impl Fn(usize, &Token) -> Option<String>,
     ) -> Printed {
-        let mut text = String::with_capacity(2 * self.source.len());
+        let mut text = String::new();
         let mut strings = BTreeMap::new();
-        let mut end = 0;
-        for (index, token) in self.tokens[..length].iter().enumerate() {
+        let mut end = range.start.checked_sub(1).map_or(0, |before| self.tokens[before].end());
+        for (index, token) in range.clone().zip(&self.tokens[range]) {
             let gap = &self.source[end..token.start];
             let follows_word = index > 0 && self.tokens[index - 1].kind != Kind::Symbol;
             if gap.contains('\n') {

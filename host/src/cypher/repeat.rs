@@ -12,11 +12,13 @@ use super::blind::Names;
 use super::parser::Parsed;
 use super::print::{Printed, Printer};
 use super::statement::{Parameters, runs, samples};
-use super::{Dialect, Kind, Level, Query, Statement, Token, Write};
-use crate::value::{Map, Value};
+use super::unmatched::{Form, Matches, UNMATCHED};
+use super::{Answer, Dialect, Kind, Level, Query, Statement, Token, Write};
+use crate::value::Value;
 
 /// The policy reserves the name, so no statement uses it.
 const ROW: &str = "_sluicebox_row";
+const INDEX: &str = "_sluicebox_i";
 
 /// Each set of texts that share a write is a new statement for the graph to plan, and each row
 /// is tested against every text. So the set is small, and only ever grows.
@@ -28,11 +30,18 @@ const LONG_RUN: usize = 200;
 
 #[derive(Debug)]
 pub(super) struct Bodies {
-    scoped: Printed,
+    scoped: Body,
     /// For `CALL { WITH row ... }`, where each later WITH has to pass the row on.
-    importing: Option<Printed>,
+    importing: Option<Body>,
     /// If it is fit for Memgraph.
     blind: Option<Names>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Body {
+    printed: Printed,
+    /// It returns whether it was unmatched. Otherwise it returns nothing.
+    is_checked: bool,
 }
 
 impl Bodies {
@@ -41,6 +50,7 @@ impl Bodies {
         printer: &Printer,
         tokens: &[Token],
         Parsed { query, notes }: &Parsed,
+        matches: &Matches,
         parameters: &Parameters,
         is_small: bool,
     ) -> Result<Self, &'static str> {
@@ -72,29 +82,36 @@ impl Bodies {
             }
             _ => return Err("it does not end by writing; leave out what follows the last write"),
         };
-        let render = |withs: &[usize]| {
-            printer.print_with(length, |index, token| {
+        let render = |form, withs: &[usize]| {
+            let replace = |index, token: &Token| {
                 if token.kind == Kind::Parameter {
                     let column = parameters.get_index_of(&*token.name()).unwrap_or_default();
                     return Some(format!(" {ROW}[{column}]"));
                 }
                 withs.binary_search(&index).is_ok().then(|| format!("WITH {ROW},"))
-            })
+            };
+            let mut printed = printer.print_with(0..length, replace);
+            let print = |range| printer.print_with(range, replace).text.to_string();
+            let counted = matches.count(length, form, notes, &print);
+            if let Some((clauses, condition)) = &counted {
+                printed.text = format!("{clauses} RETURN {condition} AS {UNMATCHED}").into();
+            }
+            Body { printed, is_checked: counted.is_some() }
         };
         let after_merging = &tokens[notes.first_merging_with.unwrap_or(tokens.len())..];
         let keeps_row = after_merging.iter().all(|token| token.kind != Kind::Parameter);
         Ok(Self {
-            scoped: render(&[]),
+            scoped: render(Form::Scoped(ROW), &[]),
             blind: (can_analyse && notes.dynamic_labels.is_empty())
                 .then(|| Names::of(writing))
                 .flatten(),
-            importing: keeps_row.then(|| render(&notes.listing_withs)),
+            importing: keeps_row.then(|| render(Form::Importing(ROW), &notes.listing_withs)),
         })
     }
 }
 
 impl Query {
-    pub(super) fn body(&self, dialect: Dialect) -> Result<&Printed, &'static str> {
+    pub(super) fn body(&self, dialect: Dialect) -> Result<&Body, &'static str> {
         let bodies = self.bodies.as_ref().map_err(|obstacle| *obstacle)?;
         match dialect {
             Dialect::Neo4j | Dialect::Embedded => Ok(&bodies.scoped),
@@ -111,8 +128,8 @@ impl Query {
 /// Makes the writes of levels 0 and 1.
 pub struct Repeater {
     dialect: Dialect,
-    /// The bodies that share a write where they alternate, each with its strings.
-    branches: IndexMap<Arc<str>, Map, foldhash::fast::RandomState>,
+    /// The bodies that share a write where they alternate, by their texts.
+    branches: IndexMap<Arc<str>, Body, foldhash::fast::RandomState>,
     /// Theirs, on Memgraph.
     names: Names,
 }
@@ -122,8 +139,14 @@ impl Repeater {
         Self { dialect, branches: IndexMap::default(), names: Names::default() }
     }
 
-    /// At level 0 there is a write for each statement. Also gives how many got level 1.
-    pub fn writes(&mut self, statements: &[Statement], level: Level) -> (Vec<Write>, usize) {
+    /// At level 0 there is a write for each statement. Also gives how many got level 1. `first` is
+    /// the index of the first statement in its transaction.
+    pub fn writes(
+        &mut self,
+        statements: &[Statement],
+        mut first: usize,
+        level: Level,
+    ) -> (Vec<Write>, usize) {
         let dialect = self.dialect;
         let bodies = runs(statements)
             .map(|run| (run, run[0].query().body(dialect).ok().filter(|_| level > Level::Singly)));
@@ -132,17 +155,19 @@ impl Repeater {
         self.admit(bodies.iter().filter_map(|(run, body)| {
             Some((body.filter(|_| can_branch(run))?, &**run[0].query()))
         }));
-        let branch = |run, body: Option<&Printed>| {
-            self.branches.get_index_of(&body?.text).filter(|_| can_branch(run))
+        let branch = |run, body: Option<&Body>| {
+            self.branches.get_index_of(&body?.printed.text).filter(|_| can_branch(run))
         };
         let runs: Vec<_> =
             bodies.into_iter().map(|(run, body)| (run, body, branch(run, body))).collect();
 
         let (mut writes, mut shared) = (Vec::new(), 0);
         for stretch in runs.chunk_by(|a, b| a.2.is_some() && b.2.is_some()) {
-            let (body, rows): (Printed, Vec<Value>) = match stretch {
+            let (body, rows): (Body, Vec<Value>) = match stretch {
                 [(run, None, _)] | [(run @ [_], ..)] => {
-                    writes.extend(run.iter().map(|statement| statement.write()));
+                    writes
+                        .extend(run.iter().zip(first..).map(|(it, index)| it.checked_write(index)));
+                    first += run.len();
                     continue;
                 }
                 [(run, Some(body), _)] => {
@@ -158,20 +183,20 @@ impl Repeater {
             shared += rows.len();
             let samples = samples(stretch.iter().map(|(run, ..)| *run));
             writes.extend(samples.into_iter().map(|sample| sample.explain(dialect)));
-            let strings = body.strings.iter().cloned();
+            let answer = if body.is_checked { Answer::Unmatched(first) } else { Answer::Ignored };
+            first += rows.len();
+            let strings = body.printed.strings.iter().cloned();
             let parameters = strings.chain([("rows".into(), rows.into())]).collect();
-            writes.push(Write {
-                query: self.over_rows(&body.text).into(),
-                parameters,
-                returns: false,
-            });
+            writes.push(Write { query: self.over_rows(&body).into(), parameters, answer });
         }
         (writes, shared)
     }
 
-    fn admit<'a>(&mut self, runs: impl Iterator<Item = (&'a Printed, &'a Query)>) {
+    fn admit<'a>(&mut self, runs: impl Iterator<Item = (&'a Body, &'a Query)>) {
         let mut returns = IndexMap::<_, _, foldhash::fast::RandomState>::default();
-        runs.for_each(|(body, query)| returns.entry(&body.text).or_insert((0, body, query)).0 += 1);
+        runs.for_each(|(body, query)| {
+            returns.entry(&body.printed.text).or_insert((0, body, query)).0 += 1
+        });
         for (count, body, query) in returns.into_values() {
             let names = query.bodies.iter().find_map(|bodies| bodies.blind.as_ref());
             if count >= RETURNS_TO_JOIN
@@ -179,21 +204,25 @@ impl Repeater {
                 && (self.dialect != Dialect::Memgraph
                     || names.is_some_and(|names| self.names.join(names)))
             {
-                self.branches.insert(body.text.clone(), body.strings.clone());
+                self.branches.insert(body.printed.text.clone(), body.clone());
             }
         }
     }
 
-    fn over_rows(&self, body: &str) -> String {
+    fn over_rows(&self, Body { printed, is_checked }: &Body) -> String {
         if self.dialect == Dialect::Memgraph {
-            return format!("FOREACH ({ROW} IN $rows | {body})");
+            return format!("FOREACH ({ROW} IN $rows | {})", printed.text);
         }
         // Only ORDER BY promises the order in which a subquery takes its rows.
-        format!(
-            "UNWIND range(0, size($rows) - 1) AS _sluicebox_i WITH _sluicebox_i ORDER BY _sluicebox_i \
-             WITH $rows[_sluicebox_i] AS {ROW} {}",
-            self.subquery(body)
-        )
+        let writes = format!(
+            "UNWIND range(0, size($rows) - 1) AS {INDEX} WITH {INDEX} ORDER BY {INDEX} \
+             WITH {INDEX}, $rows[{INDEX}] AS {ROW} {}",
+            self.subquery(&printed.text)
+        );
+        match is_checked {
+            true => format!("{writes} WITH {INDEX}, {UNMATCHED} WHERE {UNMATCHED} RETURN {INDEX}"),
+            false => writes,
+        }
     }
 
     fn subquery(&self, body: &str) -> String {
@@ -204,22 +233,31 @@ impl Repeater {
     }
 
     /// A row's last item says which branch it is for.
-    fn union(&self) -> Printed {
-        let branch = |(number, body): (usize, &Arc<str>)| match self.dialect {
-            Dialect::Memgraph => format!(
-                "FOREACH (_sluicebox_{number} IN CASE WHEN {ROW}[-1] = {number} THEN [1] ELSE [] END | {body})"
-            ),
+    fn union(&self) -> Body {
+        let is_checked = self.branches.values().any(|body| body.is_checked);
+        let branch = |(number, (text, body)): (usize, (&Arc<str>, &Body))| {
+            if self.dialect == Dialect::Memgraph {
+                return format!(
+                    "FOREACH (_sluicebox_{number} IN CASE WHEN {ROW}[-1] = {number} THEN [1] ELSE [] END | {text})"
+                );
+            }
             // Outside a subquery of its own, an aggregation would make a row where the filter left none.
-            _ => format!("WITH {ROW} WHERE {ROW}[-1] = {number} {}", self.subquery(body)),
+            let writes = format!("WITH {ROW} WHERE {ROW}[-1] = {number} {}", self.subquery(text));
+            match (body.is_checked, is_checked) {
+                (true, _) => format!("{writes} RETURN {UNMATCHED}"),
+                (false, true) => format!("{writes} RETURN false AS {UNMATCHED}"),
+                (false, false) => writes,
+            }
         };
         let joiner = match self.dialect {
             Dialect::Memgraph => " ".into(),
             Dialect::EarlierNeo4j => format!(" UNION ALL WITH {ROW} "),
             Dialect::Neo4j | Dialect::Embedded => " UNION ALL ".into(),
         };
-        let branches: Vec<_> = self.branches.keys().enumerate().map(branch).collect();
-        let strings = self.branches.values().flat_map(|strings| strings.iter().cloned());
-        Printed { text: branches.join(&joiner).into(), strings: strings.collect() }
+        let branches: Vec<_> = self.branches.iter().enumerate().map(branch).collect();
+        let strings = self.branches.values().flat_map(|body| body.printed.strings.iter().cloned());
+        let printed = Printed { text: branches.join(&joiner).into(), strings: strings.collect() };
+        Body { printed, is_checked }
     }
 }
 

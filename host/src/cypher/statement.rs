@@ -9,7 +9,8 @@ use indexmap::IndexSet;
 use super::fold::Program;
 use super::print::{Printed, Printer};
 use super::repeat::Bodies;
-use super::schema::{self, Shape};
+use super::schema::Lookups;
+use super::unmatched::Matches;
 use super::{Kind, Rules, lift, policy, tokenize};
 use crate::limits;
 use crate::value::{Map, Text, Value};
@@ -23,6 +24,10 @@ pub struct Query {
     pub source: Arc<str>,
     /// As the graph gets it.
     pub(super) printed: Printed,
+    /// For level 0, if it has a MATCH to check: a text that returns a row if it was unmatched.
+    pub(super) checked: Option<Arc<str>>,
+    /// Why a MATCH of it can find nothing without that being noticed.
+    pub unchecked_match: Option<&'static str>,
     pub(super) parameters: Parameters,
     /// For each parameter, which of the text's literals it stands for, if any.
     literals: Vec<Option<usize>>,
@@ -30,8 +35,7 @@ pub struct Query {
     pub(super) bodies: Result<Bodies, &'static str>,
     /// For level 2, or what is in its way.
     pub(super) program: Result<Program, String>,
-    /// For each pattern that starts from a key, the nodes at which it can start.
-    pub(super) lookups: Vec<Vec<Shape>>,
+    pub(super) lookups: Lookups,
 }
 
 /// A query, and the literals of one text that it stands for.
@@ -64,26 +68,33 @@ impl Query {
         let parameters: Parameters = parameters.map(|token| token.name().into()).collect();
         let literal = |name: &Text| lift::number(name).filter(|_| text != source);
         let is_small = text.len() <= limits::ANALYSED_QUERY_BYTES;
+        let matches = Matches::of(&tokens, &parsed);
         Ok(Self {
             source: source.into(),
+            checked: matches.print_alone(&printer, &tokens, &parsed.notes),
+            unchecked_match: matches.obstacle,
             printed: printer.print(),
             literals: parameters.iter().map(literal).collect(),
-            bodies: Bodies::new(&printer, &tokens, &parsed, &parameters, is_small),
+            bodies: Bodies::new(&printer, &tokens, &parsed, &matches, &parameters, is_small),
             program: match &parsed.notes.unsupported {
                 Some(gap) => Err(format!("at level 2, {gap}")),
                 None if !is_small => Err(format!(
                     "it is longer than {} bytes; split it up",
                     limits::ANALYSED_QUERY_BYTES
                 )),
-                None => Program::new(&parsed, &parameters),
+                None => Program::new(&parsed, &matches, &parameters),
             },
-            lookups: if is_small { schema::lookups(&parsed.query) } else { Vec::new() },
+            lookups: Lookups::of(&parsed, is_small),
             parameters,
         })
     }
 }
 
 impl Template {
+    pub fn query(&self) -> &Query {
+        &self.query
+    }
+
     pub fn fill(&self, given: &Map, origin: Option<usize>) -> Result<Statement, String> {
         let mut values = Vec::with_capacity(self.query.parameters.len());
         for (name, literal) in self.query.parameters.iter().zip(&self.query.literals) {

@@ -76,12 +76,7 @@ impl Typed {
 
     fn printed(source: &str, tokens: &[Token], notes: &Notes) -> Self {
         let mut printer = Printer::new(source, tokens, notes);
-        let mut column_names = foldhash::HashMap::default();
-        for &(last, name) in &notes.unaliased_columns {
-            let alias = format!("_sluicebox_column{name}");
-            printer.add_after(last, &format!(" AS {alias} "));
-            column_names.insert(alias.into(), notes.variables[name].clone());
-        }
+        let column_names = printer.name_columns();
         let Printed { text, strings } = printer.print();
         Self {
             text: text.to_string(),

@@ -120,7 +120,7 @@ impl Schema {
             .or(json["connect.parameters"]["scale"].as_str().and_then(|scale| scale.parse().ok()));
         let names = [
             json["connect.name"].as_str(),
-            json["logicalType"].as_str(),
+            json["logicalType"].as_str().filter(|name| is_valid_logical_type(name, json)),
             name.as_deref().filter(|name| name.contains('.')),
         ];
         let mut logical = names
@@ -165,6 +165,24 @@ impl Schema {
         self.types.push(made);
         self.types.len() - 1
     }
+}
+
+/// Avro's specification has a reader ignore a logical type that does not fit its underlying type.
+fn is_valid_logical_type(name: &str, schema: &Json) -> bool {
+    let size = schema["size"].as_u64();
+    let most_digits = match (name, schema["type"].as_str().unwrap_or_default(), size) {
+        ("decimal", "bytes", _) => u64::MAX,
+        ("decimal", "fixed", Some(size @ 1..)) => {
+            ((size as f64 * 8.0 - 1.0) * std::f64::consts::LOG10_2) as u64
+        }
+        ("date" | "time-millis", underlying, _) => return underlying == "int",
+        ("duration", underlying, _) => return (underlying, size) == ("fixed", Some(12)),
+        ("decimal", ..) => return false,
+        (_, underlying, _) => return underlying == "long",
+    };
+    let precision = schema["precision"].as_u64().filter(|it| (1..=most_digits).contains(it));
+    let scale = schema.get("scale").map_or(Some(0), Json::as_u64);
+    precision.zip(scale).is_some_and(|(precision, scale)| scale <= precision)
 }
 
 fn full_name(namespace: &str, name: &str) -> String {
@@ -254,5 +272,40 @@ impl<'a> Reader<'a> {
 
     fn take(&mut self, size: usize) -> Result<&'a [u8]> {
         self.input.split_off(..size).ok_or_else(|| "it ends too soon".into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_invalid_logical_type_gives_way_to_its_underlying_type() {
+        let bytes = || Value::Bytes([2].into());
+        for (schema, input, expected) in [
+            (r#"{"type": "string", "logicalType": "date"}"#, &b"\x02a"[..], "a".into()),
+            (r#"{"type": "int", "logicalType": "timestamp-millis"}"#, b"\x02", Value::Int(1)),
+            (r#"{"type": "long", "logicalType": "date"}"#, b"\x02", Value::Int(1)),
+            (r#"{"type": "bytes", "logicalType": "decimal"}"#, b"\x02\x02", bytes()),
+            (
+                r#"{"type": "bytes", "logicalType": "decimal", "precision": 1, "scale": 2}"#,
+                b"\x02\x02",
+                bytes(),
+            ),
+            (
+                r#"{"type": "fixed", "size": 1, "logicalType": "decimal", "precision": 3}"#,
+                b"\x02",
+                bytes(),
+            ),
+            (r#"{"type": "fixed", "size": 1, "logicalType": "duration"}"#, b"\x02", bytes()),
+            (
+                r#"{"type": "fixed", "size": 1, "logicalType": "decimal", "precision": 2, "scale": 1}"#,
+                b"\x02",
+                "0.2".into(),
+            ),
+        ] {
+            let read = Schema::new([schema].into_iter(), LogicalTypes::All).unwrap();
+            assert_eq!(read.decode(input, None), Ok(expected), "{schema}");
+        }
     }
 }

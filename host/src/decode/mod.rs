@@ -2,7 +2,9 @@
 //! registry's framing. It knows no Wasm and no graph.
 
 mod avro;
+mod implied_protos;
 mod json;
+mod key;
 pub mod logical;
 mod protobuf;
 mod registry;
@@ -11,7 +13,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use self::json::Envelopes;
-use self::registry::SchemaId;
+pub use self::key::KeyFormat;
+use self::registry::{Lookup, SchemaId};
 pub use self::registry::{REGISTRY_PASSWORD_VARIABLE, Registry};
 use crate::message::Message;
 use crate::value::{Map, Text, Value};
@@ -53,9 +56,12 @@ pub enum LogicalTypes {
 /// As every door takes it. What is left out has its default.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema, clap::Args)]
 pub struct DecodeOptions {
-    /// How to read a value that has no schema in the registry [default: auto]
+    /// How to read a value that has no schema in the registry [default: auto for built-ins and with a registry; otherwise json]
     #[arg(long, value_name = "FORMAT")]
     pub value_format: Option<Format>,
+    /// How to read a key [default: auto]
+    #[arg(long, value_name = "FORMAT")]
+    pub key_format: Option<KeyFormat>,
     /// Which of a schema's logical types to convert [default: all]
     #[arg(long, value_name = "WHICH")]
     pub logical_types: Option<LogicalTypes>,
@@ -64,7 +70,9 @@ pub struct DecodeOptions {
 #[derive(Default)]
 pub struct Decoder {
     registry: Option<Registry>,
-    format: Format,
+    /// Nothing if the user has not said.
+    format: Option<Format>,
+    key_format: KeyFormat,
     types: LogicalTypes,
     envelopes: Envelopes,
 }
@@ -79,14 +87,19 @@ impl DecodeOptions {
     pub fn or(self, old: Self) -> Self {
         Self {
             value_format: self.value_format.or(old.value_format),
+            key_format: self.key_format.or(old.key_format),
             logical_types: self.logical_types.or(old.logical_types),
         }
     }
 
     pub fn decoder(self, registry: Option<Registry>) -> Decoder {
-        let (format, types) =
-            (self.value_format.unwrap_or_default(), self.logical_types.unwrap_or_default());
-        Decoder { registry, format, types, envelopes: Envelopes::default() }
+        Decoder {
+            registry,
+            format: self.value_format,
+            key_format: self.key_format.unwrap_or_default(),
+            types: self.logical_types.unwrap_or_default(),
+            envelopes: Envelopes::default(),
+        }
     }
 }
 
@@ -96,7 +109,7 @@ impl Decoder {
         let Some(payload) = message.payload.as_deref() else { return Ok(Value::Null) };
         match self.typed_value(message, fields)? {
             Some(value) => Ok(value),
-            None if self.format == Format::Text => Ok(untyped(payload)),
+            None if self.format == Some(Format::Text) => Ok(untyped(payload)),
             None => Value::from_json(payload, fields).map_err(|cause| {
                 let advice = if payload.starts_with(&[0]) {
                     ". If it is Avro or Protobuf, give --schema-registry"
@@ -106,10 +119,6 @@ impl Decoder {
                 format!("cannot read the payload as JSON: {cause}{advice}").into()
             }),
         }
-    }
-
-    pub fn key(&self, message: &Message) -> Result<Value> {
-        Ok(self.typed_key(message)?.or_else(|| message.key.as_deref().map(untyped)).into())
     }
 
     /// Of headers with one name, the last.
@@ -122,9 +131,10 @@ impl Decoder {
             .collect()
     }
 
-    /// Whether messages may hold more than a transform could read by itself.
-    pub fn has_schemas(&self) -> bool {
-        self.registry.is_some() || self.format == Format::ConnectJson
+    /// Whether a Wasm transform gets decoded values. One that was written for no `--value-format`
+    /// may open Connect's envelope by itself.
+    pub fn decodes_values(&self) -> bool {
+        self.registry.is_some() || matches!(self.format, Some(Format::Auto | Format::ConnectJson))
     }
 
     /// Nothing unless the value comes with a schema.
@@ -133,8 +143,10 @@ impl Decoder {
         // Whoever reads the envelope's own fields expects to get it.
         let reads_envelope =
             || fields.is_some_and(|fields| fields.iter().any(|field| field == "payload"));
-        let typed = match (self.framed(payload, message, b"__value_schema_id", fields), self.format)
-        {
+        let typed = match (
+            self.framed(payload, message, Part::Value, fields),
+            self.format.unwrap_or_default(),
+        ) {
             (Ok(None), Format::Auto) if json::may_be_envelope(payload) && !reads_envelope() => {
                 self.envelopes.open(payload, self.types)
             }
@@ -149,42 +161,46 @@ impl Decoder {
             }
             (framed, _) => framed,
         };
-        typed.map_err(|error| error.within("value"))
+        typed.map_err(|error| error.within(Part::Value))
     }
 
-    /// The same for the key.
-    pub fn typed_key(&self, message: &Message) -> Result<Option<Value>> {
-        let Some(key) = message.key.as_deref() else { return Ok(None) };
-        let typed = match self.framed(key, message, b"__key_schema_id", None) {
-            Ok(None) if json::may_be_envelope(key) => self.envelopes.open(key, self.types),
-            framed => framed,
-        };
-        typed.map_err(|error| error.within("key"))
-    }
-
-    /// The schema's id is in this `header`, or else before the body.
+    /// The schema's id is in a header, or else before the body.
     fn framed(
         &self,
         bytes: &[u8],
         message: &Message,
-        header: &[u8],
+        part: Part,
         fields: Option<&[Text]>,
     ) -> Result<Option<Value>> {
         let Some(registry) = &self.registry else { return Ok(None) };
-        let header = message
-            .headers
-            .iter()
-            .rfind(|known| known.name == header)
-            .and_then(|header| header.value.as_deref());
+        let header = part.schema_header(message);
         let Some((id, rest)) = SchemaId::read(header.unwrap_or(bytes)) else { return Ok(None) };
-        let schema = registry.schema(id, self.types)?;
+        let schema = registry.schema(Lookup::new(id, message, part), self.types)?;
         let value = schema.decode(rest, header.map(|_| bytes), fields);
         value.map(Some).map_err(|cause| format!("it does not fit schema {id}: {cause}").into())
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Part {
+    Key,
+    Value,
+}
+
+impl Part {
+    fn name(self) -> &'static str {
+        if self == Self::Key { "key" } else { "value" }
+    }
+
+    fn schema_header(self, message: &Message) -> Option<&[u8]> {
+        let name = if self == Self::Key { "__key_schema_id" } else { "__value_schema_id" };
+        message.headers.iter().rfind(|header| header.name == name.as_bytes())?.value.as_deref()
+    }
+}
+
 impl Error {
-    fn within(self, part: &str) -> Self {
+    fn within(self, part: Part) -> Self {
+        let part = part.name();
         match self {
             Self::Message(cause) => Self::Message(format!("cannot decode the {part}: {cause}")),
             outage => outage,

@@ -6,37 +6,13 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use prost_reflect::{DynamicMessage, FileDescriptor, Kind, MapKey, ReflectMessage, Value as Field};
 use protox::file::{ChainFileResolver, File, FileResolver, GoogleFileResolver};
 
+use super::implied_protos::implied;
 use super::logical::Logical;
 use super::{LogicalTypes, take_varint, widen};
 use crate::value::{Budget, Duration, Map, Temporal, Text, Value};
 
 type Result<T> = std::result::Result<T, String>;
 
-/// A registry lists no reference for these. Here is as much of each as a reader needs.
-const IMPLIED: [(&str, &str); 4] = [
-    (
-        "google/type/date.proto",
-        "package google.type; message Date { int32 year = 1; int32 month = 2; int32 day = 3; }",
-    ),
-    (
-        "google/type/timeofday.proto",
-        "package google.type; message TimeOfDay { int32 hours = 1; int32 minutes = 2; int32 seconds = 3; int32 nanos = 4; }",
-    ),
-    (
-        "confluent/type/decimal.proto",
-        "package confluent.type; message Decimal { bytes value = 1; uint32 precision = 2; int32 scale = 3; }",
-    ),
-    (
-        "confluent/meta.proto",
-        r#"package confluent; import "google/protobuf/descriptor.proto";
-        message Meta { string doc = 1; map<string, string> params = 2; repeated string tags = 3; }
-        extend google.protobuf.FileOptions { Meta file_meta = 1088; }
-        extend google.protobuf.MessageOptions { Meta message_meta = 1088; }
-        extend google.protobuf.FieldOptions { Meta field_meta = 1088; }
-        extend google.protobuf.EnumOptions { Meta enum_meta = 1088; }
-        extend google.protobuf.EnumValueOptions { Meta enum_value_meta = 1088; }"#,
-    ),
-];
 const ROOT: &str = "sluicebox-schema.proto";
 
 pub struct Schema {
@@ -68,13 +44,11 @@ impl Schema {
         texts: impl Iterator<Item = (&'a str, &'a str)>,
         types: LogicalTypes,
     ) -> Result<Self> {
-        let implied =
-            IMPLIED.map(|(name, text)| (name.into(), format!(r#"syntax = "proto3"; {text}"#)));
         let given = texts
             .map(|(name, text)| (if name.is_empty() { ROOT } else { name }.into(), text.into()));
         let mut files = ChainFileResolver::new();
         files.add(GoogleFileResolver::new());
-        files.add(Sources(implied.into_iter().chain(given).collect()));
+        files.add(Sources(implied().chain(given).collect()));
         let mut compiler = protox::Compiler::with_file_resolver(files);
         let pool = compiler.open_file(ROOT).map_err(|error| error.to_string())?.descriptor_pool();
         Ok(Self { file: pool.get_file_by_name(ROOT).expect("it was just opened"), types })

@@ -7,12 +7,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use url::Url;
 
 use super::json::Shape;
-use super::{Error, LogicalTypes, Result, avro, protobuf};
+use super::{Error, LogicalTypes, Part, Result, avro, protobuf};
 use crate::limits;
+use crate::message::Message;
 use crate::reach::{Reach, http};
 use crate::value::{Text, Value};
 
@@ -20,6 +21,8 @@ pub const REGISTRY_PASSWORD_VARIABLE: &str = "SLUICEBOX_SCHEMA_REGISTRY_PASSWORD
 /// So a batch with an unknown schema asks once, and a schema that is added later is still found.
 const FAILURE_TIME: Duration = Duration::from_secs(5);
 const MOST_REFERENCES: usize = 200;
+/// Registries count their ids from 1, or from 100,000.
+const UNLIKELY_ID: u32 = 1 << 24;
 const NO_SUCH_SCHEMA: i64 = 40403;
 
 /// Holds a secret, so it has no `Debug`.
@@ -28,8 +31,19 @@ pub struct Registry {
     url: String,
     login: Option<String>,
     agent: ureq::Agent,
-    /// An id never changes its meaning.
-    known: Mutex<HashMap<SchemaId, Fetched>>,
+    schemas: Cache<Arc<Schema>>,
+    is_for_keys: Cache<bool>,
+}
+
+/// An id never changes its meaning, so only a failure is asked about again.
+struct Cache<T>(Mutex<HashMap<Lookup, (Result<T>, Instant)>>);
+
+/// Each of a registry's contexts counts its own ids. It finds the context by the subject.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Lookup {
+    id: SchemaId,
+    topic: Text,
+    part: Part,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -48,6 +62,8 @@ pub(super) enum Schema {
 #[serde(rename_all = "camelCase")]
 struct Answer {
     schema: String,
+    /// As in `:.context:name`, unless it is in the default context.
+    subject: Option<String>,
     schema_type: Option<String>,
     references: Option<Vec<Reference>>,
 }
@@ -59,7 +75,61 @@ struct Reference {
     version: i64,
 }
 
-type Fetched = (Result<Arc<Schema>>, Instant);
+#[derive(Deserialize)]
+struct Version {
+    subject: String,
+}
+
+impl Lookup {
+    pub(super) fn new(id: SchemaId, message: &Message, part: Part) -> Self {
+        Self { id, topic: message.partition.topic.clone(), part }
+    }
+
+    /// As serializers name it by default.
+    fn subject(&self) -> String {
+        format!("{}-{}", self.topic, self.part.name())
+    }
+
+    /// `more` follows the id.
+    fn path(&self, more: &str) -> String {
+        let Self { id, .. } = self;
+        match id {
+            SchemaId::Number(_) => {
+                format!("schemas/ids/{id}{more}?subject={}", encode(&self.subject()))
+            }
+            SchemaId::Guid(_) => format!("schemas/guids/{id}{more}"),
+        }
+    }
+}
+
+impl<T: Clone> Cache<T> {
+    fn get(&self, lookup: Lookup, fetch: impl FnOnce(&Lookup) -> Result<T>) -> Result<T> {
+        let mut known = self.0.lock().unwrap();
+        if let Some((answer, asked)) = known.get(&lookup)
+            && (answer.is_ok() || asked.elapsed() < FAILURE_TIME)
+        {
+            return answer.clone();
+        }
+        let answer = fetch(&lookup);
+        if known.len() >= limits::SCHEMAS {
+            known.clear();
+        }
+        if !matches!(answer, Err(Error::Unavailable(_))) {
+            known.insert(lookup, (answer.clone(), Instant::now()));
+        }
+        answer
+    }
+}
+
+fn encode(subject: &str) -> impl fmt::Display {
+    utf8_percent_encode(subject, NON_ALPHANUMERIC)
+}
+
+/// The context's part of a subject, which is empty in the default context, and the rest.
+fn split_context(subject: &str) -> (&str, &str) {
+    let length = subject.strip_prefix(":.").and_then(|rest| rest.find(':')).map_or(0, |at| at + 3);
+    subject.split_at(length)
+}
 
 impl SchemaId {
     /// With what follows it. No schema has the id 0, where many a plain number starts with zeros.
@@ -118,31 +188,45 @@ impl Registry {
             url: url.as_str().trim_end_matches('/').into(),
             login,
             agent: reach.agent(),
-            known: Mutex::default(),
+            schemas: Cache(Mutex::default()),
+            is_for_keys: Cache(Mutex::default()),
         })
     }
 
     /// It blocks when it must ask.
-    pub(super) fn schema(&self, id: SchemaId, types: LogicalTypes) -> Result<Arc<Schema>> {
-        let mut known = self.known.lock().unwrap();
-        if let Some((schema, asked)) = known.get(&id)
-            && (schema.is_ok() || asked.elapsed() < FAILURE_TIME)
-        {
-            return schema.clone();
-        }
-        let schema = self.fetch(id, types).map(Arc::new);
-        if known.len() >= limits::SCHEMAS {
-            known.clear();
-        }
-        if !matches!(schema, Err(Error::Unavailable(_))) {
-            known.insert(id, (schema.clone(), Instant::now()));
-        }
-        schema
+    pub(super) fn schema(&self, lookup: Lookup, types: LogicalTypes) -> Result<Arc<Schema>> {
+        self.schemas.get(lookup, |lookup| self.fetch(lookup, types).map(Arc::new))
     }
 
-    fn fetch(&self, id: SchemaId, types: LogicalTypes) -> Result<Schema> {
-        let kind = if let SchemaId::Number(_) = id { "ids" } else { "guids" };
-        let (answer, mut texts) = (self.get(&format!("schemas/{kind}/{id}"))?, Vec::new());
+    /// Whether the topic's keys are written with this schema. It fails where that cannot be told.
+    pub(super) fn is_for_keys(&self, lookup: Lookup) -> Result<bool> {
+        // Plain longs give ever new ids, so past any that a registry has, it is not asked.
+        if matches!(lookup.id, SchemaId::Number(number) if number >= UNLIKELY_ID) {
+            return Ok(false);
+        }
+        self.is_for_keys.get(lookup, |lookup| {
+            let versions: Vec<Version> = match self.get(&lookup.path("/versions")) {
+                Err(Error::Message(_)) => return Ok(false),
+                versions => versions?,
+            };
+            let subjects = || versions.iter().map(|version| split_context(&version.subject).1);
+            let own = lookup.subject();
+            match subjects().find(|subject| !subject.ends_with("-value")) {
+                None => Ok(false),
+                _ if subjects().any(|subject| subject == own) => Ok(true),
+                Some(other) => Err(format!(
+                    "its 8 bytes may be a long, or have schema {} of the subject {other:.200}. Give --key-format integer or --key-format registry",
+                    lookup.id
+                )
+                .into()),
+            }
+        })
+    }
+
+    fn fetch(&self, lookup: &Lookup, types: LogicalTypes) -> Result<Schema> {
+        let id = lookup.id;
+        let answer: Answer = self.get(&lookup.path(""))?;
+        let mut texts = Vec::new();
         let kind = answer.schema_type.clone();
         self.gather(String::new(), answer, &mut texts, &mut 0)?;
         let texts = texts.iter().map(|(name, text)| (name.as_str(), text.as_str()));
@@ -163,6 +247,7 @@ impl Registry {
         texts: &mut Vec<(String, String)>,
         asked: &mut usize,
     ) -> Result<()> {
+        let (context, _) = split_context(answer.subject.as_deref().unwrap_or_default());
         for Reference { name, subject, version } in answer.references.unwrap_or_default() {
             if texts.iter().any(|(known, _)| *known == name) {
                 continue;
@@ -171,18 +256,18 @@ impl Registry {
             if *asked > MOST_REFERENCES {
                 return Err(format!("its schema has more than {MOST_REFERENCES} references").into());
             }
+            // A reference that names no context is in that of its schema.
+            let subject =
+                if subject.starts_with(":.") { subject } else { format!("{context}{subject}") };
             // A version that was deleted still serves the schemas that refer to it.
-            let path = format!(
-                "subjects/{}/versions/{version}?deleted=true",
-                utf8_percent_encode(&subject, NON_ALPHANUMERIC)
-            );
+            let path = format!("subjects/{}/versions/{version}?deleted=true", encode(&subject));
             self.gather(name, self.get(&path)?, texts, asked)?;
         }
         texts.push((name, answer.schema));
         Ok(())
     }
 
-    fn get(&self, path: &str) -> Result<Answer> {
+    fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
         let outage = |cause: &dyn fmt::Display| {
             Error::Unavailable(format!("cannot use the schema registry at {}: {cause}", self.url))
         };
@@ -201,8 +286,9 @@ impl Registry {
             200 => serde_json::from_slice(&body)
                 .map_err(|_| outage(&"it does not answer as a registry. Check its address")),
             404 if code() == Some(NO_SUCH_SCHEMA) => Err(format!(
-                "the registry at {} has nothing at {path}. Check that the producer uses this one",
-                self.url
+                "the registry at {} has nothing at {}. Check that the producer uses this one",
+                self.url,
+                path.split_once('?').map_or(path, |(path, _)| path)
             )
             .into()),
             401 | 403 => Err(outage(&format_args!(

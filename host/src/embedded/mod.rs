@@ -29,6 +29,7 @@ pub use self::gauge::Caps;
 use self::gauge::Gauge;
 use crate::bolt::Failure;
 use crate::confine::Cell;
+use crate::cypher::{parser, tokenize};
 use crate::data::Folder;
 use crate::limits::MIB;
 
@@ -93,8 +94,20 @@ pub fn serve(path: &Path, caps: Option<Caps>) -> Result<()> {
 }
 
 /// Why the embedded graph would refuse a statement, whatever its data.
-pub fn objection(text: &str) -> Option<String> {
-    Some(Failure::from(check::check(text).err()?).message)
+pub enum Objection {
+    /// Neo4j would refuse it too.
+    Mistake(String),
+    Unsupported(String),
+}
+
+pub fn objection(text: &str) -> Option<Objection> {
+    let failure = Failure::from(check::check(text).err()?);
+    let is_complete =
+        tokenize(text).and_then(|tokens| parser::parse(text, &tokens)?.into_complete()).is_ok();
+    Some(match is_complete && failure.code.ends_with(".SyntaxError") {
+        true => Objection::Mistake(failure.message),
+        false => Objection::Unsupported(failure.message),
+    })
 }
 
 /// Whether Neo4j may take a statement that the embedded graph has refused.

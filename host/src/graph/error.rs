@@ -45,9 +45,7 @@ impl Error {
                 "Transaction",
                 "DeadlockDetected" | "LockClientStopped" | "Outdated" | "LockAcquisitionTimeout",
             ] => Self::Conflict(failure),
-            ["ClientError", "Security", "Forbidden"] => Self::Fatal(format!(
-                "the graph's user lacks a right: {failure}. Grant it, or give the stream another user"
-            )),
+            ["ClientError", "Security", "Forbidden"] => Self::forbidden(&failure),
             ["ClientError", "Statement" | "Schema" | "Request" | "Procedure" | "Data", _]
             | [
                 "ClientError",
@@ -86,7 +84,13 @@ impl Error {
         }
     }
 
-    pub(super) fn unknown(failure: &Failure) -> Self {
+    pub(super) fn forbidden(failure: &Failure) -> Self {
+        Self::Fatal(format!(
+            "the graph's user lacks a right: {failure}. Grant it, or give the stream another user"
+        ))
+    }
+
+    fn unknown(failure: &Failure) -> Self {
         Self::Fatal(format!(
             "the graph refused the work: {failure} ({}). Nothing is lost. Mend the cause, and start the stream again",
             failure.code

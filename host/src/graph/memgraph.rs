@@ -6,6 +6,9 @@ use crate::cypher::Dialect;
 use crate::limits::TRANSACTION_TIME;
 use crate::value::{Map, Temporal, Value};
 
+/// In the metadata of a stream's transactions, so that hosts can tell each other's.
+const MARK: &str = "sluicebox";
+
 /// Nearly all of its errors have one of two codes, so the message decides.
 pub(super) fn classify(failure: Failure, write: Option<usize>) -> Error {
     let says = |parts: &[&str]| parts.iter().any(|part| failure.message.contains(part));
@@ -17,10 +20,17 @@ pub(super) fn classify(failure: Failure, write: Option<usize>) -> Error {
         Error::Conflict(failure)
     } else if says(&["Memory limit exceeded", "Transaction was asked to abort"]) {
         Error::TooLarge(failure)
-    } else if says(&["Write queries", "SYNC replica", "still committed on the main"])
-        || failure.code.contains(".Security.")
+    } else if says(&["You are not authorized"]) {
+        Error::forbidden(&failure)
+    } else if says(&[
+        "Write queries",
+        "SYNC replica",
+        "still committed on the main",
+        "Coordinator can run only",
+    ]) || failure.code.contains(".Security.")
     {
         // A replica's error comes after the write has succeeded. The checkpoint settles that.
+        // A coordinator answers while no main instance can be reached, as during a failover.
         Error::outage(&failure)
     } else if failure.code.contains(".ClientError.") || says(&["Unsupported conversion"]) {
         Error::Statement { failure, write }
@@ -32,7 +42,12 @@ pub(super) fn classify(failure: Failure, write: Option<usize>) -> Error {
 impl Graph {
     /// Refuses a server on which a transaction is not one.
     pub(super) async fn check_memgraph(&mut self) -> Result<()> {
-        let version = self.ask_memgraph("SHOW VERSION").await?;
+        let version = self.ask_memgraph("SHOW VERSION").await.map_err(|error| match error {
+            Error::Fatal(cause) => Error::Fatal(format!(
+                "cannot check Memgraph's version and storage mode, which takes the right STATS: {cause}"
+            )),
+            other => other,
+        })?;
         let version =
             version.records.first().and_then(|row| row.first()?.as_text()).unwrap_or_default();
         let numbers: Vec<u32> = version
@@ -83,6 +98,22 @@ impl Graph {
             }
         }
         Ok(())
+    }
+
+    pub(super) fn stream_transaction_options(&self) -> Map {
+        let metadata = Map::from([(MARK, true.into())]);
+        let mark =
+            (self.dialect == Dialect::Memgraph).then(|| ("tx_metadata".into(), metadata.into()));
+        self.transaction_options(TRANSACTION_TIME).iter().cloned().chain(mark).collect()
+    }
+
+    /// Whether another stream or host has a transaction open on Memgraph. Memgraph never ends an
+    /// idle one, so that of a frozen host conflicts with its successor until its connection closes.
+    pub async fn has_other_stream_writing(&mut self) -> bool {
+        let is_ours = |value: &Value| value.as_map().is_some_and(|map| map.get(MARK).is_some());
+        self.dialect == Dialect::Memgraph
+            && (self.ask_memgraph("SHOW TRANSACTIONS").await)
+                .is_ok_and(|all| all.records.iter().any(|row| row.iter().any(is_ours)))
     }
 
     async fn ask_memgraph(&mut self, query: &str) -> Result<Rows> {

@@ -16,7 +16,7 @@ use std::time::Duration;
 
 pub use address::{Address, PASSWORD_VARIABLE};
 pub use error::Error;
-pub use ledger::{Closed, Committed, Entry, Ledger, Summary};
+pub use ledger::{Checkpoint, Closed, Committed, Entry, Ledger, Summary};
 pub use schema::Size;
 pub use transaction::Transaction;
 
@@ -25,7 +25,7 @@ use tokio::time::timeout;
 use self::language::Language;
 use crate::bolt::client::{Connection, Flight, Most, Reply};
 use crate::bolt::{Failure, Portion, Request, Rows};
-use crate::cypher::{Dialect, Statement, Typed};
+use crate::cypher::{Answer, Dialect, Statement, Typed};
 use crate::egress::Denied;
 use crate::limits;
 use crate::value::{Map, Value};
@@ -59,6 +59,10 @@ impl Graph {
 
     pub async fn open_if(address: Option<Address>) -> Result<Option<Self>> {
         futures_util::future::OptionFuture::from(address.map(Self::open)).await.transpose()
+    }
+
+    fn is_embedded(&self) -> bool {
+        matches!(self.address, Address::Embedded(_))
     }
 
     /// The same graph, by another connection.
@@ -95,10 +99,12 @@ impl Graph {
         Ok(())
     }
 
-    /// Runs a checked statement, as a stream would at level 0.
-    pub async fn try_out(&mut self, statement: &Statement) -> Result<Rows> {
-        let write = statement.write();
-        self.run(&write.query, write.parameters, limits::TRANSACTION_TIME).await
+    /// Runs a statement as a stream would at level 0. Gives the graph's counts of what it changed,
+    /// and whether it was unmatched.
+    pub async fn try_out(&mut self, statement: &Statement) -> Result<(Map, bool)> {
+        let write = statement.checked_write(0);
+        let rows = self.run(&write.query, write.parameters, limits::TRANSACTION_TIME).await?;
+        Ok((rows.changes, write.answer != Answer::Ignored && !rows.records.is_empty()))
     }
 
     async fn run(&mut self, query: &str, parameters: Map, limit: Duration) -> Result<Rows> {

@@ -2,12 +2,10 @@
 
 use std::time::Duration;
 
-use indexmap::IndexSet;
-
-use super::{Graph, Result};
+use super::{Error, Graph, Result};
 use crate::bolt::Rows;
-use crate::cypher::{Constraint, Dialect, Index, Schema, Shape, Statement};
-use crate::limits::{NOTICED_INDEXES, TRANSACTION_TIME};
+use crate::cypher::{Constraint, Dialect, Index, MissingIndex, Schema, Shape, Statement};
+use crate::limits::TRANSACTION_TIME;
 use crate::value::{Map, Text, Value};
 
 /// Without checkpoints and dead letters.
@@ -29,10 +27,8 @@ impl Graph {
         Ok(Size { nodes: (all - ours).max(0), relationships: count("()-[]->()").await? })
     }
 
-    pub async fn missing_indexes(&mut self, statements: &[Statement]) -> Result<Vec<Shape>> {
-        let schema = self.schema().await?;
-        let missing: IndexSet<_> = schema.missing(statements).collect();
-        Ok(missing.into_iter().take(NOTICED_INDEXES).cloned().collect())
+    pub async fn missing_indexes(&mut self, statements: &[Statement]) -> Result<Vec<MissingIndex>> {
+        Ok(self.schema().await?.missing(statements).into_iter().collect())
     }
 
     pub async fn schema(&mut self) -> Result<Schema> {
@@ -66,14 +62,30 @@ impl Graph {
         })
     }
 
-    /// Returns when it is built, or when that has taken long.
-    pub async fn create_index(&mut self, shape: &Shape) -> Result<()> {
-        self.run(&shape.index_command(self.dialect), Map::default(), TRANSACTION_TIME).await?;
+    /// Returns when it is built, or when that has taken long, with the commands that made it. Where
+    /// the graph's nodes rule out the constraint, it makes a plain index.
+    pub async fn create_index(&mut self, index: &MissingIndex) -> Result<String> {
+        let plain = MissingIndex { is_unique: false, ..index.clone() };
+        let made = match self.run_index_commands(index).await {
+            Err(Error::Statement { .. } | Error::Conflict(_) | Error::Fatal(_))
+                if index.is_unique =>
+            {
+                self.run_index_commands(&plain).await?
+            }
+            made => made?,
+        };
         if self.dialect.is_neo4j() {
             // Until then the stream is only slower.
             let _ = self.run("CALL db.awaitIndexes(30)", Map::default(), TRANSACTION_TIME).await;
         }
-        Ok(())
+        Ok(made)
+    }
+
+    async fn run_index_commands(&mut self, index: &MissingIndex) -> Result<String> {
+        for command in index.commands(self.dialect) {
+            self.run(&command, Map::default(), TRANSACTION_TIME).await?;
+        }
+        Ok(index.script(self.dialect))
     }
 
     async fn list(&mut self, command: &str) -> Result<Vec<Map>> {

@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::{Error, Graph, Result};
 use crate::bolt::client::{Flight, Most, Reply};
 use crate::bolt::{Portion, Request};
-use crate::cypher::{Records, Write};
+use crate::cypher::{Answer, Records, Write};
 use crate::limits::{FOLD_ANSWER_BYTES, TRANSACTION_TIME};
 use crate::value::Map;
 
@@ -17,11 +17,19 @@ pub struct Transaction {
     queued: Vec<Write>,
     /// Whether the graph counted a change for a write whose result is not asked for.
     pub has_changed: bool,
+    /// The indexes of the statements that the graph has reported as unmatched.
+    pub unmatched: Vec<usize>,
 }
 
 impl Transaction {
     pub(super) fn new(graph: Graph) -> Self {
-        Self { graph, is_open: false, queued: Vec::new(), has_changed: false }
+        Self {
+            graph,
+            is_open: false,
+            queued: Vec::new(),
+            has_changed: false,
+            unmatched: Vec::new(),
+        }
     }
 
     pub fn queue(&mut self, writes: Vec<Write>) {
@@ -33,7 +41,7 @@ impl Transaction {
         let (wanted, began) = (writes.len(), Instant::now());
         self.queued.extend(writes);
         self.graph.learn_language().await?;
-        let begin = Request::Begin(self.graph.transaction_options(TRANSACTION_TIME));
+        let begin = Request::Begin(self.graph.stream_transaction_options());
         let mut requests = Vec::from_iter((!self.is_open).then_some(begin));
         // Some versions make a transaction read-only if it starts with an EXPLAIN.
         if !self.is_open && self.graph.dialect.is_neo4j() {
@@ -44,9 +52,10 @@ impl Transaction {
             ]);
         }
         let head = requests.len();
-        for (index, Write { query, parameters, returns }) in self.queued.drain(..).enumerate() {
+        let answers = Vec::from_iter(self.queued.iter().map(|write| write.answer));
+        for (index, Write { query, parameters, answer }) in self.queued.drain(..).enumerate() {
             self.graph.check_values(&parameters, Some(index))?;
-            let end = if returns { Request::Pull } else { Request::Discard };
+            let end = if answer == Answer::Ignored { Request::Discard } else { Request::Pull };
             let query = self.graph.in_language(query);
             requests.extend([
                 Request::Run { query, parameters, extra: Map::default() },
@@ -54,7 +63,7 @@ impl Transaction {
             ]);
         }
         self.is_open = false;
-        let Flight { mut replies, failure } =
+        let Flight { replies, failure } =
             self.graph.send(&requests, TRANSACTION_TIME, Most::each(FOLD_ANSWER_BYTES)).await?;
         tracing::trace!("{} writes took {:.1?}", requests.len() / 2, began.elapsed());
         match (failure, replies.len().checked_sub(head)) {
@@ -62,11 +71,18 @@ impl Transaction {
             (Some(failure), Some(answered)) => Err(Error::classify(failure, Some(answered / 2))),
             (None, _) => {
                 self.is_open = true;
-                self.has_changed |= requests.iter().zip(&replies).any(|(request, reply)| {
-                    matches!(request, Request::Discard(_)) && counts_a_change(reply)
-                });
-                let results = replies.drain(requests.len() - 2 * wanted..).skip(1).step_by(2);
-                Ok(results.map(|reply| reply.records).collect())
+                let mut results = Vec::new();
+                for (answer, reply) in
+                    answers.iter().zip(replies.into_iter().skip(head + 1).step_by(2))
+                {
+                    self.has_changed |= *answer != Answer::Records && counts_a_change(&reply);
+                    if let Answer::Unmatched(first) = answer {
+                        let indexes = reply.records.iter().filter_map(|row| row.first()?.as_int());
+                        self.unmatched.extend(indexes.map(|index| first + index as usize));
+                    }
+                    results.push(reply.records);
+                }
+                Ok(results.split_off(results.len() - wanted))
             }
         }
     }

@@ -3,22 +3,25 @@
 use std::sync::Arc;
 
 use super::bindings::wit::{Batch, Column, Encoding, Partition};
-use crate::decode::{self, Decoder};
+use crate::decode::Decoder;
 use crate::message::Message;
 use crate::transform::{Fault, each_decoded};
 use crate::value::Value;
 
 pub fn pack(messages: &[Message]) -> Batch {
-    let (mut partitions, mut partition_indexes) = (Vec::new(), Vec::with_capacity(messages.len()));
-    for run in messages.chunk_by(|a, b| Arc::ptr_eq(&a.partition, &b.partition)) {
-        let partition = &run[0].partition;
-        partition_indexes.extend(run.iter().map(|_| partitions.len() as u32));
-        partitions.push(Partition {
-            source: partition.kind.name().into(),
-            topic: partition.topic.to_string(),
-            number: partition.number,
-        });
-    }
+    let mut partitions = Vec::new();
+    let mut indexes = foldhash::HashMap::default();
+    let index = |Message { partition, .. }: &Message| {
+        *indexes.entry(Arc::as_ptr(partition)).or_insert_with(|| {
+            partitions.push(Partition {
+                source: partition.kind.name().into(),
+                topic: partition.topic.to_string(),
+                number: partition.number,
+            });
+            partitions.len() as u32 - 1
+        })
+    };
+    let partition_indexes = messages.iter().map(index).collect();
     let ids: Vec<_> = messages.iter().map(Message::id).collect();
     let headers = || messages.iter().flat_map(|message| &message.headers);
     Batch {
@@ -56,13 +59,9 @@ pub fn add_decoded(
         column.lengths.push(value.map_or(-1, |_| (column.bytes.len() - start) as i32));
     };
     let rejections = each_decoded(messages, |_, message| {
-        // A key may only look as if it had a schema, and the transform may never read it.
-        let key = match decoder.typed_key(message) {
-            Err(decode::Error::Message(_)) => None,
-            key => key?,
-        };
-        append(&mut batch.decoded_keys, key);
-        append(&mut batch.decoded_values, decoder.typed_value(message, None)?);
+        let value = decoder.decodes_values().then(|| decoder.typed_value(message, None));
+        append(&mut batch.decoded_keys, decoder.key_for_guest(message)?);
+        append(&mut batch.decoded_values, value.transpose()?.flatten());
         Ok(())
     })?;
     if rejections.is_empty() { Ok(()) } else { Err(Fault::Rejected(rejections)) }

@@ -49,7 +49,7 @@ impl Instance for Running {
     fn apply(&mut self, messages: &[Message], decoder: &Decoder) -> Result<Output, Fault> {
         let (exports, mut batch) =
             (self.guest.sluicebox_transform_transform(), batch::pack(messages));
-        if decoder.has_schemas() {
+        if decoder.decodes_values() || decoder.has_key_format() {
             batch::add_decoded(&mut batch, messages, decoder, self.decoded_as)?;
         }
         let result =

@@ -48,6 +48,11 @@ impl Limits {
         time: Duration::from_millis(limits::GUEST_TIME_MS),
         memory_bytes: limits::GUEST_MEMORY_MIB as usize * limits::MIB,
     };
+    /// That an option can ask for.
+    pub const MOST: Self = Self {
+        time: Duration::from_millis(limits::MOST_GUEST_TIME_MS),
+        memory_bytes: limits::MOST_GUEST_MEMORY_MIB * limits::MIB,
+    };
 }
 
 pub struct Sandbox {
@@ -116,8 +121,8 @@ impl Sandbox {
 
 impl Module {
     /// `name` is one of [`Self::functions`].
-    pub fn function(&self, name: &str, settings: Settings) -> Arc<dyn Transform> {
-        Arc::new(self.bind(name, settings))
+    pub fn function(&self, name: &str, settings: Settings, limits: Limits) -> Arc<dyn Transform> {
+        Arc::new(Self { limits, ..self.clone() }.bind(name, settings))
     }
 
     fn bind(&self, name: &str, settings: Settings) -> Function {

@@ -11,12 +11,11 @@ use utoipa::ToSchema;
 use super::control::Ready;
 use super::slot::{Activity, Slot};
 use super::{Error, Limit, Result, Tenant};
-use crate::cypher::Level;
 use crate::graph::{self, Graph};
+use crate::letter::DeadLetter;
 use crate::limits;
 use crate::message::Message;
-use crate::stream::{self, Failure, Job, Preparer, Sifter, Tolerance};
-use crate::transform::Output;
+use crate::stream::{self, DryRun, Effects, Failure, Job, Planned, Transformed};
 use crate::value::Map;
 
 #[derive(Default, Serialize, Deserialize, ToSchema, clap::Args)]
@@ -44,7 +43,7 @@ pub struct CheckedBatch {
     pub queries: Vec<Map>,
     /// The payloads, with U+FFFD for bytes that are not UTF-8.
     pub messages: Vec<String>,
-    /// Each names a message that the transform rejected, and why.
+    /// Each names a message that the transform or the policy rejected, and why.
     pub rejected: Vec<String>,
 }
 
@@ -52,6 +51,8 @@ pub struct CheckedBatch {
 pub struct Preview {
     /// Counts such as `nodes-created`, up to a statement that the graph refuses.
     changes: BTreeMap<String, i64>,
+    /// The statements whose MATCH would find nothing.
+    unmatched: u64,
     /// Why a message would fail, if one would.
     refused: Option<String>,
 }
@@ -87,9 +88,9 @@ impl Tenant {
         check: Check,
         deadline: Instant,
     ) -> Result<Checked> {
-        let (spec, count) = (slot.spec(), check.limit.batch_limit.map_or(1, u32::from));
-        let Ready { mut ends, job, .. } = self.make_ready(slot).await?;
-        let batching = spec.batching();
+        let count = check.limit.batch_limit.map_or(1, u32::from);
+        let Ready { definition, mut ends, job, .. } = self.make_ready(slot).await?;
+        let batching = definition.batching();
         let sampled = async {
             let positions = ends.positions().await?;
             let from = positions.clone();
@@ -119,8 +120,7 @@ impl Tenant {
             )));
         }
 
-        let graph = check.preview.then(|| self.graph_address(spec.graph.as_deref()));
-        inspect(job, batches, graph.transpose()?).await
+        inspect(job, batches, check.preview.then_some(definition.graphs.target)).await
     }
 }
 
@@ -130,87 +130,71 @@ pub(super) async fn inspect(
     batches: Vec<Vec<Message>>,
     graph: Option<graph::Address>,
 ) -> Result<Checked> {
+    let mut dry_run = DryRun::new(job);
+    let transform = move |messages: Vec<Message>| {
+        dry_run.deadline = Some(Instant::now() + limits::TRIAL_TIME);
+        let transformed = dry_run.transform(&messages)?;
+        if transformed.shown_bytes() > limits::SHOWN_BYTES {
+            return Err(Error::invalid(format_args!(
+                "a batch's statements come to more than {} MiB, which is too much to show. Lower the batch size",
+                limits::SHOWN_BYTES / limits::MIB
+            )));
+        }
+        if transformed.is_cut_short && transformed.letters.is_empty() {
+            return Err(Error::invalid(
+                "the transform takes too long over a batch. Lower the batch size",
+            ));
+        }
+        Ok((messages, transformed))
+    };
+    let batches =
+        stream::blocking(|| batches.into_iter().map(transform).collect::<Result<Vec<_>>>()).await?;
     let preview = match graph {
-        Some(graph) => Some(preview(graph, job.clone(), &batches).await?),
+        Some(graph) => Some(preview(graph, &batches).await?),
         None => None,
     };
-    let batches = stream::blocking(move || {
-        job.allowance.work(|| {
-            let mut instance = job.transform.instantiate().map_err(Failure::from)?;
-            let check = |messages: &Vec<_>| {
-                let output = instance.apply(messages, &job.decoder).map_err(Failure::from)?;
-                if output.shown_bytes() > limits::SHOWN_BYTES {
-                    return Err(Error::invalid(format_args!(
-                        "a batch's statements come to more than {} MiB, which is too much to show. Lower the batch size",
-                        limits::SHOWN_BYTES / limits::MIB
-                    )));
-                }
-                Ok(CheckedBatch::new(messages, output))
-            };
-            batches.iter().map(check).collect::<Result<_>>()
-        })
-    });
-    Ok(Checked { batches: batches.await?, preview })
+    Ok(Checked { batches: batches.into_iter().map(CheckedBatch::new).collect(), preview })
 }
 
 impl CheckedBatch {
-    fn new(messages: &[Message], Output { queries, statements, rejections }: Output) -> Self {
-        let shown = statements.into_iter().map(|emitted| {
-            let parameters = Some(emitted.parameters).filter(|parameters| !parameters.is_empty());
-            [("query", queries[emitted.query].as_str().into()), ("parameters", parameters.into())]
-                .into()
-        });
+    fn new(
+        (messages, Transformed { statements, letters, .. }): (Vec<Message>, Transformed),
+    ) -> Self {
+        let shown = |Planned { text, parameters, .. }| {
+            let parameters = Some(parameters).filter(|parameters| !parameters.is_empty());
+            [("query", (*text).into()), ("parameters", parameters.into())].into()
+        };
+        let text = |message: &Message| {
+            String::from_utf8_lossy(message.payload.as_deref().unwrap_or_default()).into()
+        };
         Self {
-            queries: shown.collect(),
-            messages: messages
-                .iter()
-                .map(|message| {
-                    String::from_utf8_lossy(message.payload.as_deref().unwrap_or_default()).into()
-                })
-                .collect(),
-            rejected: rejections
-                .iter()
-                .map(|(index, verdict)| format!("{}: {}", messages[*index].place(), verdict.cause))
-                .collect(),
+            queries: statements.into_iter().map(shown).collect(),
+            messages: messages.iter().map(text).collect(),
+            rejected: letters.iter().map(DeadLetter::to_string).collect(),
         }
     }
 }
 
 /// The transaction ends with its connection, uncommitted, or with the graph's first refusal.
-async fn preview(address: graph::Address, job: Job, batches: &[Vec<Message>]) -> Result<Preview> {
-    let (mut graph, mut preparer, mut preview) =
-        (Graph::open(address).await?, Preparer::new(job), Preview::default());
-    let tolerance = Tolerance { errors: true, unmatched: false };
+async fn preview(
+    address: graph::Address,
+    batches: &[(Vec<Message>, Transformed)],
+) -> Result<Preview> {
+    let mut graph = Graph::open(address).await?;
+    let mut effects = Effects::default();
+    let mut refused = None;
     graph.begin(limits::TRANSACTION_TIME).await?;
-    for messages in batches {
-        let mut sifter = Sifter::new(messages, tolerance, Some(Level::Singly));
-        while let Some(piece) = tokio::task::block_in_place(|| sifter.next(&mut preparer, || true))?
-        {
-            if let Some(letter) = piece.letters.first() {
-                preview.refused.get_or_insert(format!(
-                    "{}: {}",
-                    letter.message.place(),
-                    letter.verdict.cause
-                ));
+    for (messages, transformed) in batches {
+        refused = refused.or(transformed.letters.first().map(DeadLetter::to_string));
+        match transformed.apply(&mut graph, &mut effects).await {
+            Err(graph::Error::Statement { failure, write: Some(index) }) => {
+                let origin = transformed.statements[index].origin;
+                let place = origin.map(|origin| messages[origin].place() + ": ");
+                refused = Some(place.unwrap_or_default() + &failure.message);
+                break;
             }
-            for statement in &piece.statements {
-                let rows = match graph.try_out(statement).await {
-                    Err(graph::Error::Statement { failure, .. }) => {
-                        let place = statement
-                            .origin
-                            .map(|origin| sifter.origin(&piece, origin).place() + ": ");
-                        preview.refused = Some(place.unwrap_or_default() + &failure.message);
-                        return Ok(preview);
-                    }
-                    rows => rows?,
-                };
-                for (name, count) in
-                    rows.changes.iter().filter_map(|(name, count)| Some((name, count.as_int()?)))
-                {
-                    *preview.changes.entry(name.to_string()).or_default() += count;
-                }
-            }
+            other => other?,
         }
     }
-    Ok(preview)
+    Ok(Preview { changes: effects.changes, unmatched: effects.unmatched, refused })
 }

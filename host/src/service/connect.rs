@@ -10,7 +10,7 @@ use super::{Broker, Result, Saving, StreamSpec, Tenant};
 use crate::cypher::{Dialect, Statement};
 use crate::graph::Ledger;
 use crate::message::Message;
-use crate::source;
+use crate::source::{self, kafka};
 
 #[derive(Serialize, ToSchema)]
 pub struct Connected {
@@ -109,9 +109,10 @@ impl Tenant {
 
     /// Of one that the broker has let in.
     fn judge_login(&self, name: &str, spec: &StreamSpec) -> Found {
-        let source = self.fill_in(name, spec).and_then(|resolved| resolved.source(String::new()));
-        match source.map(|(_, options)| options.settings.check_login()) {
-            Ok(Ok(Some(warning))) => Found::Warning(warning),
+        let settings =
+            self.source(name, spec).map(|source| kafka::Settings::new(&source.kafka_settings));
+        match settings.map(|settings| settings.map(|settings| settings.check_login())) {
+            Ok(Ok(Ok(Some(warning)))) => Found::Warning(warning),
             _ => Found::Passed("The broker lets us in.".into()),
         }
     }
@@ -134,7 +135,7 @@ impl Tenant {
             return Ok((Found::Warning(warning), Vec::new()));
         }
         let messages = self.latest_messages(name, spec).await?;
-        self.check_group(name, &self.fill_in(name, spec)?)?;
+        self.check_group(name, &self.source(name, spec)?)?;
         let detail = if messages.is_empty() { "no message yet" } else { "messages" };
         Ok((Found::Passed(format!("They can be read, and hold {detail}.")), messages))
     }
@@ -183,7 +184,7 @@ async fn check_indexes(
         )),
         Ok(missing) if missing.is_empty() => Found::Passed("Every lookup has one.".into()),
         Ok(missing) => {
-            commands.extend(missing.iter().map(|shape| shape.index_command(dialect)));
+            commands.extend(missing.iter().map(|index| index.script(dialect)));
             Found::Warning(
                 "Some are missing, so the stream will slow down as the graph grows.".into(),
             )

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use super::access::Right;
 use super::spec::{check_name, check_reach, mask, tidy_settings};
 use super::tokens::Grant;
-use super::{Broker, Error, Result, Strings, Tenant};
+use super::{Broker, Error, Result, StreamSpec, Strings, Tenant};
 use crate::catalog::Definition;
 use crate::cypher::Rules;
 use crate::decode::Registry;
@@ -19,7 +19,7 @@ use crate::source::Address;
 const SECRETS: [&str; 2] = ["password", "token"];
 pub const CA: &str = "ca";
 
-#[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Connection {
     /// `kafka://host:9092`, `pulsar://host:6650`, a graph's, as `neo4j://user@host:7687/database`,
@@ -129,13 +129,24 @@ impl Tenant {
     pub(super) async fn put_connection(
         &self,
         name: &str,
-        mut connection: Connection,
+        connection: Connection,
         by: &Grant,
     ) -> Result<()> {
+        let _turn = self.turn.lock().await;
+        Ok(self.catalog.put(name, &self.vet_connection(name, connection, by)?)?)
+    }
+
+    /// As it would be saved.
+    pub(super) fn vet_connection(
+        &self,
+        name: &str,
+        mut connection: Connection,
+        by: &Grant,
+    ) -> Result<Connection> {
+        by.require(Right::Administer, "save connection")?;
         check_name(name)?;
         connection.tidy()?;
         check_reach(connection.configs.iter().chain(&connection.credentials), by)?;
-        let _turn = self.turn.lock().await;
         if connection.rules.allow_procedures.is_some() {
             by.require(Right::Host, "allow procedures")?;
         }
@@ -149,24 +160,31 @@ impl Tenant {
         }
         self.check_size(&connection)?;
         connection.locked = by.tenant != self.name;
-        Ok(self.catalog.put(name, &connection)?)
+        Ok(connection)
     }
 
     pub(super) async fn remove_connection(&self, name: &str, by: &Grant) -> Result<()> {
         let _turn = self.turn.lock().await;
         self.connection(name)?.check_lock(by)?;
-        let uses = |used: &Option<String>| used.as_deref() == Some(name);
-        if let Some(stream) = self.streams().iter().find(|stream| {
-            uses(&stream.definition.connection)
-                || uses(&stream.definition.graph)
-                || uses(&stream.definition.schema_registry)
-        }) {
+        if let Some(stream) = self.users_of(name).first() {
             return Err(Error::Conflict(format!(
-                "stream {} uses the connection {name}. Alter or drop it first",
-                stream.name
+                "stream {stream} uses the connection {name}. Alter or drop it first"
             )));
         }
         Ok(self.catalog.remove::<Connection>(name).map(drop)?)
+    }
+
+    /// The names of the streams that use a connection.
+    pub(super) fn users_of(&self, connection: &str) -> Vec<String> {
+        let mut slots = self.slots();
+        slots.retain(|slot| slot.spec().connections().any(|used| used == connection));
+        slots.iter().map(|slot| slot.name.clone()).collect()
+    }
+
+    /// Also finds one that is to be saved with this stream.
+    pub(super) fn connection_of(&self, spec: &StreamSpec, name: &str) -> Result<Connection> {
+        let new = spec.new_connections.as_ref().and_then(|new| new.get(name));
+        new.cloned().map_or_else(|| self.connection(name), Ok)
     }
 
     pub(super) fn connection(&self, name: &str) -> Result<Connection> {

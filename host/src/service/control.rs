@@ -14,7 +14,7 @@ use super::status::PartitionStatus;
 use super::tokens::Grant;
 use super::{Error, Result, Tenant};
 use crate::source::{Offset, Start, Target};
-use crate::stream::{self, Ends, Job, Progress, Stream};
+use crate::stream::{self, Definition, Ends, Job, Progress, Stream};
 
 /// How many batches to take, and how long to wait for them all.
 #[derive(Clone, Copy, Default, Serialize, Deserialize, ToSchema, clap::Args)]
@@ -44,6 +44,7 @@ pub enum Seek {
 
 /// All that a stream needs before it can run.
 pub(super) struct Ready {
+    pub definition: Definition,
     pub ends: Ends,
     pub job: Job,
     owner: Arc<Grant>,
@@ -192,11 +193,12 @@ impl Tenant {
             )));
         }
         let (spec, owner) = (slot.spec(), self.owner(slot)?);
-        self.check_group(&slot.name, &self.resolve(&slot.name, &spec)?)?;
+        let definition = self.whole_definition(&slot.name, &spec)?;
+        self.check_group(&slot.name, &definition.source)?;
         let job = self.job(&spec).await?;
         let mut ends = self.open_ends(&slot.name, &spec).await?;
         match ends.establish(spec.start).await {
-            Ok(_) => Ok(Ready { ends, job, owner, batch_limit: None }),
+            Ok(_) => Ok(Ready { definition, ends, job, owner, batch_limit: None }),
             Err(failure) => {
                 ends.close().await;
                 Err(failure.into())
@@ -259,7 +261,7 @@ impl Tenant {
         progress: Arc<Progress>,
     ) -> Result<()> {
         let mut setbacks = 4;
-        let Ready { ends, job, owner, batch_limit } = loop {
+        let Ready { definition, ends, job, owner, batch_limit } = loop {
             if let Some(ready) = ready.take() {
                 break ready;
             }
@@ -273,18 +275,8 @@ impl Tenant {
                 Some(other) => ready = Some(other?),
             }
         };
-        let mut stream = Stream {
-            ends,
-            job,
-            batching: slot.spec().batching(),
-            writing: slot.spec().writing(),
-            aside: slot.spec().aside.of(&slot.name),
-            start: slot.spec().start,
-            batch_limit,
-            retries: self.host.defaults.retries,
-            progress,
-            stop: stop.clone(),
-        };
+        let mut stream =
+            Stream { batch_limit, ..definition.stream(ends, job, progress, stop.clone()) };
         let watch = async {
             owner.ended().await;
             stop.cancel();
@@ -296,7 +288,7 @@ impl Tenant {
         if !owner.is_valid() {
             return Err(orphaned(&slot));
         }
-        outcome.map_err(|failure| Error::Invalid(failure.explain(&slot.name)))
+        outcome.map(drop).map_err(|failure| Error::Invalid(failure.explain(&slot.name)))
     }
 }
 

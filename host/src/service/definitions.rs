@@ -2,14 +2,26 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use tracing::Instrument;
 
 use super::access::Right;
+use super::opening::failed_to_open;
 use super::slot::{Activity, Record, Slot};
 use super::spec::{check_name, check_reach};
 use super::tokens::Grant;
 use super::{Broker, Error, Result, Saving, ServerKind, StreamSpec, Tenant, logs};
-use crate::stream;
+use crate::catalog::Definition;
+use crate::graph::Checkpoint;
+use crate::stream::{self, Ends};
+
+/// The group that a dropped stream had been given. A new stream of its name carries on there.
+#[derive(Serialize, Deserialize)]
+struct FormerGroup(String);
+
+impl Definition for FormerGroup {
+    const KIND: &str = "former group";
+}
 
 impl Tenant {
     pub(super) async fn save_stream(
@@ -30,11 +42,16 @@ impl Tenant {
         }
     }
 
-    /// Its checkpoints stay, so a stream in the same group carries on from there.
+    /// Its checkpoints stay, so a new stream of its name, or in its group, carries on from there.
     pub(super) async fn drop_stream(&self, name: &str) -> Result<()> {
         let slot = self.slot(name)?;
         let _turn = slot.take_turn().await?;
         slot.stop().await;
+        if let Some(group) = slot.spec().group
+            && self.check_count(self.catalog.all::<FormerGroup>()?.len(), "groups").is_ok()
+        {
+            self.catalog.put(name, &FormerGroup(group))?;
+        }
         self.catalog.remove::<Record>(name)?;
         slot.state().activity = Activity::Absent;
         self.streams.lock().unwrap().remove(name);
@@ -61,21 +78,22 @@ impl Tenant {
         check_name(name)?;
         check_reach(spec.kafka_settings(), by)?;
         self.check_room(self.slots().len())?;
-        self.complete(&mut spec)?;
+        spec.group = spec.group.or(self.catalog.get(name)?.map(|FormerGroup(group)| group));
+        self.complete(name, &mut spec, by)?;
         self.verify(name, &spec).await?;
         if (spec.broker, spec.draft) == (Some(Broker::Pulsar), None) {
             // Messages that come between now and the start are the stream's.
             self.with_ends(name, &spec, async |ends| ends.establish(spec.start).await).await?;
         }
-        let (record, mut streams) = (
-            Record { spec, running: false, error: None, owner: by.name_in(&self.name) },
-            self.streams.lock().unwrap(),
-        );
+        let mut streams = self.streams.lock().unwrap();
         if streams.contains_key(name) {
             return Err(exists(name));
         }
         self.check_room(streams.len())?;
+        self.save_new_connections(&mut spec)?;
+        let record = Record { spec, running: false, error: None, owner: by.name_in(&self.name) };
         self.catalog.put(name, &record)?;
+        self.catalog.remove::<FormerGroup>(name)?;
         streams.insert(name.into(), Slot::new(&self.name, name.into(), record));
         Ok(())
     }
@@ -123,7 +141,7 @@ impl Tenant {
         if spec.rules != old.rules {
             by.require(Right::Administer, "change a stream's rules")?;
         }
-        self.complete(&mut spec)?;
+        self.complete(&slot.name, &mut spec, by)?;
         if spec == old {
             return Ok(());
         }
@@ -134,6 +152,7 @@ impl Tenant {
         }
         slot.pause().await;
         let carried = self.carry_positions(&slot.name, &old, &spec).await;
+        let carried = carried.and_then(|()| self.save_new_connections(&mut spec));
         self.update(slot, |record| {
             (record.spec, record.running) = (if carried.is_ok() { spec } else { old }, goes_on)
         })?;
@@ -153,9 +172,34 @@ impl Tenant {
         Ok(())
     }
 
-    fn complete(&self, spec: &mut StreamSpec) -> Result<()> {
+    fn save_new_connections(&self, spec: &mut StreamSpec) -> Result<()> {
+        let mut new = spec.new_connections.take().into_iter().flatten();
+        Ok(new.try_for_each(|(name, connection)| self.catalog.put(&name, &connection))?)
+    }
+
+    /// Leaves only those that change something.
+    fn vet_new_connections(&self, stream: &str, spec: &mut StreamSpec, by: &Grant) -> Result<()> {
+        for (name, connection) in spec.new_connections.take().into_iter().flatten() {
+            let connection = self.vet_connection(&name, connection, by)?;
+            if self.connection(&name).is_ok_and(|old| old == connection) {
+                continue;
+            }
+            if let Some(other) = self.users_of(&name).iter().find(|user| *user != stream) {
+                return Err(Error::Conflict(format!(
+                    "that would change the connection {name}, which stream {other} uses too. Create a connection under another name, and give that"
+                )));
+            }
+            spec.new_connections.get_or_insert_default().insert(name, connection);
+        }
+        Ok(())
+    }
+
+    fn complete(&self, name: &str, spec: &mut StreamSpec, by: &Grant) -> Result<()> {
+        self.vet_new_connections(name, spec, by)?;
+        self.sandbox_limits(spec)?;
         if spec.broker.is_none() {
-            let connection = spec.connection.as_deref().and_then(|name| self.connection(name).ok());
+            let connection =
+                spec.connection.as_deref().and_then(|name| self.connection_of(spec, name).ok());
             spec.broker = Some(match connection.map(|connection| connection.kind()) {
                 Some(ServerKind::Broker(broker)) => broker,
                 _ => Broker::Kafka,
@@ -171,11 +215,11 @@ impl Tenant {
         if spec.draft == Some(true) {
             return Ok(());
         }
-        let resolved = self.resolve(name, spec)?;
-        self.check_group(name, &resolved)?;
-        self.graph_address(spec.graph.as_deref())?;
+        let source = self.whole_definition(name, spec)?.source;
+        self.check_group(name, &source)?;
         self.decoder(spec)?;
-        let source = self.open_source(name, resolved, String::new()).await?;
+        let source =
+            source.open_alone().await.map_err(|error| failed_to_open(name, spec, error))?;
         stream::close(source).await;
         Ok(())
     }
@@ -188,22 +232,44 @@ impl Tenant {
         old: &StreamSpec,
         new: &StreamSpec,
     ) -> Result<()> {
-        if (&old.group, old.aside.is_at_least_once()) != (&new.group, new.aside.is_at_least_once())
-            && (old.broker, &old.graph, old.draft, new.draft)
-                == (new.broker, &new.graph, None, None)
+        let is_new_connection =
+            |name| new.new_connections.as_ref().is_some_and(|all| all.contains_key(name));
+        let is_same_graph =
+            old.graph == new.graph && !new.graph.as_ref().is_some_and(is_new_connection);
+        let is_same_ledger = (&old.group, old.aside.is_at_least_once())
+            == (&new.group, new.aside.is_at_least_once());
+        if is_same_ledger
+            || !is_same_graph
+            || (old.broker, old.draft, new.draft) != (new.broker, None, None)
         {
-            let in_old_group =
-                StreamSpec { group: old.group.clone(), aside: old.aside.clone(), ..new.clone() };
-            if self.open_ledger(name, &in_old_group).await?.letter_count().await? > 0 {
-                return Err(Error::Conflict(format!(
-                    "stream {name} has dead letters, which would stay behind. Retry or drop them first"
-                )));
-            }
-            let positions =
-                self.with_ends(name, &in_old_group, async |ends| ends.positions().await).await?;
-            self.with_ends(name, new, async |ends| ends.move_to(&positions).await).await?;
+            return Ok(());
         }
-        Ok(())
+        let mut ledger = self.open_ledger(name, old).await?;
+        if ledger.letter_count().await? > 0 {
+            return Err(Error::Conflict(format!(
+                "stream {name} has dead letters, which would stay behind. Retry or drop them first"
+            )));
+        }
+        // Topics that it no longer reads go along too, as it may take them up again.
+        let own = self.source(name, new)?;
+        let groups = [self.source(name, old)?.group, own.group];
+        let others = self.other_sources(name);
+        let is_anothers = |checkpoint: &Checkpoint| {
+            others.iter().any(|(_, other)| {
+                groups.contains(&other.group) && other.address.reads(&checkpoint.partition)
+            })
+        };
+        let mut checkpoints = ledger.checkpoints().await?;
+        checkpoints.retain(|it| it.partition.kind == own.address.kind() && !is_anothers(it));
+        let (read, left_out) = checkpoints
+            .into_iter()
+            .map(|checkpoint| (checkpoint.partition, checkpoint.position))
+            .partition(|(partition, _)| own.address.reads(partition));
+        let carry = async |ends: &mut Ends| {
+            ends.ledger.seek(&left_out).await?;
+            ends.move_to(&read).await
+        };
+        self.with_ends(name, new, carry).await
     }
 }
 

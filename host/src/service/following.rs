@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use crate::decode::Decoder;
 use crate::message::Message;
-use crate::sandbox::Module;
+use crate::sandbox::{Limits, Module};
 use crate::transform::{Fault, Instance, Output, Settings, Transform};
 
 /// A module's latest version.
@@ -16,6 +16,7 @@ pub struct Following {
     pub latest: Latest,
     pub function: String,
     pub settings: Settings,
+    pub limits: Limits,
 }
 
 struct Follower {
@@ -27,7 +28,8 @@ struct Follower {
 impl Following {
     fn start(&self) -> Result<Follower, Fault> {
         let module = self.latest.lock().unwrap().clone();
-        let instance = module.function(&self.function, self.settings.clone()).instantiate()?;
+        let instance =
+            module.function(&self.function, self.settings.clone(), self.limits).instantiate()?;
         Ok(Follower { following: self.clone(), module, instance })
     }
 }

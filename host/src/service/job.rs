@@ -1,13 +1,14 @@
 //! From a stream's definition to its transform, with the terms on which that runs.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::following::Following;
-use super::{Error, Result, StreamSpec, Tenant};
+use super::{Error, Result, StreamSpec, Tenant, bytes};
 use crate::builtin;
 use crate::cypher::Rules;
-use crate::sandbox::Module;
-use crate::stream::Job;
+use crate::sandbox::{Limits, Module};
+use crate::stream::{Job, OnUnmatched};
 use crate::toolchain::Script;
 use crate::transform::Transform;
 
@@ -27,16 +28,42 @@ impl Tenant {
             self.compile(&name, self.build_script(&name, name.clone(), text.into()).await?).await?;
         let function = function.as_ref().unwrap_or(&module.functions[0]);
         check_function(&name, &module, function)?;
-        self.job_of(spec, module.function(function, spec.settings.clone().unwrap_or_default()))
+        self.job_of(
+            spec,
+            module.function(
+                function,
+                spec.settings.clone().unwrap_or_default(),
+                self.sandbox_limits(spec)?,
+            ),
+        )
     }
 
     fn job_of(&self, spec: &StreamSpec, transform: Arc<dyn Transform>) -> Result<Job> {
-        let (decoder, rules) = (self.decoder(spec)?.into(), self.rules(spec)?);
-        Ok(Job { decoder, transform, rules, allowance: self.allowance.clone() })
+        Ok(Job {
+            transform,
+            decoder: self.decoder(spec)?.into(),
+            rules: self.rules(spec)?,
+            sets_unmatched_aside: spec.aside.on_unmatched == Some(OnUnmatched::DeadLetter),
+            allowance: self.allowance.clone(),
+        })
+    }
+
+    /// A hosted tenant's quotas on its transforms.
+    pub(super) fn sandbox_quota(&self) -> Option<Limits> {
+        let quotas = self.terms.quotas;
+        self.is_hosted().then(|| Limits {
+            time: Duration::from_millis(quotas.guest_time_ms.into()),
+            memory_bytes: bytes(quotas.guest_memory_mib),
+        })
+    }
+
+    pub(super) fn sandbox_limits(&self, spec: &StreamSpec) -> Result<Limits> {
+        spec.limits.sandbox(self.sandbox_quota()).map_err(Error::invalid)
     }
 
     fn rules(&self, spec: &StreamSpec) -> Result<Rules> {
-        let connection = spec.graph.as_deref().map(|name| self.connection(name)).transpose()?;
+        let connection =
+            spec.graph.as_deref().map(|name| self.connection_of(spec, name)).transpose()?;
         Ok(connection.map(|connection| connection.rules).unwrap_or_default().narrowed(&spec.rules))
     }
 
@@ -61,7 +88,12 @@ impl Tenant {
         };
         let latest = self.latest_module(name).await?;
         check_function(name, &latest.lock().unwrap(), function)?;
-        Ok(Arc::new(Following { latest, function: function.into(), settings }))
+        Ok(Arc::new(Following {
+            latest,
+            function: function.into(),
+            settings,
+            limits: self.sandbox_limits(spec)?,
+        }))
     }
 }
 

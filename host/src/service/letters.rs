@@ -11,7 +11,7 @@ use super::{Error, Result, Seek, Tenant};
 use crate::graph::{self, Ledger, Summary};
 use crate::letter::Stage;
 use crate::source::Target;
-use crate::stream::{Job, retry};
+use crate::stream::{Job, OnUnmatched, retry};
 
 /// Unless the user says.
 pub const LISTED: usize = 100;
@@ -35,6 +35,8 @@ pub struct Retry {
     pub ids: Vec<String>,
     /// Runs the first batch of them in a transaction that is rolled back.
     pub preview: bool,
+    /// Also deletes the letters whose statements match nothing, which otherwise stay.
+    pub allow_unmatched: bool,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -112,8 +114,7 @@ pub async fn retry(
     ledger: &mut Ledger,
     graph: graph::Address,
     job: Job,
-    Retry { ids, preview }: Retry,
-    keeps_unmatched: bool,
+    Retry { ids, preview, allow_unmatched }: Retry,
 ) -> Result<Retried> {
     ledger.identify().await?;
     let letters = find(ledger, ids).await?;
@@ -126,12 +127,12 @@ pub async fn retry(
             ..Retried::default()
         });
     }
-    let (counts, first) = retry::retry(ledger, job, &letters, keeps_unmatched).await?;
+    let on_unmatched = if allow_unmatched { OnUnmatched::Count } else { OnUnmatched::DeadLetter };
+    let (counts, first) = retry::retry(ledger, job, &letters, on_unmatched).await?;
     Ok(Retried {
         written: counts.messages - counts.dead_letters,
         failed: counts.dead_letters,
-        first_failure: first
-            .map(|letter| format!("{}: {}", letter.message.place(), letter.verdict.cause)),
+        first_failure: first.map(|letter| letter.to_string()),
         preview: None,
     })
 }
@@ -177,9 +178,8 @@ impl Tenant {
         request: Retry,
     ) -> Result<Retried> {
         let spec = self.slot(stream)?.spec();
-        let (graph, job) = (self.graph_address(spec.graph.as_deref())?, self.job(&spec).await?);
-        let keeps_unmatched = spec.aside.of(stream).tolerance.unmatched;
-        retry(&mut self.ledger(stream).await?, graph, job, request, keeps_unmatched).await
+        let job = self.job(&spec).await?;
+        retry(&mut self.ledger(stream).await?, self.graph_of(&spec)?, job, request).await
     }
 
     /// The stream stays stopped.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::following::Latest;
 use super::terms::{bytes, finite};
@@ -118,10 +118,9 @@ impl Tenant {
             cores: finite(quotas.cores).map(u32::from),
             cpu_seconds: quotas.compile_seconds,
         };
-        let limits = Limits {
-            time: Duration::from_millis(quotas.guest_time_ms.into()),
-            memory_bytes: bytes(quotas.guest_memory_mib),
-        };
+        // Listing its functions runs its start, which a stream may allow more than the usual memory.
+        let most = Limits { memory_bytes: Limits::MOST.memory_bytes, ..Limits::DEFAULT };
+        let limits = self.sandbox_quota().unwrap_or(most);
         self.build(name, move || Ok((tenant.host.sandbox.load(&wasm, &compiler, limits)?, wasm)))
             .await
     }

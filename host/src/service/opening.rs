@@ -1,85 +1,49 @@
 //! From a stream's definition to its source and its graph.
 
-use std::num::NonZeroU32;
-use std::sync::Arc;
-use std::time::Duration;
-
 use super::{Broker, Error, Result, ServerKind, StreamSpec, Strings, Tenant};
 use crate::decode::Decoder;
-use crate::graph::{self, Graph, Ledger};
+use crate::graph::{self, Ledger};
 use crate::reach::Reach;
-use crate::source::{self, Address, Source, kafka};
-use crate::stream::{self, Batching, Ends, Failure, Writing};
+use crate::source::{self, Address, AfterWipe};
+use crate::stream::{self, Definition, Ends, Failure, Graphs, SourceDefinition};
 
 /// The group that Memgraph's streams have by default.
 const MEMGRAPH_GROUP: &str = "mg_consumer";
 
-/// A definition with its connection and the service's defaults filled in.
-pub struct Resolved {
-    pub broker: Broker,
-    pub servers: String,
-    pub group: String,
-    address: Address,
-    topics: Vec<String>,
-    /// Holds secrets.
-    settings: Strings,
-    reach: Reach,
-    forerunner: Option<&'static str>,
-    at_least_once: bool,
-}
-
-impl Resolved {
-    pub(super) fn source(self, stream_id: String) -> Result<(Address, source::Options)> {
-        let Self { group, address, settings, reach, forerunner, at_least_once, .. } = self;
-        let (settings, until_end) =
-            (kafka::Settings::new(&settings).map_err(Error::invalid)?, false);
-        let options = source::Options {
-            group,
-            forerunner,
-            stream_id,
-            settings,
-            until_end,
-            at_least_once,
-            reach,
-        };
-        Ok((address, options))
-    }
-}
-
-impl StreamSpec {
-    pub(super) fn writing(&self) -> Writing {
-        Writing {
-            most_rate: self.max_rate.and_then(NonZeroU32::new),
-            creates_indexes: self.create_indexes == Some(true),
-            ..Writing::DEFAULT
-        }
-    }
-
-    pub(super) fn batching(&self) -> Batching {
-        let interval = self.batch_interval.map_or(Self::BATCH_INTERVAL_MS, u32::from);
-        Batching {
-            size: self.batch_size.map_or(Self::BATCH_SIZE, u32::from) as usize,
-            interval: Duration::from_millis(interval.into()),
-        }
-    }
-}
-
 impl Tenant {
-    pub(super) fn resolve(&self, name: &str, spec: &StreamSpec) -> Result<Resolved> {
+    /// With its connections and the service's defaults filled in.
+    pub(super) fn definition(&self, name: &str, spec: &StreamSpec) -> Result<Definition> {
+        let books = spec.aside.is_at_least_once().then(|| self.books.clone());
+        Ok(Definition {
+            tenant: self.name.clone(),
+            name: name.into(),
+            source: self.source(name, spec)?,
+            graphs: Graphs { target: self.graph_of(spec)?, books },
+            transform: spec.transform.clone().unwrap_or_default(),
+            settings: spec.settings.clone().unwrap_or_default(),
+            start: spec.start,
+            batch_size: spec.limits.batch_size(),
+            writing: spec.writing,
+            aside: spec.aside.clone(),
+            retries: self.host.defaults.retries,
+        })
+    }
+
+    /// Fails for a stream that still lacks its topics or its transform.
+    pub(super) fn whole_definition(&self, name: &str, spec: &StreamSpec) -> Result<Definition> {
         let required = |clause| Error::invalid(format_args!("Config {clause} is required."));
         spec.topics.iter().flatten().next().ok_or_else(|| required("TOPICS"))?;
         spec.transform.as_ref().ok_or_else(|| required("TRANSFORM"))?;
-        self.fill_in(name, spec)
+        self.definition(name, spec)
     }
 
-    /// The same for a definition that may still lack its topics or its transform.
-    pub(super) fn fill_in(&self, name: &str, spec: &StreamSpec) -> Result<Resolved> {
+    pub(super) fn source(&self, name: &str, spec: &StreamSpec) -> Result<SourceDefinition> {
         let (broker, topics) =
             (spec.broker.unwrap_or_default(), spec.topics.clone().unwrap_or_default());
         let (mut servers, mut settings) = (spec.servers.clone(), Strings::new());
         let mut reach = Reach { egress: self.egress.clone(), ..Reach::default() };
         if let Some(name) = &spec.connection {
-            let connection = self.connection(name)?;
+            let connection = self.connection_of(spec, name)?;
             if connection.kind() != ServerKind::Broker(broker) {
                 return Err(Error::invalid(format_args!(
                     "the connection {name} is not to {broker:?}; `sluicebox connection list` shows the others"
@@ -130,15 +94,14 @@ impl Tenant {
             .iter()
             .try_for_each(|topic| address.check_letter_topic(topic))
             .map_err(Error::invalid)?;
-        Ok(Resolved {
-            at_least_once: spec.aside.is_at_least_once(),
-            broker,
-            servers,
-            group,
+        Ok(SourceDefinition {
             address,
-            topics,
-            settings,
+            group,
+            kafka_settings: settings,
             reach,
+            after_wipe: AfterWipe::FollowGroup,
+            until_end: false,
+            data: self.data.clone(),
             forerunner: (spec.group.is_none() && self.terms.any_group).then_some(MEMGRAPH_GROUP),
         })
     }
@@ -148,14 +111,13 @@ impl Tenant {
     }
 
     /// Two streams in one group would each get only part of a topic that both read.
-    pub(super) fn check_group(&self, name: &str, own: &Resolved) -> Result<()> {
-        for slot in self.slots().iter().filter(|slot| slot.name != name) {
-            let spec = slot.spec();
-            if let Ok(other) = self.resolve(&slot.name, &spec)
-                && (spec.draft, other.broker, &other.group) == (None, own.broker, &own.group)
-                && let Some(topic) = own.topics.iter().find(|topic| other.topics.contains(topic))
+    pub(super) fn check_group(&self, name: &str, own: &SourceDefinition) -> Result<()> {
+        for (other, source) in self.other_sources(name) {
+            if (source.address.kind(), &source.group) == (own.address.kind(), &own.group)
+                && let Some(topic) =
+                    own.address.topics().iter().find(|it| source.address.topics().contains(it))
             {
-                let (other, group) = (&slot.name, &own.group);
+                let group = &own.group;
                 return Err(Error::Conflict(format!(
                     "stream {other} already reads topic {topic} in group {group}, and each would get only part of it. Use another group"
                 )));
@@ -164,9 +126,20 @@ impl Tenant {
         Ok(())
     }
 
-    pub(super) fn graph_address(&self, connection: Option<&str>) -> Result<graph::Address> {
-        connection.map_or(Ok(self.graph.clone()), |name| {
-            self.connection(name)?.graph(self.egress.clone())
+    /// What all streams but this one read, with their names. Drafts read nothing.
+    pub(super) fn other_sources(&self, name: &str) -> Vec<(String, SourceDefinition)> {
+        let others = self.slots().into_iter().filter(|slot| slot.name != name);
+        others
+            .filter_map(|slot| {
+                let spec = Some(slot.spec()).filter(|spec| spec.draft.is_none())?;
+                Some((slot.name.clone(), self.source(&slot.name, &spec).ok()?))
+            })
+            .collect()
+    }
+
+    pub(super) fn graph_of(&self, spec: &StreamSpec) -> Result<graph::Address> {
+        spec.graph.as_deref().map_or(Ok(self.graph.clone()), |name| {
+            self.connection_of(spec, name)?.graph(self.egress.clone())
         })
     }
 
@@ -174,34 +147,12 @@ impl Tenant {
         let registry = spec
             .schema_registry
             .as_deref()
-            .map(|name| self.connection(name)?.registry(self.egress.clone()));
+            .map(|name| self.connection_of(spec, name)?.registry(self.egress.clone()));
         Ok(spec.decoding.decoder(registry.transpose()?))
     }
 
-    pub(super) async fn open_source(
-        self: &Arc<Self>,
-        name: &str,
-        resolved: Resolved,
-        stream_id: String,
-    ) -> Result<Arc<dyn Source>> {
-        let (broker, tenant) = (resolved.broker, self.clone());
-        let (address, options) = resolved.source(stream_id)?;
-        stream::blocking(move || address.open(options, &tenant.data)).await.map_err(|error| {
-            match error {
-                source::Error::NoTopic { ref topic, .. } => Error::Unavailable(format!(
-                    "{} cannot find topic {topic}: {error}",
-                    broker.consumer(name)
-                )),
-                source::Error::Unavailable(cause) | source::Error::Login(cause) => {
-                    unreachable(broker, name, cause)
-                }
-                source::Error::Fatal(cause) => Error::Invalid(cause),
-            }
-        })
-    }
-
     pub(super) async fn with_ends<T>(
-        self: &Arc<Self>,
+        &self,
         name: &str,
         spec: &StreamSpec,
         work: impl AsyncFnOnce(&mut Ends) -> std::result::Result<T, Failure>,
@@ -213,19 +164,30 @@ impl Tenant {
     }
 
     pub(super) async fn open_ledger(&self, name: &str, spec: &StreamSpec) -> Result<Ledger> {
-        let resolved = self.fill_in(name, spec)?;
-        let books = Graph::open_if(resolved.at_least_once.then(|| self.books.clone())).await?;
-        let graph = Graph::open(self.graph_address(spec.graph.as_deref())?).await?;
-        Ok(Ledger::new(graph, books, &self.name, &resolved.group, resolved.address.to_string()))
+        Ok(self.definition(name, spec)?.ledger().await?)
     }
 
-    pub(super) async fn open_ends(self: &Arc<Self>, name: &str, spec: &StreamSpec) -> Result<Ends> {
-        let (resolved, mut ledger) =
-            (self.resolve(name, spec)?, self.open_ledger(name, spec).await?);
-        let (transform, settings) =
-            (spec.transform.clone().unwrap_or_default(), spec.settings.clone().unwrap_or_default());
-        let stream_id = stream::id(name, &transform, &settings, &ledger.identify().await?);
-        Ok(Ends { source: self.open_source(name, resolved, stream_id).await?, ledger })
+    pub(super) async fn open_ends(&self, name: &str, spec: &StreamSpec) -> Result<Ends> {
+        self.whole_definition(name, spec)?.ends().await.map_err(|failure| match failure {
+            Failure::Source(error) => failed_to_open(name, spec, error),
+            Failure::Graph(error) => error.into(),
+            other => other.into(),
+        })
+    }
+}
+
+/// In the words that Memgraph's clients look for.
+pub(super) fn failed_to_open(name: &str, spec: &StreamSpec, error: source::Error) -> Error {
+    let broker = spec.broker.unwrap_or_default();
+    match error {
+        source::Error::NoTopic { ref topic, .. } => Error::Unavailable(format!(
+            "{} cannot find topic {topic}: {error}",
+            broker.consumer(name)
+        )),
+        source::Error::Unavailable(cause) | source::Error::Login(cause) => {
+            unreachable(broker, name, cause)
+        }
+        source::Error::Fatal(cause) => Error::Invalid(cause),
     }
 }
 

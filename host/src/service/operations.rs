@@ -141,8 +141,12 @@ impl Caller {
 
     pub async fn save_stream(&self, name: &str, spec: StreamSpec, saving: Saving) -> Result<()> {
         let action = if self.tenant.slot(name).is_ok() { "alter stream" } else { "create stream" };
-        self.change(Operate, action, name, self.tenant.save_stream(name, spec, saving, &self.grant))
-            .await
+        let connections =
+            Vec::from_iter(spec.new_connections.iter().flatten().map(|it| it.0.clone()));
+        let save = self.tenant.save_stream(name, spec, saving, &self.grant);
+        let result = self.change(Operate, action, name, save).await;
+        connections.iter().for_each(|name| self.note("save connection", name, &result));
+        result
     }
 
     pub async fn adopt_stream(&self, name: &str) -> Result<()> {

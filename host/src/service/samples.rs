@@ -13,7 +13,7 @@ use crate::decode::Decoder;
 use crate::limits;
 use crate::message::Message;
 use crate::source::{self, Source, Start, Target};
-use crate::stream::{self, Batching};
+use crate::stream::{self, Batching, SourceDefinition};
 
 #[derive(Serialize, ToSchema)]
 pub struct Sample {
@@ -72,9 +72,9 @@ impl Tenant {
         spec: &StreamSpec,
         look: impl FnOnce(Arc<dyn Source>) -> source::Result<T> + Send + 'static,
     ) -> Result<source::Result<T>> {
-        let (address, options) = self.fill_in(name, spec)?.source(String::new())?;
-        let (options, tenant) = (source::Options { until_end: true, ..options }, self.clone());
-        Ok(stream::blocking(move || look(address.open(options, &tenant.data)?)).await)
+        let opened =
+            SourceDefinition { until_end: true, ..self.source(name, spec)? }.open_alone().await;
+        Ok(stream::blocking(move || look(opened?)).await)
     }
 }
 

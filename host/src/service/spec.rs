@@ -1,18 +1,17 @@
 //! What defines a stream. Every door gives it in this one form.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroU32;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::access::Right;
 use super::tokens::Grant;
-use super::{Error, Result};
+use super::{Connection, Error, Result};
 use crate::cypher::Rules;
 use crate::decode::DecodeOptions;
 use crate::source::{Start, kafka};
-use crate::stream::AsideOptions;
+use crate::stream::{AsideOptions, TransformLimits, WriteOptions};
 
 pub type Strings = BTreeMap<String, String>;
 
@@ -71,16 +70,10 @@ pub struct StreamSpec {
     pub decoding: DecodeOptions,
     #[serde(flatten)]
     pub aside: AsideOptions,
-    /// Default: 1000.
-    #[schema(value_type = Option<u32>, minimum = 1)]
-    pub batch_size: Option<NonZeroU32>,
-    /// In milliseconds. Default: 100.
-    #[schema(value_type = Option<u32>, minimum = 1)]
-    pub batch_interval: Option<NonZeroU32>,
-    /// The most messages to write in a second. Default: 0, for no limit.
-    pub max_rate: Option<u32>,
-    /// Makes the indexes that statements lack, where otherwise they are only named.
-    pub create_indexes: Option<bool>,
+    #[serde(flatten)]
+    pub limits: TransformLimits,
+    #[serde(flatten)]
+    pub writing: WriteOptions,
     /// Narrows what its statements may do. Changing them takes an administrator.
     #[serde(default)]
     pub rules: Rules,
@@ -90,6 +83,10 @@ pub struct StreamSpec {
     pub credentials: Option<Strings>,
     /// Saves it without checking its broker. Starting it makes it an ordinary stream.
     pub draft: Option<bool>,
+    /// Connections to save together with the stream, by their names. If the stream is refused, so
+    /// are they. They are not part of its definition.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub new_connections: Option<BTreeMap<String, Connection>>,
 }
 
 impl Broker {
@@ -100,9 +97,6 @@ impl Broker {
 }
 
 impl StreamSpec {
-    pub const BATCH_SIZE: u32 = 1000;
-    pub const BATCH_INTERVAL_MS: u32 = 100;
-
     pub(super) fn or(self, old: Self) -> Self {
         macro_rules! merged {
             ($($field:ident),+) => { Self { $($field: self.$field.or(old.$field)),+ } };
@@ -120,14 +114,13 @@ impl StreamSpec {
             schema_registry,
             decoding,
             aside,
-            batch_size,
-            batch_interval,
-            max_rate,
-            create_indexes,
+            limits,
+            writing,
             rules,
             configs,
             credentials,
-            draft
+            draft,
+            new_connections
         )
     }
 
@@ -174,6 +167,11 @@ impl StreamSpec {
         found
     }
 
+    /// The names of the connections that it uses.
+    pub(super) fn connections(&self) -> impl Iterator<Item = &String> {
+        [&self.connection, &self.graph, &self.schema_registry].into_iter().flatten()
+    }
+
     pub(super) fn masked(mut self) -> Self {
         self.credentials.iter_mut().for_each(mask);
         self
@@ -205,7 +203,7 @@ pub(super) fn tidy_settings(configs: &mut Strings, credentials: &mut Strings) ->
     for (key, value) in configs.extract_if(.., is_secret) {
         credentials.entry(key).or_insert(value);
     }
-    for (settings, secret) in [(configs, false), (credentials, true)] {
+    for settings in [configs, credentials] {
         settings.retain(|key, _| !OVERRIDDEN.contains(&key.as_str()));
         for (key, value) in &*settings {
             if value == MASK {
@@ -213,10 +211,9 @@ pub(super) fn tidy_settings(configs: &mut Strings, credentials: &mut Strings) ->
                     "{key} is the mask that stands for a secret; give the secret itself, or leave it out"
                 )));
             }
-            let shown = if secret { MASK } else { value };
-            kafka::Settings::new([(key, value)]).map_err(|cause| {
-                Error::invalid(format_args!("cannot set {key} to {shown}: {cause}"))
-            })?;
+            // Any value may hold a secret, such as that of a misspelt key.
+            kafka::Settings::new([(key, value)])
+                .map_err(|cause| Error::invalid(format_args!("cannot set {key}: {cause}")))?;
         }
     }
     Ok(())

@@ -10,7 +10,10 @@ use super::slot::{Activity, Slot, State};
 use super::{Result, StreamSpec, Tenant};
 use crate::message::{Partition, Position, SourceKind};
 use crate::source::{Start, Target};
-use crate::stream::{Counts, Ends, Progress, StatementPlan};
+use crate::stream::{
+    BATCH_INTERVAL_MS, BATCH_SIZE, Counts, Ends, Progress, StatementPlan, TransformLimits,
+    WriteOptions,
+};
 
 #[derive(Serialize, ToSchema)]
 pub struct StreamStatus {
@@ -195,12 +198,12 @@ impl Tenant {
             let state = slot.state();
             (self.state_of(&state), state.record.clone(), state.progress.clone())
         };
-        let resolved = self.fill_in(&slot.name, &record.spec).ok();
+        let source = self.source(&slot.name, &record.spec).ok();
         let defaults = StreamSpec {
-            group: resolved.as_ref().map(|resolved| resolved.group.clone()),
-            servers: resolved.map(|resolved| resolved.servers),
-            batch_size: StreamSpec::BATCH_SIZE.try_into().ok(),
-            batch_interval: StreamSpec::BATCH_INTERVAL_MS.try_into().ok(),
+            servers: source.as_ref().and_then(|source| source.address.servers()).map(String::from),
+            group: source.map(|source| source.group),
+            limits: TransformLimits { batch_size: Some(BATCH_SIZE), ..Default::default() },
+            writing: WriteOptions { batch_interval: Some(BATCH_INTERVAL_MS), ..Default::default() },
             ..StreamSpec::default()
         };
         let (is_live, effort) = (is_live(state), progress.effort());

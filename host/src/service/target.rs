@@ -8,7 +8,7 @@ use crate::limits;
 
 impl Tenant {
     pub(super) async fn graph_size(&self, stream: &str) -> Result<Size> {
-        let address = self.graph_address(self.slot(stream)?.spec().graph.as_deref())?;
+        let address = self.graph_of(&self.slot(stream)?.spec())?;
         let limit = self.terms.quotas.query_time(limits::TRANSACTION_TIME);
         Ok(Graph::open(address).await?.size(limit).await?)
     }
@@ -27,10 +27,11 @@ impl Tenant {
                 self.rehearse(&spec, self.job(&spec), messages).await?.into_statements();
             missing = ledger.graph().missing_indexes(&statements).await?;
         }
-        for shape in &missing {
-            ledger.graph().create_index(shape).await?;
-            progress.keep_missing_indexes(|other| other != shape);
+        let mut made = Vec::new();
+        for index in &missing {
+            made.push(ledger.graph().create_index(index).await?);
+            progress.keep_missing_indexes(|other| *other != index.shape);
         }
-        Ok(missing.iter().map(|shape| shape.index_command(ledger.dialect())).collect())
+        Ok(made)
     }
 }

@@ -29,7 +29,7 @@ pub struct Tenant {
     pub name: String,
     pub terms: Terms,
     pub host: Arc<Host>,
-    pub data: Folder,
+    pub data: Arc<Folder>,
     pub catalog: Catalog,
     /// For queries, and for streams that name none. An embedded one's process starts on demand.
     pub graph: graph::Address,
@@ -104,7 +104,7 @@ impl Tenant {
             operations: TaskTracker::new(),
             terms,
             host,
-            data,
+            data: data.into(),
             catalog,
             graph,
             egress,

@@ -11,6 +11,7 @@ use super::{Error, Result, ServerKind, Service, Tenant, Terms, TermsChange, Usag
 use crate::confine;
 use crate::data::TENANT;
 use crate::graph::Graph;
+use crate::stream::Definition;
 use crate::{limits, stream};
 
 /// Bolt clients give these for "the usual database".
@@ -169,14 +170,14 @@ impl Tenant {
             (self.slots(), self.connections()?, Vec::<(_, BoxFuture<Result<()>>)>::new());
         for slot in &slots {
             // One with another name may have been in use before the tenant was.
-            if let Ok(resolved) = self.resolve(&slot.name, &slot.spec())
-                && self.is_own_group(&resolved.group)
+            if let Ok(Definition { source, .. }) = self.whole_definition(&slot.name, &slot.spec())
+                && self.is_own_group(&source.group)
             {
-                let what = format!("group {}", resolved.group);
+                let what = format!("group {}", source.group);
                 removals.push((
                     what,
-                    Box::pin(async {
-                        let source = self.open_source(&slot.name, resolved, String::new()).await?;
+                    Box::pin(async move {
+                        let source = source.open_alone().await?;
                         stream::blocking(move || source.delete_group())
                             .await
                             .map_err(Error::invalid)
@@ -190,7 +191,8 @@ impl Tenant {
             removals.push((
                 format!("checkpoints and dead letters in {name}"),
                 Box::pin(async {
-                    let mut graph = Graph::open(self.graph_address(Some(name))?).await?;
+                    let mut graph =
+                        Graph::open(self.connection(name)?.graph(self.egress.clone())?).await?;
                     Ok(graph.erase_bookkeeping(&self.name).await?)
                 }),
             ));

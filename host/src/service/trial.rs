@@ -9,12 +9,11 @@ use utoipa::ToSchema;
 
 use super::samples::Sample;
 use super::{Error, Result, StreamSpec, Strings, Tenant, logs};
-use crate::cypher::{Level, Statement, Typed};
+use crate::cypher::{Statement, Typed};
 use crate::graph::{self, Graph};
 use crate::message::{Message, Partition, SourceKind};
-use crate::stream::{self, Failure, Job, Preparer};
+use crate::stream::{self, DryRun, Effects, Job, Transformed};
 use crate::toolchain::Script;
-use crate::transform::Fault;
 use crate::value::{Drawing, Map};
 use crate::{embedded, limits};
 
@@ -58,7 +57,7 @@ struct Outcome {
     sample: Sample,
     statements: Vec<Shown>,
     #[serde(skip)]
-    checked: Vec<Statement>,
+    transformed: Transformed,
     /// Why a stream would not write this message.
     error: Option<String>,
     /// Why the drawing lacks it, though the stream's own graph may take it.
@@ -74,7 +73,8 @@ struct Shown {
 
 impl Tried {
     pub(super) fn into_statements(self) -> Vec<Statement> {
-        self.messages.into_iter().flat_map(|outcome| outcome.checked).collect()
+        let planned = self.messages.into_iter().flat_map(|outcome| outcome.transformed.statements);
+        planned.map(|planned| planned.statement).collect()
     }
 
     /// Each with its place.
@@ -108,8 +108,7 @@ impl Tenant {
         job: impl Future<Output = Result<Job>>,
         messages: Vec<Message>,
     ) -> Result<Tried> {
-        let is_for_embedded =
-            matches!(self.graph_address(spec.graph.as_deref())?, graph::Address::Embedded(_));
+        let is_for_embedded = matches!(self.graph_of(spec)?, graph::Address::Embedded(_));
         let deadline = || Instant::now() + self.terms.quotas.query_time(limits::TRIAL_TIME);
 
         // They share a folder and a log.
@@ -160,46 +159,36 @@ fn given(payloads: Vec<String>, spec: &StreamSpec) -> Vec<Message> {
     let topic = spec.topics.iter().flatten().next().map_or("sample", String::as_str).into();
     let partition = Arc::new(Partition { kind: SourceKind::Kafka, topic, number: 0 });
     let message = |(payload, offset): (String, _)| Message {
-        partition: partition.clone(),
-        offset,
-        identity: 0,
         timestamp: Some(jiff::Timestamp::now().as_millisecond()),
-        key: None,
         payload: Some(payload.into()),
-        headers: Vec::new(),
+        ..Message::at(partition.clone(), offset, 0)
     };
     payloads.into_iter().zip(0..).map(message).collect()
 }
 
 /// Each message is a batch of its own, so that all that comes back is its own. Blocks.
 fn transform_each(job: Job, messages: &[Message], deadline: Instant) -> Result<Vec<Outcome>> {
-    let (decoder, mut preparer) = (job.decoder.clone(), Preparer::new(job));
+    let decoder = job.decoder.clone();
+    let mut dry_run = DryRun::new(job);
+    dry_run.deadline = Some(deadline);
     let mut shown_bytes = 0;
     let transform = |message| {
-        let made = (Instant::now() < deadline)
-            .then(|| preparer.prepare(std::slice::from_ref(message), Some(Level::Singly)));
-        let ((output, checked), error) = match made {
-            Some(Ok(made)) if shown_bytes + made.0.shown_bytes() > limits::SHOWN_BYTES => (
-                Default::default(),
-                Some("its statements are too large to show. Test fewer messages".into()),
-            ),
-            Some(Ok(made)) => (made, None),
-            Some(Err(fault @ (Fault::Setup(_) | Fault::Unavailable(_)))) => {
-                return Err(Failure::from(fault).into());
-            }
-            Some(Err(fault)) => (Default::default(), Some(fault.to_string())),
-            None => (
-                Default::default(),
-                Some("it was not tried, as those before it took too long".into()),
-            ),
+        let mut transformed = dry_run.transform(std::slice::from_ref(message))?;
+        let error = if shown_bytes + transformed.shown_bytes() > limits::SHOWN_BYTES {
+            transformed.statements.clear();
+            Some("its statements are too large to show. Test fewer messages".into())
+        } else if transformed.is_cut_short {
+            Some("it was not tried to its end, as the test took too long".into())
+        } else {
+            transformed.letters.pop().map(|letter| letter.verdict.cause)
         };
-        shown_bytes += output.shown_bytes();
-        let shown = output.statements.iter().map(|emitted| Shown {
-            query: output.queries[emitted.query].clone(),
-            parameters: emitted.parameters.to_string(),
+        shown_bytes += transformed.shown_bytes();
+        let statements = transformed.statements.iter().map(|planned| Shown {
+            query: planned.text.to_string(),
+            parameters: planned.parameters.to_string(),
         });
         let sample = Sample::new(message, &decoder);
-        Ok(Outcome { sample, statements: shown.collect(), checked, error, undrawn: None })
+        Ok(Outcome { sample, statements: statements.collect(), transformed, error, undrawn: None })
     };
     messages.iter().map(transform).collect()
 }
@@ -213,7 +202,7 @@ async fn preview(
 ) -> Result<Drawing> {
     let mut graph = Graph::open(scratch.clone()).await?;
     for outcome in outcomes {
-        match write(&mut graph, &outcome.checked, deadline).await {
+        match write(&mut graph, &outcome.transformed, deadline).await {
             Ok(()) => {}
             Err(graph::Error::Statement { failure, .. })
                 if is_for_embedded || !embedded::may_differ(&failure) =>
@@ -235,12 +224,10 @@ async fn preview(
 
 async fn write(
     graph: &mut Graph,
-    statements: &[Statement],
+    transformed: &Transformed,
     deadline: Instant,
 ) -> graph::Result<()> {
     graph.begin(deadline.saturating_duration_since(Instant::now())).await?;
-    for statement in statements {
-        graph.try_out(statement).await?;
-    }
+    transformed.apply(graph, &mut Effects::default()).await?;
     graph.commit().await
 }

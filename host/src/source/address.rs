@@ -8,6 +8,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::{Source, file, kafka, pulsar};
 use crate::data::Folder;
+use crate::message::{Partition, SourceKind};
 use crate::reach::Reach;
 
 pub const PULSAR_TOKEN_VARIABLE: &str = "SLUICEBOX_PULSAR_TOKEN";
@@ -30,9 +31,30 @@ pub struct Options {
     pub stream_id: String,
     pub settings: kafka::Settings,
     pub until_end: bool,
-    pub at_least_once: bool,
+    pub delivery: Delivery,
+    pub after_wipe: AfterWipe,
     /// Of this, Kafka takes no secret.
     pub reach: Reach,
+}
+
+/// Where a stream's checkpoints are, which decides what Kafka's own offsets count for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Delivery {
+    /// In the target graph.
+    ExactlyOnce,
+    /// In the data folder, beside the embedded graph that they are for.
+    AtLeastOnceOnOneHost,
+    /// In each host's data folder, so the hosts share only the group's offsets.
+    AtLeastOnce,
+}
+
+/// What a Kafka stream with no start position does if its group has read on, and the graph has no
+/// checkpoint.
+#[derive(Clone, Copy, PartialEq)]
+pub enum AfterWipe {
+    Stop,
+    /// As Memgraph's streams do.
+    FollowGroup,
 }
 
 impl Address {
@@ -88,6 +110,47 @@ impl Address {
         match self {
             Self::Kafka { topics, .. } | Self::Pulsar { topics, .. } => topics.join(","),
             Self::File(path) => file::name(path),
+        }
+    }
+
+    pub fn kind(&self) -> SourceKind {
+        match self {
+            Self::Kafka { .. } => SourceKind::Kafka,
+            Self::Pulsar { .. } => SourceKind::Pulsar,
+            Self::File(_) => SourceKind::File,
+        }
+    }
+
+    /// Kafka's bootstrap servers, or Pulsar's service URL.
+    pub fn servers(&self) -> Option<&str> {
+        match self {
+            Self::Kafka { brokers: servers, .. } | Self::Pulsar { url: servers, .. } => {
+                Some(servers)
+            }
+            Self::File(_) => None,
+        }
+    }
+
+    /// A file has none.
+    pub fn topics(&self) -> &[String] {
+        match self {
+            Self::Kafka { topics, .. } | Self::Pulsar { topics, .. } => topics,
+            Self::File(_) => &[],
+        }
+    }
+
+    /// Whether the partition is of one of its topics.
+    pub fn reads(&self, partition: &Partition) -> bool {
+        let topic = &*partition.topic;
+        match (self, partition.kind) {
+            (Self::Kafka { topics, .. }, SourceKind::Kafka) => {
+                topics.iter().any(|own| own == topic)
+            }
+            (Self::Pulsar { topics, .. }, SourceKind::Pulsar) => {
+                topics.iter().any(|own| pulsar::full_name(own) == topic)
+            }
+            (Self::File(path), SourceKind::File) => file::name(path) == topic,
+            _ => false,
         }
     }
 

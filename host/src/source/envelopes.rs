@@ -68,17 +68,16 @@ fn open(line: &Message) -> anyhow::Result<Message> {
         name: bytes(name).unwrap_or_default(),
         value: bytes(value),
     };
+    let partition = Partition {
+        kind: SourceKind::Kafka,
+        topic: envelope.topic.map_or(line.partition.topic.clone(), Into::into),
+        number: envelope.partition,
+    };
     Ok(Message {
-        partition: Arc::new(Partition {
-            kind: SourceKind::Kafka,
-            topic: envelope.topic.map_or(line.partition.topic.clone(), Into::into),
-            number: envelope.partition,
-        }),
-        offset: envelope.offset.unwrap_or(line.offset),
-        identity: 0,
         timestamp: envelope.ts.filter(|millis| *millis != -1),
         key: bytes(envelope.key),
         payload: bytes(envelope.payload),
         headers: headers.iter().map(header).collect(),
+        ..Message::at(partition.into(), envelope.offset.unwrap_or(line.offset), 0)
     })
 }

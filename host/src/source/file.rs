@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, Read};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,6 +11,9 @@ use std::time::Duration;
 
 use super::{Error, Event, Reader, Result, Source, Start, Target, lines::Lines};
 use crate::message::{Message, Partition, Position, Positions, SourceKind};
+
+const TAIL_BYTES: usize = 4096;
+const TRUNCATED: &str = "the file was truncated or overwritten while it was read. Put its lines back, or seek to the beginning to read it from its start";
 
 pub struct FileSource {
     path: PathBuf,
@@ -21,10 +24,39 @@ pub struct FileSource {
 pub struct FileReader {
     path: PathBuf,
     partition: Arc<Partition>,
-    lines: Lines<BufReader<File>>,
+    lines: Lines<BufReader<AppendOnly>>,
     /// The length at which to stop. Without one, the reader waits for more lines.
     end: Option<u64>,
     announced_end: bool,
+    /// Another file has taken the name. This one is read to its end, as a rotated log's last
+    /// lines may have come after the latest read.
+    is_replaced: bool,
+}
+
+/// A file that fails once what was read from it has been cut off or overwritten.
+struct AppendOnly {
+    file: File,
+    /// A pipe cannot be read twice, and cannot be overwritten either.
+    is_pipe: bool,
+    /// How much has been read.
+    length: u64,
+    /// The last bytes of that.
+    tail: Vec<u8>,
+}
+
+impl Read for AppendOnly {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.file.read(buffer)?;
+        let mut tail = vec![0; self.tail.len()];
+        let reread = self.file.read_exact_at(&mut tail, self.length - self.tail.len() as u64);
+        if !self.is_pipe && (reread.is_err() || tail != self.tail) {
+            return Err(io::Error::other(TRUNCATED));
+        }
+        self.length += count as u64;
+        self.tail.extend(&buffer[count.saturating_sub(TAIL_BYTES)..count]);
+        self.tail.drain(..self.tail.len().saturating_sub(TAIL_BYTES));
+        Ok(count)
+    }
 }
 
 pub(super) fn name(path: &Path) -> String {
@@ -84,14 +116,25 @@ impl Source for FileSource {
                 ));
             }
         };
-        let (mut reader, mut position) =
-            (FileReader::open(&self.path)?, Position { next: 1, identity: 0 });
+        let (mut reader, mut position) = (FileReader::open(&self.path)?, Position::new(1, 0));
         while position.next < line
             && let Some(message) = reader.message(true)?.filter(|message| message.offset < line)
         {
-            position = Position { next: message.offset + 1, identity: message.identity };
+            position = message.position_after();
         }
         Ok([(self.partition.clone(), position)].into())
+    }
+
+    fn contains(&self, positions: &[Position]) -> Result<Option<Vec<bool>>> {
+        let mut found: BTreeMap<_, _> = positions.iter().map(|at| (*at, false)).collect();
+        let last = found.last_key_value().map_or(0, |(position, _)| position.next);
+        let mut reader = FileReader::open(&self.path)?;
+        while reader.lines.number + 1 < last
+            && let Some(message) = reader.message(true)?
+        {
+            found.entry(message.position_after()).and_modify(|found| *found = true);
+        }
+        Ok(Some(positions.iter().map(|position| found[position]).collect()))
     }
 
     fn assignment(&self, _: Duration) -> Result<Option<Vec<Arc<Partition>>>> {
@@ -120,6 +163,8 @@ impl FileReader {
     /// Reads from the first line to the last. The file may be a pipe.
     pub fn open(path: &Path) -> Result<Self> {
         let file = File::open(path).map_err(|error| unreadable(path, error))?;
+        let is_pipe = !file.metadata().is_ok_and(|metadata| metadata.is_file());
+        let file = AppendOnly { file, is_pipe, length: 0, tail: Vec::new() };
         let lines = Lines::new(BufReader::with_capacity(1 << 16, file));
         Ok(Self {
             path: path.into(),
@@ -127,38 +172,31 @@ impl FileReader {
             lines,
             end: Some(u64::MAX),
             announced_end: false,
+            is_replaced: false,
         })
     }
 
     fn message(&mut self, finished: bool) -> Result<Option<Message>> {
-        let line = self.lines.next(finished).map_err(|error| {
-            Error::Fatal(format!("{}, line {}: {error}", self.partition, self.lines.number + 1))
-        })?;
+        let line = self.lines.next(finished).map_err(|error| self.failure(error))?;
         Ok(line.map(|payload| Message {
-            partition: self.partition.clone(),
-            offset: self.lines.number,
-            identity: self.lines.fingerprint,
-            timestamp: None,
-            key: None,
             payload: Some(payload),
-            headers: Vec::new(),
+            ..Message::at(self.partition.clone(), self.lines.number, self.lines.fingerprint)
         }))
     }
 
+    fn failure(&self, cause: impl std::fmt::Display) -> Error {
+        Error::Fatal(format!("{}, line {}: {cause}", self.partition, self.lines.number + 1))
+    }
+
+    fn metadata(&self) -> io::Result<fs::Metadata> {
+        self.lines.input.get_ref().file.metadata()
+    }
+
     fn length(&self) -> u64 {
-        self.lines.input.get_ref().metadata().map_or(0, |metadata| metadata.len())
+        self.metadata().map_or(0, |metadata| metadata.len())
     }
 
-    /// Which file has the name now, and its last bytes before the reader's place.
-    fn landmark(&self) -> io::Result<(u64, Vec<u8>)> {
-        let place = self.lines.consumed + self.lines.partial.len() as u64;
-        let mut bytes = vec![0; place.min(4096) as usize];
-        let start = place - bytes.len() as u64;
-        self.lines.input.get_ref().read_exact_at(&mut bytes, start)?;
-        Ok((fs::metadata(&self.path)?.ino(), bytes))
-    }
-
-    fn wait_for_lines(&mut self, wait: Duration) -> Event {
+    fn wait_for_lines(&mut self, wait: Duration) {
         if !std::mem::replace(&mut self.announced_end, true) {
             let held = if self.lines.partial.is_empty() {
                 ""
@@ -170,15 +208,11 @@ impl FileReader {
                 self.partition
             );
         }
-        let before = self.landmark();
+        // A log's writer goes on with the renamed file until it has written to the new one.
+        let named = fs::metadata(&self.path).ok().filter(|named| named.len() > 0);
+        let opened = self.metadata().ok();
+        self.is_replaced = named.zip(opened).is_some_and(|(a, b)| a.ino() != b.ino());
         std::thread::sleep(wait);
-        let opened = self.lines.input.get_ref().metadata().map(|metadata| metadata.ino());
-        match (before, self.landmark(), opened) {
-            (Ok(before), Ok(after), Ok(opened)) if before == after && after.0 == opened => {
-                Event::Idle
-            }
-            _ => Event::Changed,
-        }
     }
 }
 
@@ -187,11 +221,20 @@ impl Reader for FileReader {
         if self.end.is_some_and(|end| self.lines.consumed >= end) {
             return Ok(Event::End);
         }
-        Ok(match self.message(self.end.is_some())? {
-            Some(message) => Event::Message(message),
-            None if self.end.is_some() => Event::End,
-            None => self.wait_for_lines(wait),
-        })
+        if let Some(message) = self.message(false)? {
+            return Ok(Event::Message(message));
+        }
+        let length = self.lines.consumed + self.lines.partial.len() as u64;
+        let last = match self.end {
+            Some(end) if length < end && end != u64::MAX => return Err(self.failure(TRUNCATED)),
+            Some(_) => Event::End,
+            None if self.is_replaced => Event::Changed,
+            None => {
+                self.wait_for_lines(wait);
+                return Ok(Event::Idle);
+            }
+        };
+        Ok(self.message(true)?.map_or(last, Event::Message))
     }
 
     /// Supposes that the lines to come are as long as those so far.

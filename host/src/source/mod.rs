@@ -5,15 +5,16 @@ pub mod envelopes;
 pub mod file;
 pub mod kafka;
 mod lines;
+mod merge;
 mod pulsar;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use address::{Address, Options, PULSAR_TOKEN_VARIABLE};
+pub use address::{Address, AfterWipe, Delivery, Options, PULSAR_TOKEN_VARIABLE};
 
-use crate::message::{Message, Partition, Positions};
+use crate::message::{Message, Partition, Position, Positions};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -97,6 +98,12 @@ pub trait Source: Send + Sync {
 
     /// Where to start each partition that has no `stored` position.
     fn first_positions(&self, stored: &Positions, start: Option<Start>) -> Result<Positions>;
+
+    /// For a file: whether its lines are the ones that lead up to each of these positions, under
+    /// whichever name they were read. A broker's topic is known by its name.
+    fn contains(&self, _: &[Position]) -> Result<Option<Vec<bool>>> {
+        Ok(None)
+    }
 
     /// Where a seek would put each partition that it concerns.
     fn locate(&self, target: &Target) -> Result<Positions>;

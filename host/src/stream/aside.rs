@@ -89,10 +89,14 @@ pub struct Aside {
     pub limit: Option<NonZeroU64>,
 }
 
-/// How far dead letters have lately outweighed good messages. It grows only while more than nine
+/// How far dead letters have lately outnumbered good messages. It grows only while more than nine
 /// in ten are dead.
 #[derive(Clone, Copy, Default)]
-pub struct Excess(u64);
+pub struct Excess {
+    letters: u64,
+    /// What those letters count for against the limit.
+    weight: u64,
+}
 
 impl AsideOptions {
     pub fn or(self, old: Self) -> Self {
@@ -136,13 +140,16 @@ impl Excess {
             1 + letter.effort.min(MOST_EFFORT).div_duration_f32(EFFORT) as u64
         };
         let good = messages - letters.len() as u64;
-        Self((self.0 + letters.iter().map(weight).sum::<u64>()).saturating_sub(FORGIVEN * good))
+        let all = self.letters + letters.len() as u64;
+        let left = all.saturating_sub(FORGIVEN * good);
+        let weight = self.weight + letters.iter().map(weight).sum::<u64>();
+        Self { letters: left, weight: (weight * left).checked_div(all).unwrap_or(0) }
     }
 }
 
 impl Aside {
-    pub fn is_flooded(&self, Excess(excess): Excess) -> bool {
-        self.limit.is_some_and(|limit| excess >= limit.get())
+    pub fn is_flooded(&self, excess: Excess) -> bool {
+        self.limit.is_some_and(|limit| excess.weight >= limit.get())
     }
 
     /// For letters that are committed.
@@ -184,5 +191,36 @@ impl Aside {
             value: Some(value.into()),
         }));
         forwarded
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::letter::Verdict;
+    use crate::message::{Partition, SourceKind};
+
+    /// Whether a stream stops within 1,000 rounds of so many timeouts and good messages.
+    fn floods(timeouts: usize, good: u64) -> bool {
+        let partition = Partition { kind: SourceKind::Kafka, topic: "t".into(), number: 0 };
+        let timeout = DeadLetter {
+            message: Message::at(partition.into(), 0, 0),
+            verdict: Verdict { stage: Stage::Transform, cause: String::new() },
+            effort: Duration::from_secs(5),
+        };
+        let aside = AsideOptions::default().of("s");
+        let mut excess = Excess::default();
+        (0..1000).any(|_| {
+            excess =
+                excess.after(good, &[]).after(timeouts as u64, &vec![timeout.clone(); timeouts]);
+            aside.is_flooded(excess)
+        })
+    }
+
+    #[test]
+    fn timeouts_stop_a_stream_only_if_fewer_than_one_message_in_ten_is_good() {
+        assert!(!floods(1, 9));
+        assert!(!floods(9, 1));
+        assert!(floods(1, 0));
     }
 }

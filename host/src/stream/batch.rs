@@ -51,7 +51,7 @@ impl Batching {
     }
 
     /// One batch, and why it is the last, if it is. `wanted` is asked while there is nothing to read.
-    pub(super) fn gather(
+    pub fn gather(
         self,
         reader: &mut dyn Reader,
         wanted: impl Fn() -> bool,
@@ -80,7 +80,9 @@ impl Batching {
         };
         for (partition, after) in positions_after(&batch.messages) {
             let position = batch.positions.entry(partition).or_insert(after);
-            *position = after.max(*position);
+            if (after.next, after.identity) > (position.next, position.identity) {
+                *position = after;
+            }
         }
 
         (batch, ending)

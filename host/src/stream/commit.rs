@@ -2,7 +2,7 @@
 //! transaction before it may still be committing.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use tokio::task::JoinHandle;
 use tracing::Instrument;
@@ -16,6 +16,9 @@ use crate::cypher::{self, Fold, Footprint, Level, Next, Repeater, Schema, Statem
 use crate::graph::{self, Closed, Committed, Entry, Error, Ledger, Transaction};
 use crate::message::Message;
 use crate::source::Source;
+
+/// How long a transaction goes on trying for a lock that Memgraph will not wait for.
+const LOCK_TIME: Duration = Duration::from_secs(5);
 
 pub struct Committer<'a> {
     pub ledger: &'a mut Ledger,
@@ -123,7 +126,8 @@ impl<'a> Committer<'a> {
         self.provide_indexes(statements).await?;
         let schema = self.schema().await?;
         let (transaction, (written, closed)) = loop {
-            let (mut transaction, began) = (self.ledger.begin(), Instant::now());
+            let began = Instant::now();
+            let mut transaction = self.begin(statements, schema.as_deref().ok()).await?;
             let outcome =
                 self.write(&mut transaction, statements, &entry, level, schema.as_deref()).await;
             self.progress.spend(|effort| effort.writing += began.elapsed());
@@ -216,6 +220,34 @@ impl<'a> Committer<'a> {
         self.failure.clone().map_or(Ok(()), Err)
     }
 
+    /// A transaction that holds the locks which these statements need.
+    async fn begin(
+        &mut self,
+        statements: &[Statement],
+        schema: Option<&Schema>,
+    ) -> graph::Result<Transaction> {
+        let locks = self.ledger.locks_for(statements, schema.unwrap_or(&Schema::default()));
+        let began = Instant::now();
+        loop {
+            let mut transaction = self.ledger.begin();
+            let Err(error) = self.ledger.take_locks(&mut transaction, &locks).await else {
+                return Ok(transaction);
+            };
+            self.ledger.roll_back(transaction).await?;
+            self.settle().await?;
+            if !matches!(error, Error::Conflict(_)) {
+                return Err(error);
+            }
+            if began.elapsed() > LOCK_TIME {
+                let locks = Vec::from_iter(locks).join(", ");
+                return Err(Error::Unavailable(format!(
+                    "another stream or host is merging {locks}, and writers take turns on that"
+                )));
+            }
+            tokio::time::sleep(Duration::from_millis(rand::random_range(1..20))).await;
+        }
+    }
+
     /// All but the COMMIT.
     async fn write(
         &mut self,
@@ -237,13 +269,12 @@ impl<'a> Committer<'a> {
             {
                 written.levels[2] += statements.len() as u64;
                 written.unmatched.extend(unmatched.iter().map(|index| before + index));
-                if self.aside.tolerance.unmatched && !unmatched.is_empty() {
-                    return Err(Setback::Other(Failure::Unmatched(written.unmatched)));
-                }
+                self.check_unmatched(&mut written, transaction)?;
                 continue;
             }
             self.settle().await?;
-            let (writes, shared) = self.allowance.work(|| self.repeater.writes(statements, *level));
+            let (writes, shared) =
+                self.allowance.work(|| self.repeater.writes(statements, before, *level));
             transaction.queue(writes);
             written.levels[0] += (statements.len() - shared) as u64;
             written.levels[1] += shared as u64;
@@ -251,11 +282,26 @@ impl<'a> Committer<'a> {
         // The checkpoint is locked last, so a transaction commits only after the one before has.
         self.settle().await?;
         let closed = self.ledger.close(transaction, entry).await?;
+        self.check_unmatched(&mut written, transaction)?;
         let is_one_fold = segments.len() == 1 && written.levels[2] > 0;
         self.can_overlap = is_one_fold && self.ledger.dialect().is_neo4j();
         let footprint = self.footprint.as_ref().filter(|_| is_one_fold);
         written.fold = footprint.map(|footprint| (footprint.entities, footprint.repetition));
         Ok((written, closed))
+    }
+
+    /// Adds those that the graph has reported, and fails if their messages are to be set aside.
+    fn check_unmatched(
+        &self,
+        written: &mut Written,
+        transaction: &mut Transaction,
+    ) -> Result<(), Setback> {
+        written.unmatched.append(&mut transaction.unmatched);
+        if self.aside.tolerance.unmatched && !written.unmatched.is_empty() {
+            written.unmatched.sort_unstable();
+            return Err(Setback::Other(Failure::Unmatched(std::mem::take(&mut written.unmatched))));
+        }
+        Ok(())
     }
 
     /// Gives the statements whose MATCH found nothing; or nothing, if it was given up with nothing

@@ -23,7 +23,7 @@ pub enum Failure {
     #[error("its statement's MATCH found nothing")]
     Unmatched(Vec<usize>),
     /// Traced to one message. All before it is committed, and nothing after it.
-    #[error("{}: {}", .0.message.place(), .0.verdict.cause)]
+    #[error("{0}")]
     Message(Box<DeadLetter>),
     #[error(
         "nearly all of the latest messages became dead letters, so the transform or the graph is likely at fault"

@@ -46,18 +46,19 @@ impl Committer<'_> {
         let (Ok(schema), false) = (self.schema().await?, dialect == Dialect::Embedded) else {
             return Ok(());
         };
-        for shape in Vec::from_iter(schema.missing(statements)) {
+        for index in schema.missing(statements) {
+            let shape = &index.shape;
             if self.indexes.noticed.len() == limits::NOTICED_INDEXES
                 || !self.indexes.noticed.insert(shape.clone())
             {
                 continue;
             }
-            let command = shape.index_command(dialect);
+            let command = index.script(dialect);
             let advice = if self.writing.creates_indexes {
                 self.indexes.schema = None;
-                match self.ledger.graph().create_index(shape).await {
-                    Ok(()) => {
-                        tracing::info!("Made an index: {command}");
+                match self.ledger.graph().create_index(&index).await {
+                    Ok(made) => {
+                        tracing::info!("Made an index: {made}");
                         continue;
                     }
                     Err(error) => {
@@ -70,7 +71,7 @@ impl Committer<'_> {
             tracing::warn!(
                 "the graph has no index for {shape}, so the stream will slow down as the graph grows. {advice} run: {command}"
             );
-            self.progress.misses_index(shape.clone(), command);
+            self.progress.misses_index(index, command);
         }
         Ok(())
     }

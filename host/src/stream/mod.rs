@@ -9,9 +9,12 @@ mod aside;
 mod batch;
 mod careful;
 mod commit;
+mod definition;
+mod dry_run;
+mod ends;
 mod failure;
 mod indexes;
-
+mod options;
 mod pace;
 mod plans;
 mod prepare;
@@ -27,35 +30,34 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub use aside::{Aside, AsideOptions, LetterLog, OnError, OnUnmatched, Tolerance};
-pub use batch::Batching;
+pub use batch::{Batch, Batching};
+pub use definition::{Definition, Graphs, SourceDefinition, default_group};
+pub use dry_run::{DryRun, Effects, Planned, Transformed};
+pub use ends::Ends;
 pub use failure::Failure;
+pub use options::{BATCH_INTERVAL_MS, BATCH_SIZE, TransformLimits, WriteOptions};
 pub use pace::Writing;
 pub use plans::{Plans, StatementPlan};
-pub use prepare::{Job, Preparer, dry_run};
+pub use prepare::Job;
 pub use progress::{Counts, Progress};
-pub use sift::Sifter;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use self::commit::Committer;
 use self::failure::Response;
 use self::pace::Pace;
+use self::prepare::Preparer;
+use self::sift::Sifter;
 use self::writer::Experience;
-use crate::graph::{Committed, Ledger, Summary};
-use crate::message::{Positions, positions_after};
-use crate::source::{Source, Start, Target};
+use crate::graph::{self, Committed};
+use crate::source::{Source, Start};
 
 /// The longest that a blocked stage takes to notice that it is no longer wanted.
 const POLL: Duration = Duration::from_millis(100);
+const BLOCKED: &str = "another stream or host has a transaction open that conflicts with this one's. If that host is frozen, end it";
 const LONGEST_BACKOFF: Duration = Duration::from_secs(5);
 /// How long a broker gets to take our last offsets. The graph has them already.
 const CLOSE_TIME: Duration = Duration::from_secs(3);
-
-/// A source, and the graph that keeps its positions.
-pub struct Ends {
-    pub source: Arc<dyn Source>,
-    pub ledger: Ledger,
-}
 
 pub struct Stream {
     pub ends: Ends,
@@ -73,6 +75,13 @@ pub struct Stream {
     pub stop: CancellationToken,
 }
 
+#[derive(PartialEq)]
+pub enum Outcome {
+    /// It has committed all up to the source's end, or to its batch limit.
+    Finished,
+    Stopped,
+}
+
 /// For transactions that conflict with others.
 #[derive(Clone, Copy)]
 pub struct Retries {
@@ -84,86 +93,28 @@ impl Retries {
     pub const DEFAULT: Self = Self { count: 30, interval: Duration::from_millis(500) };
 }
 
-impl Ends {
-    /// The checkpoints that exist.
-    pub async fn positions(&mut self) -> Result<Positions, Failure> {
-        let partitions = self.ask(|source| source.partitions()).await?;
-        Ok(self.ledger.read(&partitions).await?)
-    }
-
-    /// Gives every partition a checkpoint. Returns those that it already had.
-    pub async fn establish(&mut self, start: Option<Start>) -> Result<Positions, Failure> {
-        self.ledger.identify().await?;
-        self.ask(|source| source.check_group()).await?;
-        let stored = self.positions().await?;
-        let known = stored.clone();
-        let first = self.ask(move |source| source.first_positions(&known, start)).await?;
-        self.ledger.establish(&first).await?;
-        Ok(stored)
-    }
-
-    /// Any host that has these partitions writes nothing more from where it was.
-    pub async fn seek(
-        &mut self,
-        target: Target,
-        start: Option<Start>,
-    ) -> Result<Positions, Failure> {
-        let (positions, all) =
-            self.ask(move |source| (source.locate(&target), source.partitions())).await;
-        let positions = positions?;
-        if positions.len() < all?.len() {
-            self.establish(start).await?;
-        }
-        self.move_to(&positions).await?;
-        Ok(positions)
-    }
-
-    pub async fn move_to(&mut self, positions: &Positions) -> Result<(), Failure> {
-        self.stamp(positions).await?;
-        Ok(self.ledger.seek(positions).await?)
-    }
-
-    /// Sets aside the messages at which the group's hosts have stopped, and returns them.
-    pub async fn skip(&mut self) -> Result<Vec<Summary>, Failure> {
-        let halts = self.ledger.halts().await?;
-        let messages: Vec<_> = halts.iter().map(Summary::message).collect();
-        let after = positions_after(&messages);
-        self.ledger.skip(&after).await?;
-        self.stamp(&after).await?;
-        Ok(halts)
-    }
-
-    /// Otherwise an offset that someone else committed earlier would pass for a reset, and win.
-    async fn stamp(&mut self, positions: &Positions) -> Result<(), Failure> {
-        let (graph_id, positions) = (self.ledger.identify().await?, positions.clone());
-        Ok(self.ask(move |source| source.stamp(&positions, &graph_id)).await?)
-    }
-
-    pub async fn close(self) {
-        close(self.source).await;
-    }
-
-    pub async fn ask<T: Send + 'static>(
-        &self,
-        question: impl FnOnce(Arc<dyn Source>) -> T + Send + 'static,
-    ) -> T {
-        let source = self.source.clone();
-        blocking(move || question(source)).await
-    }
-}
-
 impl Stream {
     /// Runs until the source ends, the stream is stopped, or a failure that waiting cannot mend.
-    pub async fn run(&mut self) -> Result<(), Failure> {
+    pub async fn run(&mut self) -> Result<Outcome, Failure> {
         let (mut setbacks, mut conflicts) = (0, 0);
         let mut experience =
             Experience { pace: Pace::new(self.writing), suspects: 0, excess: Default::default() };
         while !self.stop.is_cancelled() {
             let (began, committed) = (Instant::now(), self.progress.counts().transactions);
             let response = match self.session(&mut experience).await {
-                Ok(session::End::Finished) => break,
+                Ok(session::End::Finished) => return Ok(Outcome::Finished),
+                Ok(session::End::Stopped) => break,
                 Ok(session::End::Again) => Response::Restart,
                 Err(failure) => failure.response(),
+            };
+            let response = match response {
+                Response::Retry(_)
+                    if conflicts >= self.retries.count
+                        && self.ends.ledger.graph().has_other_stream_writing().await =>
+                {
+                    Response::Wait(graph::Error::Unavailable(BLOCKED.into()).into())
+                }
+                other => other,
             };
             let fruitless = self.progress.counts().transactions == committed;
             setbacks = if fruitless { setbacks + 1 } else { 1 };
@@ -193,7 +144,7 @@ impl Stream {
             };
             self.pause(pause).await;
         }
-        Ok(())
+        Ok(Outcome::Stopped)
     }
 
     fn committer(&mut self) -> Committer<'_> {
@@ -209,7 +160,7 @@ impl Stream {
     }
 
     /// Lets `stream skip` find the message. If this fails, the next session meets it again.
-    async fn note_halt(&mut self, failure: &Failure) -> crate::graph::Result<()> {
+    async fn note_halt(&mut self, failure: &Failure) -> graph::Result<()> {
         if let Failure::Message(letter) = failure {
             self.ends
                 .ledger
@@ -266,21 +217,4 @@ fn spawn_blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) 
 
 async fn joined<T>(task: JoinHandle<T>) -> T {
     task.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
-}
-
-/// Each stream has its own, so streams never rebalance each other.
-pub fn default_group(tenant: &str, name: &str) -> String {
-    format!("sluicebox.{tenant}.{name}")
-}
-
-/// Hosts may share a group only if this is the same. It leaves out the transform's content, so
-/// that hosts can be upgraded one by one.
-pub fn id(
-    name: &str,
-    transform: &str,
-    settings: &crate::transform::Settings,
-    graph_id: &str,
-) -> String {
-    let definition = serde_json::json!((name, transform, settings, graph_id));
-    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(definition.to_string().as_bytes()))
 }

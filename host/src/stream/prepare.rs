@@ -3,15 +3,13 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::batch::Batching;
-use super::sift::{Piece, Sifter};
-use super::{Failure, Progress, Stream, Tolerance};
+use super::{Progress, Stream};
 use crate::allowance::{Allowance, thread_cpu};
-use crate::cypher::{Level, QueryCache, Rules, Statement};
+use crate::cypher::{Level, QueryCache, Rules, Statement, Template};
 use crate::decode::Decoder;
+use crate::embedded::{self, Objection};
 use crate::letter::{Stage, Verdict};
 use crate::message::Message;
-use crate::source::Reader;
 use crate::transform::{Emitted, Fault, Instance, Output, Transform};
 
 /// A transform, and the terms on which it runs.
@@ -20,6 +18,8 @@ pub struct Job {
     pub transform: Arc<dyn Transform>,
     pub decoder: Arc<Decoder>,
     pub rules: Rules,
+    /// Unmatched messages become dead letters, so every MATCH must be one that can be checked.
+    pub sets_unmatched_aside: bool,
     pub allowance: Arc<Allowance>,
 }
 
@@ -28,6 +28,8 @@ pub struct Preparer {
     instance: Option<Box<dyn Instance>>,
     queries: QueryCache,
     progress: Arc<Progress>,
+    /// For a dry run: the hashes of the texts in which it has found no mistake.
+    sound_texts: Option<foldhash::HashSet<u64>>,
 }
 
 impl Stream {
@@ -37,13 +39,38 @@ impl Stream {
 }
 
 impl Preparer {
-    pub fn new(job: Job) -> Self {
+    pub(super) fn new(job: Job) -> Self {
         Self {
             instance: None,
             queries: QueryCache::new(job.rules.clone()),
             job,
             progress: Arc::default(),
+            sound_texts: None,
         }
+    }
+
+    /// With no graph to ask, it also refuses a statement that every graph would.
+    pub(super) fn refusing_mistakes(self) -> Self {
+        Self { sound_texts: Some(Default::default()), ..self }
+    }
+
+    fn template(&mut self, text: &str, level: Option<Level>) -> Result<Template, Verdict> {
+        let read =
+            if level == Some(Level::Singly) { QueryCache::exact } else { QueryCache::lifted };
+        let template = read(&mut self.queries, text)
+            .map_err(|cause| Verdict { stage: Stage::Policy, cause })?;
+        if let Some(sound) = &mut self.sound_texts
+            && let source = &template.query().source
+            && let hash = xxhash_rust::xxh3::xxh3_64(source.as_bytes())
+            && !sound.contains(&hash)
+        {
+            if let Some(Objection::Mistake(cause)) = embedded::objection(source) {
+                let cause = format!("the graph would refuse its statement: {cause}");
+                return Err(Verdict { stage: Stage::Graph, cause });
+            }
+            sound.insert(hash);
+        }
+        Ok(template)
     }
 
     /// Call it when a result is thrown away, or the instance would remember a lost write.
@@ -82,24 +109,29 @@ impl Preparer {
             self.instance.take().map_or_else(|| self.job.transform.instantiate(), Ok)?;
         let mut output = instance.apply(messages, &self.job.decoder)?;
         let mut rejections = std::mem::take(&mut output.rejections);
-        let read =
-            if level == Some(Level::Singly) { QueryCache::exact } else { QueryCache::lifted };
         let templates: Vec<_> =
-            output.queries.iter().map(|text| read(&mut self.queries, text)).collect();
+            output.queries.iter().map(|text| self.template(text, level)).collect();
+        for query in templates.iter().flatten().map(Template::query) {
+            if let Some(obstacle) = query.unchecked_match.filter(|_| self.job.sets_unmatched_aside)
+            {
+                return Err(Fault::Setup(format!(
+                    "unmatched messages are to become dead letters, but it cannot be told when this statement's MATCH finds nothing, as {obstacle}. \
+                     Return that part as a statement of its own, or only count unmatched statements. It begins: {:.120}",
+                    query.source
+                )));
+            }
+        }
         let mut statements = Vec::with_capacity(output.statements.len());
         for Emitted { query, parameters, origin } in &output.statements {
-            let template = templates[*query].as_ref().map_err(String::clone);
-            match (template.and_then(|template| template.fill(parameters, *origin)), origin) {
+            let fill = |template: &Template| {
+                template
+                    .fill(parameters, *origin)
+                    .map_err(|cause| Verdict { stage: Stage::Policy, cause })
+            };
+            match (templates[*query].as_ref().map_err(Verdict::clone).and_then(fill), origin) {
                 (Ok(statement), _) => statements.push(statement),
-                (Err(cause), Some(origin)) => {
-                    rejections.push((*origin, Verdict { stage: Stage::Policy, cause }))
-                }
-                (Err(cause), None) => {
-                    return Err(Fault::Messages {
-                        suspect: None,
-                        verdict: Verdict { stage: Stage::Policy, cause },
-                    });
-                }
+                (Err(verdict), Some(origin)) => rejections.push((*origin, verdict)),
+                (Err(verdict), None) => return Err(Fault::Messages { suspect: None, verdict }),
             }
         }
         if !rejections.is_empty() {
@@ -109,28 +141,5 @@ impl Preparer {
         }
         self.instance = Some(instance);
         Ok((output, statements))
-    }
-}
-
-/// Shows what a stream would write for a reader's messages, with no graph. Blocks.
-pub fn dry_run<E: From<Failure>>(
-    reader: &mut dyn Reader,
-    job: Job,
-    batching: Batching,
-    mut show: impl FnMut(&[Message], Output, Vec<Statement>) -> Result<(), E>,
-) -> Result<(), E> {
-    let mut preparer = Preparer::new(job);
-    loop {
-        let (batch, ending) = batching.gather(reader, || true);
-        let mut sifter = Sifter::new(&batch.messages, Tolerance::default(), None);
-        while let Some(Piece { messages, output, statements, .. }) =
-            sifter.next(&mut preparer, || true)?
-        {
-            show(messages, output, statements)?;
-        }
-        sifter.finish();
-        if ending.transpose().map_err(Failure::from)?.is_some() {
-            return Ok(());
-        }
     }
 }

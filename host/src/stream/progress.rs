@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use indexmap::IndexMap;
 
 use super::Plans;
-use crate::cypher::Shape;
+use crate::cypher::{MissingIndex, Shape};
 use crate::message::{Partition, Position, Positions};
 
 /// The rate is taken over this long.
@@ -30,7 +30,7 @@ pub struct Counts {
     pub levels: [u64; 3],
     /// The messages that were set aside.
     pub dead_letters: u64,
-    /// The statements that wrote less or nothing, as a MATCH found nothing. Only level 2 can tell.
+    /// The statements that wrote less or nothing, as a MATCH found nothing.
     pub unmatched: u64,
 }
 
@@ -71,7 +71,7 @@ struct State {
     history: VecDeque<(Instant, u64)>,
     trouble: Option<String>,
     plans: Plans,
-    missing_indexes: IndexMap<Shape, String>,
+    missing_indexes: IndexMap<MissingIndex, String>,
 }
 
 impl Progress {
@@ -171,16 +171,16 @@ impl Progress {
     }
 
     /// Each with the command that makes it.
-    pub fn missing_indexes(&self) -> IndexMap<Shape, String> {
+    pub fn missing_indexes(&self) -> IndexMap<MissingIndex, String> {
         self.state().missing_indexes.clone()
     }
 
-    pub(super) fn misses_index(&self, shape: Shape, command: String) {
-        self.state().missing_indexes.insert(shape, command);
+    pub(super) fn misses_index(&self, index: MissingIndex, command: String) {
+        self.state().missing_indexes.insert(index, command);
     }
 
     pub fn keep_missing_indexes(&self, is_missing: impl Fn(&Shape) -> bool) {
-        self.state().missing_indexes.retain(|shape, _| is_missing(shape));
+        self.state().missing_indexes.retain(|index, _| is_missing(&index.shape));
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::commit::Committer;
 use super::prepare::{Job, Preparer};
-use super::{Aside, Counts, Failure, Progress, Tolerance, Writing, careful};
+use super::{Aside, Counts, Failure, OnUnmatched, Progress, Tolerance, Writing, careful};
 use crate::graph::{Entry, Ledger, Summary};
 use crate::letter::{DeadLetter, Stage};
 use crate::limits;
@@ -24,15 +24,17 @@ pub fn batches(letters: &[Summary]) -> impl Iterator<Item = &[Summary]> {
     })
 }
 
-/// Those that fail again stay, with their new cause, and the first of them is returned.
+/// Those that fail again stay, with their new cause, and the first of them is returned. So do
+/// those whose statements match nothing, unless `on_unmatched` only counts them.
 pub async fn retry(
     ledger: &mut Ledger,
-    job: Job,
+    mut job: Job,
     letters: &[Summary],
-    keeps_unmatched: bool,
+    on_unmatched: OnUnmatched,
 ) -> Result<(Counts, Option<DeadLetter>), Failure> {
-    // One that was set aside for finding nothing must not vanish when it still finds nothing.
-    let unmatched = keeps_unmatched || letters.iter().any(|letter| letter.stage == Stage::Match);
+    let unmatched = on_unmatched == OnUnmatched::DeadLetter;
+    job.sets_unmatched_aside = unmatched
+        && (job.sets_unmatched_aside || letters.iter().any(|letter| letter.stage == Stage::Match));
     let aside = Aside { tolerance: Tolerance { errors: true, unmatched }, ..Aside::default() };
     let (progress, mut preparer, mut first) =
         (Arc::<Progress>::default(), Preparer::new(job.clone()), None);

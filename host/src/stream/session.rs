@@ -21,6 +21,7 @@ use crate::throttle::Throttle;
 
 pub enum End {
     Finished,
+    Stopped,
     Again,
 }
 
@@ -28,7 +29,7 @@ impl Stream {
     pub(super) async fn session(&mut self, experience: &mut Experience) -> Result<End, Failure> {
         let stop = self.stop.clone();
         let Some(reader) = stop.run_until_cancelled(self.take_over()).await.transpose()? else {
-            return Ok(End::Finished);
+            return Ok(End::Stopped);
         };
 
         let (fetched, to_prepare) = queue::bounded(limits::FETCHED_QUEUE_BYTES);
@@ -64,7 +65,7 @@ impl Stream {
         over.cancel();
         let ending = joined(fetching).await;
         if stop.is_cancelled() {
-            return drained.map(|_| End::Finished);
+            return drained.map(|_| End::Stopped);
         }
         if !drained? {
             return Ok(End::Again);

@@ -163,9 +163,9 @@ impl<'a> Sifter<'a> {
         self.failed(span, failure, suspect, named, time)
     }
 
-    /// The message that a statement of this piece names.
-    pub fn origin(&self, piece: &Piece, origin: usize) -> &'a Message {
-        &self.messages[self.kept(&piece.span)[origin]]
+    /// For each origin that a statement of this piece can have, the index of its message.
+    pub fn origins(&self, piece: &Piece) -> Vec<usize> {
+        self.kept(&piece.span)
     }
 
     /// Call it when all is given out.
@@ -201,7 +201,6 @@ impl<'a> Sifter<'a> {
         if named.is_empty() && kept.len() == 1 {
             named.push((0, failure.verdict()));
         }
-        let singly = |count: usize| count <= FEW && !self.tolerance.unmatched;
         let mut cuts = vec![start, end];
         match named.iter().find(|(_, verdict)| !self.tolerance.sets_aside(verdict.stage)) {
             Some((_, verdict)) if end - start == 1 => {
@@ -239,7 +238,7 @@ impl<'a> Sifter<'a> {
         let span = |cut: &[usize]| Span {
             range: cut[0]..cut[1],
             failures: 0,
-            singly: is_graphs && singly(cut[1] - cut[0]),
+            singly: is_graphs && cut[1] - cut[0] <= FEW,
         };
         self.spans.extend(cuts.windows(2).rev().map(span));
         Ok(())

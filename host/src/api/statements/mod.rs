@@ -72,7 +72,7 @@ pub async fn execute(
 }
 
 fn shown(StreamStatus { name, definition, running, owner, .. }: StreamStatus) -> [Value; 7] {
-    let [interval, size] = [definition.batch_interval, definition.batch_size]
+    let [interval, size] = [definition.writing.batch_interval, definition.limits.batch_size]
         .map(|number| number.map(|number| i64::from(number.get())).into());
     let kind = format!("{:?}", definition.broker.unwrap_or_default()).to_lowercase();
     [

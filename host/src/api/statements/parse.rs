@@ -5,10 +5,8 @@ use std::num::NonZeroU32;
 use crate::cypher::ast::Expr;
 use crate::cypher::parser::Parser;
 use crate::cypher::{Kind, SyntaxError, Token};
-use crate::decode::{Format, LogicalTypes};
 use crate::service::{Broker, Check, Limit, Saving, StreamSpec, Strings};
 use crate::source::Start;
-use crate::stream::{LetterLog, OnError, OnUnmatched};
 use crate::value::{Map, Text, Value};
 
 type Result<T> = std::result::Result<T, SyntaxError>;
@@ -140,9 +138,9 @@ impl Reader<'_> {
         } else if parser.eat("CONSUMER_GROUP") {
             spec.group = Some(self.dotted()?);
         } else if parser.eat("BATCH_SIZE") {
-            spec.batch_size = Some(self.count()?);
+            spec.limits.batch_size = Some(self.count()?);
         } else if parser.eat("BATCH_INTERVAL") {
-            spec.batch_interval = Some(self.count()?);
+            spec.writing.batch_interval = Some(self.count()?);
         } else if parser.eat("BOOTSTRAP_SERVERS") || parser.eat("SERVICE_URL") {
             spec.servers = Some(self.several(Self::text)?.join(","));
         } else if parser.eat("CONFIGS") {
@@ -158,50 +156,44 @@ impl Reader<'_> {
         } else if parser.eat("SCHEMA_REGISTRY") {
             spec.schema_registry = Some(self.dotted()?);
         } else if parser.eat("VALUE_FORMAT") {
-            let choices = [
-                ("AUTO", Format::Auto),
-                ("JSON", Format::Json),
-                ("CONNECT_JSON", Format::ConnectJson),
-                ("TEXT", Format::Text),
-            ];
-            spec.decoding.value_format = Some(self.one_of(choices)?);
+            spec.decoding.value_format = Some(self.choice()?);
+        } else if parser.eat("KEY_FORMAT") {
+            spec.decoding.key_format = Some(self.choice()?);
         } else if parser.eat("LOGICAL_TYPES") {
-            spec.decoding.logical_types =
-                Some(self.one_of([
-                    ("ALL", LogicalTypes::All),
-                    ("CONNECTOR", LogicalTypes::Connector),
-                ])?);
+            spec.decoding.logical_types = Some(self.choice()?);
         } else if parser.eat("START AT BEGINNING") {
             spec.start = Some(Start::Beginning);
         } else if parser.eat("START AT END") {
             spec.start = Some(Start::End);
         } else if parser.eat("ON ERROR") {
-            spec.aside.on_error =
-                Some(self.one_of([("STOP", OnError::Stop), ("DEAD_LETTER", OnError::DeadLetter)])?);
+            spec.aside.on_error = Some(self.choice()?);
         } else if parser.eat("ON UNMATCHED") {
-            spec.aside.on_unmatched = Some(self.one_of([
-                ("COUNT", OnUnmatched::Count),
-                ("DEAD_LETTER", OnUnmatched::DeadLetter),
-            ])?);
+            spec.aside.on_unmatched = Some(self.choice()?);
         } else if parser.eat("DEAD_LETTER_TOPIC") {
             spec.aside.dead_letter_topic =
                 Some(if parser.peek(0).is_name() { self.dotted()? } else { self.text()? });
         } else if parser.eat("DEAD_LETTER_LOG") {
-            let choices = [
-                ("SUMMARY", LetterLog::Summary),
-                ("EACH", LetterLog::Each),
-                ("MESSAGE", LetterLog::Message),
-            ];
-            spec.aside.dead_letter_log = Some(self.one_of(choices)?);
+            spec.aside.dead_letter_log = Some(self.choice()?);
         } else if parser.eat("DEAD_LETTER_LIMIT") {
             spec.aside.dead_letter_limit = Some(self.count_or_zero()?);
         } else if parser.eat("DELIVERY") {
             spec.aside.at_least_once =
                 Some(self.one_of([("AT LEAST ONCE", true), ("EXACTLY ONCE", false)])?);
         } else if parser.eat("MAX_RATE") {
-            spec.max_rate = Some(self.count_or_zero()?);
+            spec.writing.max_rate = Some(self.count_or_zero()?);
+        } else if parser.eat("TRANSACTION_SIZE") {
+            spec.writing.transaction_size = Some(self.count_or_zero()?);
+        } else if parser.eat("LEVEL") {
+            let level =
+                parser.peek(0).text.parse().or_else(|_| parser.expected("0, 1, 2 or `AUTO`"))?;
+            parser.take();
+            spec.writing.level = Some(level);
+        } else if parser.eat("TRANSFORM_TIMEOUT") {
+            spec.limits.transform_timeout = Some(self.count()?);
+        } else if parser.eat("TRANSFORM_MEMORY") {
+            spec.limits.transform_memory = Some(self.count()?);
         } else if parser.eat("CREATE_INDEXES") {
-            spec.create_indexes = Some(true);
+            spec.writing.create_indexes = Some(true);
         } else if parser.eat("ONLY_LABELS") {
             spec.rules.only_labels =
                 Some(if parser.eat("*") { vec!["*".into()] } else { self.several(Self::name)? });
@@ -215,10 +207,23 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn one_of<T, const N: usize>(&mut self, choices: [(&str, T); N]) -> Result<T> {
-        let words = choices.each_ref().map(|(words, _)| format!("`{words}`")).join(" or ");
-        let chosen = choices.into_iter().find(|(words, _)| self.parser.eat(words));
-        chosen.map_or_else(|| self.parser.expected(&words), |(_, choice)| Ok(choice))
+    /// A value of a command-line option, with `_` for `-`.
+    fn choice<T: clap::ValueEnum>(&mut self) -> Result<T> {
+        let choices = T::value_variants().iter().filter_map(|choice| {
+            Some((
+                choice.to_possible_value()?.get_name().replace('-', "_").to_uppercase(),
+                choice.clone(),
+            ))
+        });
+        self.one_of(choices)
+    }
+
+    fn one_of<T>(&mut self, choices: impl IntoIterator<Item = (impl AsRef<str>, T)>) -> Result<T> {
+        let choices = Vec::from_iter(choices);
+        let words =
+            Vec::from_iter(choices.iter().map(|(words, _)| format!("`{}`", words.as_ref())));
+        let chosen = choices.into_iter().find(|(words, _)| self.parser.eat(words.as_ref()));
+        chosen.map_or_else(|| self.parser.expected(&words.join(" or ")), |(_, choice)| Ok(choice))
     }
 
     fn count_or_zero(&mut self) -> Result<u32> {

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use super::scope::{Compiled, Register, Scope};
 use super::term::Term;
-use crate::cypher::ast::{Assignment, Clause, Expr, Projection, without_result};
+use crate::cypher::ast::{Assignment, Clause, Expr, Operator, Pattern, Projection, without_result};
 use crate::cypher::parser::Parsed;
 use crate::cypher::schema::Shape;
 use crate::cypher::statement::Parameters;
+use crate::cypher::unmatched::{Analysed, Matches, Role, Split};
 use crate::value::Text;
 
 /// Running recurses for each.
@@ -23,8 +24,6 @@ pub struct Program {
     pub(super) kinds: Vec<Text>,
     /// Whether it needs the graph's time or time zone.
     pub(super) uses_calendar: bool,
-    /// Whether a MATCH that finds nothing costs a write. A delete of what is not there costs none.
-    pub can_miss: bool,
 }
 
 /// Each passes any number of rows on to the next.
@@ -45,6 +44,9 @@ pub(super) enum Step {
         registers: std::ops::Range<Register>,
     },
     Found(Register),
+    /// These stand before and after a MATCH that is checked, and have its bit.
+    Enter(u128),
+    Leave(u128),
     Filter(Term),
     /// `LIMIT 1`. Where it would choose among rows, the graph must.
     Single,
@@ -86,7 +88,11 @@ pub(super) struct Compiler<'a> {
 }
 
 impl Program {
-    pub fn new(parsed: &Parsed, parameters: &Parameters) -> Compiled<Self> {
+    pub(in crate::cypher) fn new(
+        parsed: &Parsed,
+        matches: &Matches,
+        parameters: &Parameters,
+    ) -> Compiled<Self> {
         let [clauses] = &parsed.query.parts[..] else {
             return Err("it has a UNION; return each part as a statement of its own".into());
         };
@@ -98,28 +104,49 @@ impl Program {
         }
         let scope = Scope::new(&parsed.notes.variables, parameters);
         let mut compiler = Compiler { scope, shapes: Vec::new(), kinds: Vec::new(), steps: 0 };
-        let steps = compiler.clauses(without_result(clauses))?;
+        let steps = compiler.clauses(without_result(clauses), &matches.clauses)?;
         let Compiler { scope, shapes, kinds, .. } = compiler;
         let (registers, uses_calendar) = (scope.registers, scope.uses_calendar);
-        let can_miss =
-            clauses.iter().any(|clause| matches!(clause, Clause::Match { optional: false, .. }))
-                && clauses
-                    .iter()
-                    .any(|clause| clause.writes() && !matches!(clause, Clause::Delete { .. }));
-        Ok(Self { steps, registers, shapes, kinds, uses_calendar, can_miss })
+        Ok(Self { steps, registers, shapes, kinds, uses_calendar })
     }
 }
 
 impl Compiler<'_> {
-    fn clauses(&mut self, clauses: &[Clause]) -> Compiled<Vec<Step>> {
+    /// `analysed` has the same clauses, or none.
+    fn clauses(&mut self, clauses: &[Clause], analysed: &[Analysed]) -> Compiled<Vec<Step>> {
         let mut steps = Vec::new();
-        for clause in clauses {
-            let more = self.clause(clause)?;
+        let mut bit = 1;
+        for (index, clause) in clauses.iter().enumerate() {
+            let more = match (clause, analysed.get(index).map(|analysed| &analysed.role)) {
+                (Clause::Match { patterns, filter, .. }, Some(Role::Match(split))) => {
+                    bit <<= 1;
+                    self.checked_search(patterns, filter, split.as_ref(), bit)?
+                }
+                _ => self.clause(clause)?,
+            };
             self.steps += more.len();
             if self.steps > MOST_STEPS {
                 return Err(format!("it has more than {MOST_STEPS} steps; split it up"));
             }
             steps.extend(more);
+        }
+        Ok(steps)
+    }
+
+    fn checked_search(
+        &mut self,
+        patterns: &[Pattern],
+        filter: &Option<Expr>,
+        split: Option<&Split>,
+        bit: u128,
+    ) -> Compiled<Vec<Step>> {
+        let keys = split.map(|split| split.keys.iter().map(|key| key.value.clone()).collect());
+        let keys = keys.map(|keys| Expr::Operation(Operator::And, keys)).or(filter.clone());
+        let mut steps = vec![Step::Enter(bit)];
+        steps.extend(self.search(patterns, &keys)?);
+        steps.push(Step::Leave(bit));
+        for condition in split.iter().flat_map(|split| &split.filters) {
+            steps.push(Step::Filter(self.scope.term(&condition.value)?));
         }
         Ok(steps)
     }
@@ -157,7 +184,7 @@ impl Compiler<'_> {
             Clause::Foreach { variable, list, body } => {
                 let (list, outer) = (self.scope.term(list)?, self.scope.bindings.clone());
                 let step =
-                    Step::Foreach(self.scope.bind_value(*variable), list, self.clauses(body)?);
+                    Step::Foreach(self.scope.bind_value(*variable), list, self.clauses(body, &[])?);
                 self.scope.bindings = outer;
                 vec![step]
             }

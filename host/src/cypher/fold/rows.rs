@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 
 use crate::cypher::evaluate::error::{Result, unsupported};
 use crate::cypher::lexer::quote;
-use crate::cypher::{Dialect, Records, Write};
+use crate::cypher::{Answer, Dialect, Records, Write};
 use crate::value::{Map, Text, Value};
 
 /// A table for a statement to go through, built a column at a time.
@@ -110,7 +110,7 @@ impl Rows {
 }
 
 pub fn statement(text: impl Into<Arc<str>>, parameters: Map) -> Write {
-    Write { query: text.into(), parameters, returns: true }
+    Write { query: text.into(), parameters, answer: Answer::Records }
 }
 
 /// Such as `:A:B`.

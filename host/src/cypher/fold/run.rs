@@ -26,9 +26,9 @@ struct Run<'a, 'd> {
     /// The registers that hold values, and those that hold nodes and relationships.
     row: &'a mut Row,
     bound: &'a mut Vec<Option<Id>>,
-    /// Whether a MATCH has found nothing, and whether a row has got past the last step.
-    has_missed: bool,
-    has_ended: bool,
+    /// The bits of the checked MATCH clauses that rows have reached, and have got past.
+    entered: u128,
+    left: u128,
 }
 
 /// A failure may come from what was only assumed, so the rest still runs, to ask its questions.
@@ -44,13 +44,12 @@ pub fn all(statements: &[Statement], draft: &mut Draft, unmatched: &mut Vec<usiz
         for statement in run {
             draft.begin_statement();
             let (row, bound) = (&mut row, &mut bound);
-            let mut run =
-                Run { draft, statement, plan, row, bound, has_missed: false, has_ended: false };
+            let mut run = Run { draft, statement, plan, row, bound, entered: 0, left: 0 };
             if let Err(error) = run.steps(&program.steps, Some(1)) {
                 outcome =
                     outcome.and_then(|()| Err(Unfolded { statement: Some(index), ..error.into() }));
             }
-            if run.has_missed && !run.has_ended && program.can_miss {
+            if run.entered != run.left {
                 unmatched.push(index);
             }
             index += 1;
@@ -62,10 +61,7 @@ pub fn all(statements: &[Statement], draft: &mut Draft, unmatched: &mut Vec<usiz
 impl Run<'_, '_> {
     /// `number` is that of the first step. A FOREACH has one number for all that is in it.
     fn steps(&mut self, steps: &[Step], number: Option<u8>) -> Result<()> {
-        let [step, rest @ ..] = steps else {
-            self.has_ended |= number.is_some();
-            return Ok(());
-        };
+        let [step, rest @ ..] = steps else { return Ok(()) };
         self.draft.spend(STEP_BYTES)?;
         self.at(number);
         let next = number.map(|number| number + 1);
@@ -73,14 +69,12 @@ impl Run<'_, '_> {
             Step::Match(subject) => {
                 let key = self.values(&subject.properties)?;
                 if key.iter().any(Value::is_null) {
-                    self.has_missed = true;
                     return Ok(());
                 }
                 let (mut found, is_likely) = self.find(subject, &key)?;
                 if found.is_empty() && is_likely {
                     found.push(self.create(subject, key, Origin::Match(self.table(subject)))?);
                 }
-                self.has_missed |= found.is_empty();
                 self.each(subject, found, &[], rest, number)
             }
             Step::Merge { subject, on_create, on_match } => {
@@ -102,18 +96,24 @@ impl Run<'_, '_> {
                 self.steps(rest, next)
             }
             Step::Optional { length, found, registers } => {
-                let had_missed = self.has_missed;
                 self.bound[*found] = None;
                 self.steps(rest, next)?;
                 if self.bound[*found].is_some() {
                     return Ok(());
                 }
-                self.has_missed = had_missed;
                 self.bound[registers.clone()].fill(None);
                 self.steps(&rest[*length..], next.map(|next| next + *length as u8))
             }
             Step::Found(register) => {
                 self.bound[*register] = Some(0);
+                self.steps(rest, next)
+            }
+            Step::Enter(bit) => {
+                self.entered |= bit;
+                self.steps(rest, next)
+            }
+            Step::Leave(bit) => {
+                self.left |= bit;
                 self.steps(rest, next)
             }
             Step::Filter(condition) => match truth(&self.value(condition)?)? {

@@ -61,8 +61,14 @@ impl Parser<'_> {
         self.nested(|parser| {
             let start = parser.depth;
             let mut left = parser.prefix(least)?;
-            while let Some(joined) = parser.infix(&mut left, least)? {
+            let mut ands = Vec::new();
+            while let (at, Some(joined)) = (parser.at, parser.infix(&mut left, least)?) {
                 left = joined;
+                if parser.tokens[at].is("AND") {
+                    ands.push(at);
+                } else {
+                    ands.clear();
+                }
                 parser.depth += 1;
                 // A graph server takes a chain of any length, but the tree's height is bounded.
                 if parser.depth > limits::QUERY_DEPTH - SPARE_DEPTH {
@@ -71,6 +77,7 @@ impl Parser<'_> {
                     left = GAP;
                 }
             }
+            parser.last_ands = ands;
             Ok(left)
         })
     }

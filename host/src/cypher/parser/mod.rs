@@ -65,13 +65,24 @@ pub struct Parser<'a> {
     subqueries: usize,
     /// How many comprehensions are open whose `|` is still to come.
     awaited_bars: usize,
+    /// The ANDs that join the conditions of the expression that was read last.
+    last_ands: Vec<usize>,
     notes: Notes,
 }
 
 impl<'a> Parser<'a> {
     pub fn new(source: &'a str, tokens: &'a [Token<'a>]) -> Self {
         let notes = Notes { is_keyword: vec![false; tokens.len()], ..Notes::default() };
-        Self { source, tokens, at: 0, depth: 0, subqueries: 0, awaited_bars: 0, notes }
+        Self {
+            source,
+            tokens,
+            at: 0,
+            depth: 0,
+            subqueries: 0,
+            awaited_bars: 0,
+            last_ands: Vec::new(),
+            notes,
+        }
     }
 
     /// Past the end, a symbol with no text.

@@ -41,6 +41,11 @@ pub struct Notes {
     pub(in crate::cypher) variable_length: bool,
     /// The last token of each returned expression that is named after its own text.
     pub(in crate::cypher) unaliased_columns: Vec<(usize, Variable)>,
+    /// The first token of each clause that is in no other.
+    pub(in crate::cypher) clause_starts: Vec<usize>,
+    /// For each MATCH that has a WHERE, by the clause's last token: that WHERE, and the ANDs that
+    /// join its conditions. One that also has a filter elsewhere, or gets one, is left out.
+    pub(in crate::cypher) condition_starts: foldhash::HashMap<usize, Vec<usize>>,
     /// The last RETURN outside subqueries.
     pub(in crate::cypher) last_return: Option<usize>,
     /// The first WITH outside subqueries that has DISTINCT or aggregates.

@@ -52,10 +52,13 @@ impl Parser<'_> {
             self.hint()?;
         }
         let filter = self.sees("WHERE").then_some(self.at);
+        let has_inner_filters = !filters.is_empty();
         filters.extend(self.after("WHERE", Self::expression)?);
+        let last = self.at - 1;
         if !open_nodes.is_empty() {
-            let last = self.at - 1;
             self.notes.open_matches.push(OpenMatch { nodes: open_nodes, filter, last });
+        } else if let Some(start) = filter.filter(|_| !has_inner_filters) {
+            self.notes.condition_starts.insert(last, [&[start], &self.last_ands[..]].concat());
         }
         let filter = if filters.len() > 1 {
             Some(Expr::Operation(Operator::And, filters))

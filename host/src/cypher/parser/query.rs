@@ -23,7 +23,8 @@ impl Parser<'_> {
 
     pub(super) fn clauses(&mut self) -> Result<Vec<Clause>> {
         let mut clauses = Vec::new();
-        while let Some(clause) = self.nested(Self::clause)? {
+        while let (start, Some(clause)) = (self.at, self.nested(Self::clause)?) {
+            self.notes.clause_starts.extend((self.depth == 0).then_some(start));
             clauses.push(clause);
             if let Some(Clause::Return(_) | Clause::Finish) = clauses.last() {
                 break;

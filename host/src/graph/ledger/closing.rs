@@ -1,6 +1,5 @@
 //! How a stream's transaction ends: with its bookkeeping, which fails unless this host may write.
 
-use super::letters::CLEAR;
 use super::{Committed, FENCE, FIND, Ledger, MOVE};
 use crate::cypher::Write;
 use crate::graph::{Error, Result, Transaction};
@@ -55,6 +54,9 @@ impl Ledger {
         let mut closing = Closing::default();
         if entry.redeemed.is_empty() {
             closing.0.push(self.advance(&entry.positions));
+            closing
+                .0
+                .extend(self.clear_replayed(&entry.positions).into_iter().map(|it| (it, None)));
         } else {
             closing.0.extend(
                 self.redeem(&entry.redeemed).into_iter().zip([None, Some(entry.redeemed.len())]),
@@ -88,13 +90,10 @@ impl Ledger {
         }
     }
 
-    /// Runs `movement`, which must give the count of `positions`. Letters of messages after them
-    /// go, as those will be read again.
+    /// Runs `movement`, which must give the count of `positions`.
     pub(super) async fn relocate(&mut self, movement: &str, positions: &Positions) -> Result<()> {
-        let [movement, clear] =
-            [movement, CLEAR].map(|query| self.write(query, self.moves(positions)));
-        let closing =
-            Closing(vec![(movement, Some(positions.len())), (self.lock(), None), (clear, None)]);
+        let movement = self.write(movement, self.moves(positions));
+        let closing = Closing(vec![(movement, Some(positions.len()))]);
         let mut transaction = Transaction::new(self.books.as_ref().unwrap_or(&self.graph).by(None));
         closing.send(&mut transaction).await?;
         transaction.commit().await.map(drop).map_err(Error::in_bookkeeping)

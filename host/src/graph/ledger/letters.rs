@@ -1,5 +1,6 @@
 //! Dead letters, as they are kept beside the checkpoints.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -24,8 +25,11 @@ const EACH: &str = "UNWIND $keys AS key MATCH (d:_Sluicebox {_sluicebox_key: key
 // Whoever deletes letters takes this lock first, so only one of them finds each.
 const LOCK: &str =
     "MATCH (g:_Sluicebox {_sluicebox_key: 'graph'}) SET g._sluicebox_at = timestamp()";
-pub(super) const CLEAR: &str = "UNWIND $all AS p MATCH (d:_SluiceboxDeadLetter)
-    WHERE d._sluicebox_key STARTS WITH p.letters AND d._sluicebox_key > p.letter DELETE d";
+// A key ends in its message's rank, in 32 digits.
+const LAST: &str = "MATCH (d:_SluiceboxDeadLetter) WHERE d._sluicebox_key STARTS WITH $prefix
+    RETURN left(d._sluicebox_key, size(d._sluicebox_key) - 32), max(d._sluicebox_key)";
+const CLEAR: &str = "UNWIND $ranges AS r MATCH (d:_Sluicebox:_SluiceboxDeadLetter)
+    WHERE d._sluicebox_key > r[0] AND d._sluicebox_key <= r[1] DELETE d";
 const HALT: &str = "WHERE c._sluicebox_owner = $owner
     SET c._sluicebox_summary = $letter.summary, c._sluicebox_content = $letter.content";
 const HALTED: &str = "MATCH (c:_SluiceboxCheckpoint) WHERE c._sluicebox_key STARTS WITH $prefix
@@ -71,15 +75,7 @@ impl Summary {
             topic: self.topic.as_str().into(),
             number: self.partition,
         };
-        Message {
-            partition: partition.into(),
-            offset: self.offset,
-            identity: self.identity,
-            timestamp: None,
-            key: None,
-            payload: None,
-            headers: Vec::new(),
-        }
+        Message::at(partition.into(), self.offset, self.identity)
     }
 }
 
@@ -170,7 +166,28 @@ impl Ledger {
         [self.lock(), self.write(&delete, [("keys", keys.collect())].into())]
     }
 
-    pub(super) fn lock(&self) -> Write {
+    pub(super) async fn find_last_letters(&mut self) -> Result<HashMap<String, String>> {
+        let rows = self.run(LAST, [("prefix", self.prefix())].into()).await?;
+        let entry = |row: &Arc<[Value]>| Some((row[0].as_text()?.into(), row[1].as_text()?.into()));
+        Ok(rows.iter().filter_map(entry).collect())
+    }
+
+    /// After a seek back, deletes the letters of the messages that are read again on the way to
+    /// these positions.
+    pub(super) fn clear_replayed(&self, positions: &Positions) -> Vec<Write> {
+        let range = |(partition, to): (&Arc<Partition>, &Position)| {
+            let (prefix, from) = self.letter_key(partition, *self.claimed.get(partition)?);
+            let range = || Value::from_iter([from.clone(), self.letter_key(partition, *to).1]);
+            (*self.last_letters.get(&prefix)? > from).then(range)
+        };
+        let some = positions.iter().filter(|_| !self.last_letters.is_empty());
+        match Vec::from_iter(some.filter_map(range)) {
+            ranges if ranges.is_empty() => Vec::new(),
+            ranges => vec![self.lock(), self.write(CLEAR, [("ranges", ranges.into())].into())],
+        }
+    }
+
+    fn lock(&self) -> Write {
         self.write(LOCK, Map::default())
     }
 

@@ -6,18 +6,22 @@
 
 mod closing;
 mod letters;
+mod listing;
+mod locks;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use self::closing::{Closed, Entry};
 pub use self::letters::Summary;
+pub use self::listing::Checkpoint;
 use super::{Error, Graph, Result, Transaction};
 use crate::bolt::client::Connection;
 use crate::bolt::{Failure, Rows};
-use crate::cypher::{Dialect, Write};
+use crate::cypher::{Answer, Dialect, Write};
 use crate::limits::TRANSACTION_TIME;
-use crate::message::{Partition, Position, Positions};
+use crate::message::{Continuity, Partition, Position, Positions};
 use crate::value::{Map, Text, Value};
 
 /// The version of what this file stores in a graph.
@@ -31,15 +35,15 @@ const IDENTIFY: &str = "MERGE (g:_Sluicebox {_sluicebox_key: 'graph'})
 const STORED_FORMAT: &str =
     "MATCH (g:_Sluicebox {_sluicebox_key: 'graph'}) RETURN g._sluicebox_format";
 const ESTABLISH: &str = "UNWIND $all AS p MERGE (c:_Sluicebox {_sluicebox_key: p.key})
-    ON CREATE SET c:_SluiceboxCheckpoint, c._sluicebox_next = p.next, c._sluicebox_identity = p.identity, c._sluicebox_epoch = 0
+    ON CREATE SET c:_SluiceboxCheckpoint, c._sluicebox_next = p.next, c._sluicebox_identity = p.identity,
+    c._sluicebox_continuity = p.continuity, c._sluicebox_epoch = 0
     SET c._sluicebox_source = $source";
-const MOVE: &str = "SET c._sluicebox_next = p.next, c._sluicebox_identity = p.identity";
-const SOURCE: &str = "MATCH (c:_SluiceboxCheckpoint) WHERE c._sluicebox_key STARTS WITH $prefix
-    RETURN c._sluicebox_source ORDER BY c._sluicebox_at DESC LIMIT 1";
+const MOVE: &str = "SET c._sluicebox_next = p.next, c._sluicebox_identity = p.identity,
+    c._sluicebox_continuity = p.continuity";
 const ERASE: &str = "MATCH (c:_Sluicebox) WHERE c._sluicebox_key STARTS WITH $prefix
     WITH c LIMIT 10000 DELETE c RETURN count(*)";
 const FIND: &str = "UNWIND $all AS p MATCH (c:_Sluicebox {_sluicebox_key: p.key})";
-const REPORT: &str = "RETURN p.index, c._sluicebox_next, c._sluicebox_identity";
+const POSITION: &str = "c._sluicebox_next, c._sluicebox_identity, c._sluicebox_continuity";
 const CLAIM: &str = "SET c._sluicebox_owner = $owner, c._sluicebox_epoch = c._sluicebox_epoch + 1,
     c._sluicebox_summary = null, c._sluicebox_content = null";
 // The first SET takes the lock, so the WHERE reads what the last writer committed.
@@ -61,6 +65,9 @@ pub struct Ledger {
     graph_id: Text,
     owner: Text,
     claimed: Positions,
+    /// For each partition that had dead letters when it was claimed, by the start of their keys:
+    /// the last of those keys.
+    last_letters: HashMap<String, String>,
 }
 
 /// Proof that positions are durable in the graph. Only with it is the broker told.
@@ -81,6 +88,11 @@ impl Committed {
     }
 }
 
+/// What the keys of all a tenant's checkpoints and letters start with.
+fn tenant_prefix(tenant: &str) -> Value {
+    format!("[{},", serde_json::json!(tenant)).into()
+}
+
 fn random_id() -> Text {
     uuid::Uuid::new_v4().simple().to_string().into()
 }
@@ -88,7 +100,7 @@ fn random_id() -> Text {
 impl Graph {
     /// Deletes all checkpoints and dead letters of a tenant.
     pub async fn erase_bookkeeping(&mut self, tenant: &str) -> Result<()> {
-        let prefix: Map = [("prefix", format!("[{},", serde_json::json!(tenant)).into())].into();
+        let prefix: Map = [("prefix", tenant_prefix(tenant))].into();
         let deleted_any =
             |rows: Rows| rows.records.first().is_some_and(|row| row[..] != [Value::Int(0)]);
         while deleted_any(self.run(ERASE, prefix.clone(), TRANSACTION_TIME).await?) {}
@@ -114,16 +126,8 @@ impl Ledger {
             graph_id: Text::default(),
             owner: Text::default(),
             claimed: Positions::new(),
+            last_letters: HashMap::new(),
         }
-    }
-
-    /// The source that this group's checkpoints were last made or moved for. It becomes this
-    /// ledger's own.
-    pub async fn recall_source(&mut self) -> Result<Option<String>> {
-        let rows = self.run(SOURCE, [("prefix", self.prefix())].into()).await?;
-        let source = rows.first().and_then(|row| row[0].as_text()).map(String::from);
-        self.source = source.clone().unwrap_or_default();
-        Ok(source)
     }
 
     pub fn dialect(&self) -> Dialect {
@@ -135,7 +139,8 @@ impl Ledger {
         &mut self.graph
     }
 
-    /// Makes the graph ready for checkpoints, and returns its id. For at-least-once there is none.
+    /// Makes the graph ready for checkpoints, and returns its id. For at-least-once into a graph
+    /// server there is none, as each host has its own checkpoints.
     pub async fn identify(&mut self) -> Result<Text> {
         if self.graph.dialect != Dialect::Memgraph || self.books.is_some() {
             match self.run(CONSTRAIN, Map::default()).await {
@@ -156,7 +161,7 @@ impl Ledger {
             .run(IDENTIFY, [("id", random_id().into()), ("format", FORMAT.into())].into())
             .await?;
         match rows.first().map(|row| &row[..]) {
-            Some([_, Value::Int(FORMAT)]) if self.books.is_some() => {}
+            Some([_, Value::Int(FORMAT)]) if self.books.is_some() && !self.graph.is_embedded() => {}
             Some([Value::Text(id), Value::Int(FORMAT)]) => self.graph_id = id.clone(),
             Some([_, Value::Int(format)]) if *format > FORMAT => return Err(later(*format)),
             _ => return Err(damaged("the graph's id")),
@@ -173,7 +178,7 @@ impl Ledger {
 
     /// The checkpoints that exist for these partitions.
     pub async fn read(&mut self, partitions: &[Arc<Partition>]) -> Result<Positions> {
-        self.report(&format!("{FIND} {REPORT}"), partitions).await
+        self.report(&format!("{FIND} RETURN p.index, {POSITION}"), partitions).await
     }
 
     /// Makes checkpoints, all or none. One that another host has just made is left as it is.
@@ -187,7 +192,11 @@ impl Ledger {
     /// Moves checkpoints, or makes them. Whoever had claimed them can write no more.
     pub async fn seek(&mut self, positions: &Positions) -> Result<()> {
         self.owner = random_id();
-        self.relocate(&format!("{ESTABLISH} {CLAIM} {MOVE} RETURN count(c)"), positions).await
+        self.relocate(
+            &format!("{ESTABLISH} {CLAIM} {MOVE}, c._sluicebox_at = timestamp() RETURN count(c)"),
+            positions,
+        )
+        .await
     }
 
     /// The same for claimed partitions, which stay claimed. It fails if they no longer are.
@@ -210,10 +219,12 @@ impl Ledger {
         let mut partitions = partitions.to_vec();
         // One lock order for all hosts.
         partitions.sort();
-        self.claimed = self.report(&format!("{FIND} {CLAIM} {REPORT}"), &partitions).await?;
+        self.claimed =
+            self.report(&format!("{FIND} {CLAIM} RETURN p.index, {POSITION}"), &partitions).await?;
         if self.claimed.len() < partitions.len() {
             return Err(Error::Fenced);
         }
+        self.last_letters = self.find_last_letters().await?;
         Ok(self.claimed.clone())
     }
 
@@ -271,7 +282,7 @@ impl Ledger {
 
     fn write(&self, query: &str, parameters: Map) -> Write {
         let query = self.books.as_ref().unwrap_or(&self.graph).dialect.planned_once(query);
-        Write { query, parameters, returns: true }
+        Write { query, parameters, answer: Answer::Records }
     }
 
     async fn report(&mut self, query: &str, partitions: &[Arc<Partition>]) -> Result<Positions> {
@@ -281,27 +292,22 @@ impl Ledger {
         let all = partitions.iter().zip(0..).map(entry).collect();
         let rows =
             self.run(query, [("all", all), ("owner", self.owner.clone().into())].into()).await?;
-        let position = |row: &Arc<[Value]>| {
-            let [Value::Int(index), Value::Int(next), Value::Text(identity)] = &row[..] else {
-                return None;
-            };
-            let position =
-                Position { next: *next, identity: u128::from_str_radix(identity, 16).ok()? };
-            Some((partitions.get(*index as usize)?.clone(), position))
+        let entry = |row: &Arc<[Value]>| {
+            let partition = partitions.get(row.first()?.as_int()? as usize)?;
+            Some((partition.clone(), position(&row[1..])?))
         };
         rows.iter()
-            .map(position)
+            .map(entry)
             .collect::<Option<_>>()
             .ok_or_else(|| damaged(&format!("a checkpoint of group {}", self.group)))
     }
 
     fn moves(&self, positions: &Positions) -> Map {
         let entry = |(partition, to): (&Arc<Partition>, &Position)| {
-            let (letters, letter) = self.letter_key(partition, *to);
             Map::from([
                 ("key", self.key(partition).into()),
-                ("letters", letters.into()),
-                ("letter", letter.into()),
+                ("letter", self.letter_key(partition, *to).1.into()),
+                ("continuity", stored_continuity(*to).into()),
                 ("from", self.claimed.get(partition).map(|from| from.next).into()),
                 ("next", to.next.into()),
                 ("identity", format!("{:x}", to.identity).into()),
@@ -326,6 +332,27 @@ impl Ledger {
     fn prefix(&self) -> Value {
         format!("[{},{},", serde_json::json!(self.tenant), serde_json::json!(self.group)).into()
     }
+}
+
+/// It names the offset that it is for, as release 0.2.0 moves a checkpoint and leaves this as it is.
+fn stored_continuity(Position { next, continuity, .. }: Position) -> Option<String> {
+    match continuity {
+        Continuity::Unknown => None,
+        Continuity::LeaderEpoch(epoch) => Some(format!("{next}:{epoch}")),
+        Continuity::Held => Some(format!("{next}:held")),
+    }
+}
+
+/// From the columns of [`POSITION`].
+fn position(columns: &[Value]) -> Option<Position> {
+    let [Value::Int(next), Value::Text(identity), continuity, ..] = columns else { return None };
+    let continuity = continuity.as_text().and_then(|text| text.strip_prefix(&format!("{next}:")));
+    let continuity = match continuity {
+        None => Continuity::Unknown,
+        Some("held") => Continuity::Held,
+        Some(epoch) => Continuity::LeaderEpoch(epoch.parse().ok()?),
+    };
+    Some(Position { next: *next, identity: u128::from_str_radix(identity, 16).ok()?, continuity })
 }
 
 /// Whether a statement's count is that of all these checkpoints.

@@ -98,11 +98,10 @@ impl Kafka {
         );
         let offsets = offsets.map_err(|error| self.unavailable(error))?;
         let (mut positions, mut ids) = (Positions::new(), HashMap::new());
-        for entry in offsets
-            .elements()
-            .iter()
-            .filter(|entry| entry.offset() != Offset::End || wanted == Offset::End)
-        {
+        for (index, entry) in offsets.elements().iter().enumerate() {
+            if entry.offset() == Offset::End && wanted != Offset::End {
+                continue;
+            }
             let partition = partition(entry.topic(), entry.partition());
             let id = ids
                 .entry(partition.topic.clone())
@@ -114,7 +113,8 @@ impl Kafka {
                     "Kafka did not say what {partition} holds; it may have no leader just now"
                 )));
             };
-            positions.insert(partition, Position { next, identity });
+            let continuity = native::leader_epoch(&offsets, index);
+            positions.insert(partition, Position { next, identity, continuity });
         }
         Ok(positions)
     }

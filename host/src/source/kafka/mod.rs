@@ -2,7 +2,9 @@
 
 mod client;
 mod cluster;
+mod fetch;
 mod forward;
+mod gaps;
 mod group;
 mod native;
 mod oauth;
@@ -21,7 +23,7 @@ use rdkafka::{Offset, TopicPartitionList};
 pub use settings::Settings;
 
 use self::client::Maker;
-use super::{Error, Options, Reader, Result, Source, Start, Target};
+use super::{AfterWipe, Delivery, Error, Options, Reader, Result, Source, Start, Target};
 use crate::data::{Folder, Seat};
 use crate::message::{Message, Partition, Positions, SourceKind};
 
@@ -39,7 +41,8 @@ pub struct Kafka {
     /// With `until_end`: where each partition ended at the start.
     ends: Option<Positions>,
     subscribed: AtomicBool,
-    at_least_once: bool,
+    delivery: Delivery,
+    after_wipe: AfterWipe,
     producer: Mutex<Option<forward::Producer>>,
 
     /// Since the reader began, and for which graph.
@@ -54,8 +57,7 @@ impl Kafka {
         options: Options,
         data: &Folder,
     ) -> Result<Self> {
-        let Options { group, stream_id, settings, until_end, forerunner, at_least_once, reach } =
-            options;
+        let Options { group, stream_id, settings, until_end, forerunner, reach, .. } = options;
         settings
             .check_login()
             .map_err(Error::Fatal)?
@@ -85,18 +87,23 @@ impl Kafka {
             group,
             client_id,
             seat,
-            fallback_start: settings.fallback_start,
+            fallback_start: settings.fallback_start.or(until_end.then_some(Start::Beginning)),
             forerunner,
             ends: None,
             subscribed: false.into(),
-            at_least_once,
+            delivery: options.delivery,
+            after_wipe: options.after_wipe,
             producer: Mutex::default(),
 
             acknowledged: Mutex::default(),
         };
         kafka.await_brokers()?;
+        let partitions = kafka.partitions()?;
+        if settings::share_fetches(&mut kafka.maker.config, partitions.len()) {
+            kafka.replace_client()?;
+        }
         // This also tries the addresses that the brokers advertise.
-        let ends = kafka.edge(&kafka.partitions()?, Start::End)?;
+        let ends = kafka.edge(&partitions, Start::End)?;
         kafka.ends = until_end.then_some(ends);
         Ok(kafka)
     }
@@ -150,7 +157,6 @@ impl Kafka {
     fn tolerate(&self, error: KafkaError) -> Result<()> {
         let topics = || self.topics.join(", ");
         match error.rdkafka_error_code() {
-            _ if matches!(error, KafkaError::PartitionEOF(_)) => Ok(()),
             Some(
                 Code::BrokerTransportFailure
                 | Code::Resolve

@@ -1,37 +1,43 @@
 //! What librdkafka knows and the safe API does not tell.
 
-use std::ffi::{CStr, CString, c_char};
+use std::ffi::{CString, c_char};
+use std::ptr;
 use std::time::Duration;
-use std::{ptr, slice};
 
+use rdkafka::TopicPartitionList;
 use rdkafka::bindings::*;
 use rdkafka::consumer::Consumer as _;
-use rdkafka::message::BorrowedMessage;
 use rdkafka::types::RDKafkaRespErr::RD_KAFKA_RESP_ERR_NO_ERROR;
 
 use super::group::Consumer;
-use crate::message::Header;
+use crate::message::Continuity;
 
-/// The safe API panics on a header name that is not UTF-8.
-pub fn headers(message: &BorrowedMessage) -> Option<Vec<Header>> {
-    let (mut all, mut headers) = (ptr::null_mut(), Vec::new());
-    // SAFETY: the message owns its headers and outlives this function, which copies them.
-    unsafe {
-        match rd_kafka_message_headers(message.ptr(), &mut all) {
-            RD_KAFKA_RESP_ERR_NO_ERROR => {}
-            rd_kafka_resp_err_t::RD_KAFKA_RESP_ERR__NOENT => return Some(headers),
-            _ => return None,
-        }
-        let (mut name, mut value, mut size) = (ptr::null(), ptr::null(), 0);
-        while rd_kafka_header_get_all(all, headers.len(), &mut name, &mut value, &mut size)
-            == RD_KAFKA_RESP_ERR_NO_ERROR
-        {
-            let value =
-                (!value.is_null()).then(|| slice::from_raw_parts(value.cast(), size).to_vec());
-            headers.push(Header { name: CStr::from_ptr(name).to_bytes().into(), value });
-        }
-    }
-    Some(headers)
+/// The client gives -1 where it knows no leader epoch.
+pub fn continuity(epoch: i32) -> Continuity {
+    if epoch < 0 { Continuity::Unknown } else { Continuity::LeaderEpoch(epoch) }
+}
+
+/// The leader epoch of the list's entry with this index.
+pub fn leader_epoch(list: &TopicPartitionList, index: usize) -> Continuity {
+    assert!(index < list.count());
+    // SAFETY: the entry is within the list.
+    continuity(unsafe { rd_kafka_topic_partition_get_leader_epoch((*list.ptr()).elems.add(index)) })
+}
+
+pub fn set_leader_epoch(list: &mut TopicPartitionList, index: usize, epoch: i32) {
+    assert!(index < list.count());
+    // SAFETY: the entry is within the list.
+    unsafe { rd_kafka_topic_partition_set_leader_epoch((*list.ptr()).elems.add(index), epoch) }
+}
+
+/// The leader epoch in which the client has got to this offset, if that is where it stands.
+pub fn leader_epoch_at(consumer: &Consumer, topic: &str, number: i32, offset: i64) -> Continuity {
+    let mut list = TopicPartitionList::new();
+    list.add_partition(topic, number);
+    // SAFETY: it only fills in the list.
+    unsafe { rd_kafka_position(consumer.client().native_ptr(), list.ptr()) };
+    let is_there = list.elements()[0].offset() == rdkafka::Offset::Offset(offset);
+    if is_there { leader_epoch(&list, 0) } else { Continuity::Unknown }
 }
 
 /// A partition's end as of the latest fetch, without asking the broker.

@@ -10,26 +10,33 @@ use rdkafka::error::KafkaResult;
 
 use super::{Kafka, Result, list, offset_list, partition};
 use crate::limits::CONNECT_TIME;
-use crate::message::{Partition, Position, Positions};
-use crate::source::Start;
-
-/// Our commits carry this and then the graph's id as their metadata.
-const STAMP: &str = "sluicebox:";
+use crate::message::{Partition, Positions};
+use crate::source::{Delivery, Start};
 
 impl Kafka {
-    /// For at-least-once, every offset is followed, as hosts share nothing else.
+    /// Our commits carry this and then the graph's id as their metadata. A host that has only its
+    /// own checkpoints must follow the others' offsets, so those carry nothing.
+    fn stamp_prefix(&self) -> Option<&'static str> {
+        match self.delivery {
+            Delivery::ExactlyOnce => Some("sluicebox:"),
+            Delivery::AtLeastOnceOnOneHost => Some("sluicebox-at-least-once:"),
+            Delivery::AtLeastOnce => None,
+        }
+    }
+
     pub(super) fn follows(&self, metadata: &str) -> bool {
-        self.at_least_once || !metadata.starts_with(STAMP)
+        self.stamp_prefix().is_none_or(|prefix| !metadata.starts_with(prefix))
     }
 
     pub(super) fn find_resets(&self, claimed: &Positions) -> Result<Positions> {
         let offsets = self.followed_offsets(claimed)?;
         let mut resets = self.edge(&Vec::from_iter(offsets.keys().cloned()), Start::End)?;
         resets.retain(|partition, position| {
-            *position = Position { next: offsets[partition], ..*position };
-            *position != claimed[partition]
+            let stored = claimed[partition];
+            position.next = offsets[partition];
+            (position.next, position.identity) != (stored.next, stored.identity)
         });
-        for (partition, position) in resets.iter().filter(|_| !self.at_least_once) {
+        for (partition, position) in resets.iter().filter(|_| self.stamp_prefix().is_some()) {
             tracing::warn!(
                 "someone has moved group {} in {partition} from offset {} to {}, and the stream follows",
                 self.group,
@@ -44,7 +51,7 @@ impl Kafka {
     pub(super) fn overrule(&self, positions: &Positions, graph_id: &str) -> Result<()> {
         let (offsets, mut positions) = (self.followed_offsets(positions)?, positions.clone());
         positions.retain(|partition, position| match offsets.get(partition) {
-            offset if self.at_least_once => offset != Some(&position.next),
+            offset if self.stamp_prefix().is_none() => offset != Some(&position.next),
             offset => offset.is_some(),
         });
         self.commit(&positions, graph_id, CommitMode::Sync).map_err(|error| {
@@ -62,8 +69,9 @@ impl Kafka {
         mode: CommitMode,
     ) -> KafkaResult<()> {
         let offsets = offset_list(positions);
-        for entry in offsets.elements().iter_mut().filter(|_| !self.at_least_once) {
-            entry.set_metadata(format!("{STAMP}{graph_id}"));
+        if let Some(prefix) = self.stamp_prefix() {
+            let stamp = format!("{prefix}{graph_id}");
+            offsets.elements().iter_mut().for_each(|entry| entry.set_metadata(&stamp));
         }
         if positions.is_empty() { Ok(()) } else { self.consumer().commit(&offsets, mode) }
     }

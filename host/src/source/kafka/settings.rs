@@ -7,6 +7,7 @@ use anyhow::{Result, bail, ensure};
 use rdkafka::ClientConfig;
 
 use super::oauth::{self, Issuer};
+use crate::limits::{MERGE_BYTES, MIB};
 use crate::source::Start;
 
 enum Allowed {
@@ -185,4 +186,16 @@ impl Settings {
         }
         Ok(warning)
     }
+}
+
+/// Timestamp order needs a fetch of every partition in memory at once. So where there are many,
+/// each fetch is made smaller, unless the user has set its size. Whether it was.
+pub(super) fn share_fetches(config: &mut ClientConfig, partitions: usize) -> bool {
+    const KEY: &str = "max.partition.fetch.bytes";
+    let bytes = (MERGE_BYTES / 4 / partitions.max(1)).max(16 * 1024);
+    let is_smaller = bytes < MIB && config.get(KEY).is_none();
+    if is_smaller {
+        config.set(KEY, bytes.to_string());
+    }
+    is_smaller
 }

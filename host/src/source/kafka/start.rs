@@ -8,7 +8,7 @@ use super::group::Consumer;
 use super::{Error, Kafka, Result, list, partition};
 use crate::limits::CONNECT_TIME;
 use crate::message::{Position, Positions};
-use crate::source::{Source, Start, Target};
+use crate::source::{AfterWipe, Source, Start, Target};
 
 pub fn first_positions(
     kafka: &Kafka,
@@ -52,6 +52,12 @@ pub fn first_positions(
         let position = match (entry.offset(), given) {
             (Offset::Offset(next), _) if kafka.follows(entry.metadata()) => {
                 from_group = true;
+                Position { next, ..end }
+            }
+            (Offset::Offset(next), None) if kafka.after_wipe == AfterWipe::FollowGroup => {
+                tracing::warn!(
+                    "this graph has no checkpoint for {partition}, so it was wiped or is another one. The stream carries on from the group's offset {next}. To fill the graph again, seek to the beginning"
+                );
                 Position { next, ..end }
             }
             (Offset::Offset(next), None) => {

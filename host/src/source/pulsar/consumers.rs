@@ -1,112 +1,120 @@
-//! Opens and closes the crate's consumers: cursors that read, and the subscription that holds.
+//! Opens consumers: cursors that read, and the subscription that holds what is unread.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures_util::{FutureExt, StreamExt};
-use pulsar::consumer::InitialPosition;
-use pulsar::proto::MessageIdData;
-use pulsar::{ConsumerOptions, SubType};
+use pulsar::proto::command_subscribe::InitialPosition;
+use pulsar::proto::{CommandSubscribe, ServerError};
 
-use super::{BUSY, Consumer, Error, Pulsar, Result, Start, wire_id};
+use super::connection::{BrokerError, Connection, Consumer, Listener, Marks, wire_id};
+use super::{Pulsar, Result, Start, link};
 use crate::message::{Partition, PulsarId};
 
-/// How long a host waits in silence for another to let go of a partition.
+/// How long a host waits in silence for another to let go of a partition, or for a broker to load it.
 const HANDOVER: Duration = Duration::from_secs(3);
 
-impl Pulsar {
-    /// `permits` is how many messages the broker may send ahead.
-    fn consumer(
-        &self,
-        partition: &Partition,
-        subscription: Option<&str>,
-        options: ConsumerOptions,
-        permits: u32,
-    ) -> Result<Consumer> {
-        let name = self.names.lock().unwrap()[partition].clone();
-        let options =
-            options.durable(subscription.is_some()).with_receiver_queue_size(self.prefetch());
-        let subscription = subscription
-            .map_or_else(|| format!("sluicebox-{}", uuid::Uuid::new_v4()), String::from);
-        let builder = self
-            .client
-            .consumer()
-            .with_topic(name)
-            .with_subscription(subscription)
-            .with_subscription_type(SubType::Exclusive);
-        self.wait(builder.with_options(options).with_batch_size(permits).build())
-    }
-
-    /// Messages that each partition holds ready.
-    fn prefetch(&self) -> u32 {
-        (4000 / self.names.lock().unwrap().len() as u32).max(100)
-    }
-
-    /// Reads from the start of the entry that `from` is in.
-    pub(super) fn cursor(&self, partition: &Partition, from: PulsarId) -> Result<Consumer> {
-        let start = match from {
-            PulsarId(0) => MessageIdData {
-                ledger_id: u64::MAX,
-                entry_id: u64::MAX,
-                ..MessageIdData::default()
-            },
-            // An index makes the broker include the entry itself.
-            _ => MessageIdData {
-                batch_index: (from.entry() >= 0).then_some(0),
-                ..wire_id(from, from.entry())
-            },
-        };
-        self.consumer(
-            partition,
-            None,
-            ConsumerOptions::default().starting_on_message(start),
-            self.prefetch(),
-        )
-    }
-
-    /// A new subscription holds back all from `start` on. It asks for as few messages as it can,
-    /// as they come through cursors.
-    pub(super) fn subscribe(&self, partition: &Partition, start: Start) -> Result<Consumer> {
-        let first = if start == Start::Beginning {
-            InitialPosition::Earliest
-        } else {
-            InitialPosition::Latest
-        };
-        let (options, began) =
-            (ConsumerOptions::default().with_initial_position(first), Instant::now());
-        loop {
-            match self.consumer(partition, Some(&self.subscription), options.clone(), 1) {
-                Err(Error::Unavailable(cause)) if cause == BUSY && began.elapsed() < HANDOVER => {
-                    std::thread::sleep(Duration::from_millis(100))
-                }
-                other => return other,
-            }
-        }
-    }
-
-    pub(super) fn unsubscribe(&self, consumer: &mut Consumer) -> Result<()> {
-        self.wait(async { settle(consumer).await.and(consumer.close().await) })
-    }
-
-    /// Asks through a consumer at the end, which has no backlog to get stuck behind.
-    pub(super) fn last_id(&self, partition: &Partition) -> Result<PulsarId> {
-        let mut consumer = self.consumer(partition, None, ConsumerOptions::default(), 1)?;
-        let ids = self.wait(consumer.get_last_message_id())?;
-        Ok(ids
-            .first()
-            .filter(|id| id.entry_id as i64 >= 0)
-            .map_or(PulsarId(0), |id| PulsarId::after(id.ledger_id, id.entry_id as i64)))
-    }
+#[derive(Clone, Copy, PartialEq)]
+pub enum View {
+    /// Every message that the topic still has.
+    Whole,
+    /// As far as the topic is compacted, only the last message of each key. Those outlast the others.
+    Compacted,
 }
 
-/// Waits until the broker has all that the consumer was told. In the crate, requests wait behind
-/// deliveries that no one takes, so this throws those away.
-pub(super) async fn settle(consumer: &mut Consumer) -> std::result::Result<(), pulsar::Error> {
-    let mut wait = Duration::from_millis(20);
-    loop {
-        while let Some(Some(_)) = tokio::task::unconstrained(consumer.next()).now_or_never() {}
-        match tokio::time::timeout(wait, consumer.check_connection()).await {
-            Ok(answer) => return answer,
-            Err(_) => wait *= 2,
+impl Pulsar {
+    /// `wanted` lacks the topic.
+    pub(super) fn consumer(
+        &self,
+        partition: &Partition,
+        wanted: CommandSubscribe,
+        listener: Listener,
+    ) -> Result<Consumer> {
+        let topic = self.names.lock().unwrap()[partition].clone();
+        let wanted = CommandSubscribe { topic, ..wanted };
+        let began = Instant::now();
+        let may_pass = |error: &anyhow::Error| {
+            error.downcast_ref().is_some_and(|BrokerError(error)| {
+                matches!(error.error(), ServerError::ConsumerBusy | ServerError::ServiceNotReady)
+            })
+        };
+        self.wait(async {
+            loop {
+                let connection = self.connection_for(&wanted.topic).await?;
+                match connection.subscribe(wanted.clone(), listener.clone()).await {
+                    Err(error) if may_pass(&error) && began.elapsed() < HANDOVER => {
+                        tokio::time::sleep(Duration::from_millis(100)).await
+                    }
+                    other => return other,
+                }
+            }
+        })
+    }
+
+    async fn connection_for(&self, topic: &str) -> anyhow::Result<Connection> {
+        let broker = self.client.lookup_topic(topic).await?;
+        let known = self.connections.lock().unwrap().get(&broker.broker_url).cloned();
+        if let Some(connection) = known.filter(|connection| !connection.is_lost()) {
+            return Ok(connection);
+        }
+        let behind = broker.proxy.then(|| broker.broker_url.clone());
+        let connection = Connection::new(link::open(&broker.url, behind, &self.reach).await?);
+        self.connections.lock().unwrap().insert(broker.broker_url, connection.clone());
+        Ok(connection)
+    }
+
+    /// Reads from the first entry that `from` has not wholly passed. The broker forgets it when it
+    /// is dropped.
+    pub(super) fn cursor(
+        &self,
+        partition: &Partition,
+        from: PulsarId,
+        view: View,
+        listener: Listener,
+    ) -> Result<Consumer> {
+        let after = match from {
+            PulsarId(0) => wire_id(u64::MAX, -1),
+            _ => wire_id(from.ledger(), from.whole_entry()),
+        };
+        let wanted = CommandSubscribe {
+            subscription: format!("sluicebox-{}", uuid::Uuid::new_v4()),
+            durable: Some(false),
+            start_message_id: Some(after),
+            read_compacted: Some(view == View::Compacted),
+            ..Default::default()
+        };
+        self.consumer(partition, wanted, listener)
+    }
+
+    /// A new subscription holds all from `start` on. It takes no message.
+    pub(super) fn subscribe(&self, partition: &Partition, start: Start) -> Result<Arc<Consumer>> {
+        let first = match start {
+            Start::Beginning => InitialPosition::Earliest,
+            Start::End => InitialPosition::Latest,
+        };
+        let wanted = CommandSubscribe {
+            subscription: self.subscription.clone(),
+            initial_position: Some(first.into()),
+            ..Default::default()
+        };
+        self.consumer(partition, wanted, Arc::new(drop)).map(Arc::new)
+    }
+
+    /// Those of a new cursor at the beginning.
+    fn marks(&self, partition: &Partition, view: View) -> Result<Marks> {
+        self.wait(self.cursor(partition, PulsarId(0), view, Arc::new(drop))?.marks())
+    }
+
+    /// The ledger of the earliest message that can be read without the compacted view.
+    pub(super) fn first_ledger(&self, partition: &Partition) -> Result<Option<u64>> {
+        let Marks { last, passed } = self.marks(partition, View::Whole)?;
+        Ok((last.0 > 0).then(|| passed.ledger()))
+    }
+
+    /// After the last entry that can be read, or 0 if there is none.
+    pub(super) fn last_id(&self, partition: &Partition) -> Result<PulsarId> {
+        match self.marks(partition, View::Whole)?.last {
+            PulsarId(0) => Ok(self.marks(partition, View::Compacted)?.last),
+            last => Ok(last),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A connection of our own to a broker.
+//! Connects to a broker, and logs in.
 
 use anyhow::{Result, bail};
 use futures_util::{SinkExt, StreamExt};
@@ -16,6 +16,8 @@ use crate::source::PULSAR_TOKEN_VARIABLE;
 /// The first with the notice of who is active.
 const PROTOCOL: i32 = 12;
 
+pub type Link = Framed<Box<dyn Socket>, Codec>;
+
 #[derive(Debug, thiserror::Error)]
 #[error(
     "it refused the login ({0}). Check the token in {PULSAR_TOKEN_VARIABLE}, or the connection's"
@@ -28,17 +30,14 @@ fn is_encrypted(broker: &Url) -> bool {
 
 /// Logs in, for the broker `behind` this one if it is a proxy. It judges the address as the
 /// crate's own connections are judged.
-pub async fn open(
-    broker: &Url,
-    behind: Option<String>,
-    reach: &Reach,
-) -> Result<Framed<Box<dyn Socket>, Codec>> {
+pub async fn open(broker: &Url, behind: Option<String>, reach: &Reach) -> Result<Link> {
     let port = || Some(if is_encrypted(broker) { 6651 } else { 6650 });
     let allowed = tokio::task::block_in_place(|| {
         anyhow::Ok(reach.egress.select(None, broker.socket_addrs(port)?)?)
     })?;
     let connect = async {
         let socket = TcpStream::connect(&allowed[..]).await?;
+        socket.set_nodelay(true)?;
         std::io::Result::<Box<dyn Socket>>::Ok(match is_encrypted(broker) {
             true => {
                 Box::new(reach.encrypt(socket, broker.host_str().unwrap_or_default(), false).await?)

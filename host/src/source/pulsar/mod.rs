@@ -4,9 +4,12 @@
 //! durable subscription only makes the broker keep what is not committed yet. It lets one host at a
 //! time have a partition, which also keeps another stream out of the group.
 
+mod connection;
 mod consumers;
+mod entry;
 mod executor;
 mod forward;
+mod gaps;
 mod group;
 mod link;
 mod reader;
@@ -17,22 +20,23 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use pulsar::proto::{MessageIdData, command_get_topics_of_namespace::Mode};
+use pulsar::proto::{ServerError, command_get_topics_of_namespace::Mode};
 use pulsar::{ConnectionRetryOptions, OperationRetryOptions};
 use tokio::runtime::Handle;
 
-use self::consumers::settle;
+use self::connection::{BrokerError, Connection, Consumer, wire_id};
 use self::executor::Guarded;
 use super::{Error, Options, Reader, Result, Source, Start, Target};
+use crate::egress::Denied;
 use crate::limits::CONNECT_TIME;
 use crate::message::{Message, Partition, Positions, PulsarId, SourceKind};
 use crate::reach::Reach;
 
-/// Always for one partition: on several, the crate only logs a message that it cannot read.
-type Consumer = pulsar::Consumer<Vec<u8>, Guarded>;
-
 pub struct Pulsar {
+    /// For lookups and dead letters.
     client: pulsar::Pulsar<Guarded>,
+    /// For consumers, by their brokers' addresses.
+    connections: Mutex<BTreeMap<String, Connection>>,
     guard: Guarded,
     reach: Reach,
     runtime: Handle,
@@ -48,7 +52,9 @@ pub struct Pulsar {
     ends: Option<Positions>,
     /// The broker's name for each partition.
     names: Mutex<BTreeMap<Arc<Partition>, String>>,
-    subscribed: Mutex<BTreeMap<Arc<Partition>, Arc<tokio::sync::Mutex<Consumer>>>>,
+    subscribed: Mutex<BTreeMap<Arc<Partition>, Arc<Consumer>>>,
+    /// For a partition with no checkpoint and no subscription.
+    default_start: Start,
 }
 
 const BUSY: &str =
@@ -62,24 +68,23 @@ pub fn full_name(topic: &str) -> String {
     }
 }
 
-fn wire_id(id: PulsarId, entry: i64) -> MessageIdData {
-    MessageIdData { ledger_id: id.ledger(), entry_id: entry as u64, ..MessageIdData::default() }
-}
-
 /// The crate's own retries can go on for ever.
 async fn bounded<T>(
     url: &str,
     guard: &Guarded,
-    work: impl Future<Output = std::result::Result<T, pulsar::Error>>,
+    work: impl Future<Output = std::result::Result<T, impl Into<anyhow::Error>>>,
 ) -> Result<T> {
     let cause = match tokio::time::timeout(CONNECT_TIME, work).await {
         Ok(Ok(result)) => return Ok(result),
-        Ok(Err(error)) if format!("{error:?}").contains("ConsumerBusy") => {
-            return Err(Error::Unavailable(BUSY.into()));
-        }
-        Ok(Err(error)) => error.to_string(),
-        Err(_) => "no answer".into(),
+        Ok(Err(error)) => error.into(),
+        Err(_) => anyhow::anyhow!("no answer"),
     };
+    if cause.downcast_ref().is_some_and(|BrokerError(it)| it.error() == ServerError::ConsumerBusy) {
+        return Err(Error::Unavailable(BUSY.into()));
+    }
+    if cause.is::<Denied>() {
+        return Err(Error::Fatal(cause.to_string()));
+    }
     if let Some(denied) = guard.denied.lock().unwrap().take() {
         return Err(Error::Fatal(denied.to_string()));
     }
@@ -146,6 +151,8 @@ impl Pulsar {
             ends: None,
             names: Mutex::default(),
             subscribed: Mutex::default(),
+            connections: Mutex::default(),
+            default_start: if options.until_end { Start::Beginning } else { Start::End },
         };
         if let Some(topic) = pulsar.topics.iter().find(|topic| !topic.starts_with("persistent://"))
         {
@@ -184,7 +191,7 @@ impl Pulsar {
 
     fn wait<T>(
         &self,
-        work: impl Future<Output = std::result::Result<T, pulsar::Error>>,
+        work: impl Future<Output = std::result::Result<T, impl Into<anyhow::Error>>>,
     ) -> Result<T> {
         self.runtime.block_on(bounded(&self.url, &self.guard, work))
     }
@@ -201,9 +208,13 @@ impl Pulsar {
     /// Lets go of the durable subscription, once the broker has the last acknowledgements.
     fn release(&self) {
         let subscribed = std::mem::take(&mut *self.subscribed.lock().unwrap());
-        for consumer in subscribed.into_values() {
-            let _ = self.unsubscribe(&mut consumer.blocking_lock());
-        }
+        let closing = subscribed.values().map(|consumer| consumer.close());
+        let _ = self.wait(futures_util::future::try_join_all(closing));
+    }
+
+    /// How many partitions the topics had when this host joined the group, if it has.
+    fn joined_partitions(&self) -> Option<usize> {
+        self.membership.lock().unwrap().as_ref().map(|(member, _)| member.state.size())
     }
 
     /// This host's partitions, if the broker has said.
@@ -293,11 +304,7 @@ impl Source for Pulsar {
                 self.subscribe(partition, Start::Beginning).inspect_err(|_| self.release());
             match consumer {
                 Err(_) if self.is_reassigned() => return Ok(None),
-                consumer => self
-                    .subscribed
-                    .lock()
-                    .unwrap()
-                    .insert(partition.clone(), Arc::new(consumer?.into())),
+                consumer => self.subscribed.lock().unwrap().insert(partition.clone(), consumer?),
             };
         }
         Ok(Some(share))
@@ -317,27 +324,20 @@ impl Source for Pulsar {
         Ok(Box::new(reader::PulsarReader::start(self, from)?))
     }
 
-    /// Acknowledging one message acknowledges its producer's whole batch, so only whole ones are.
+    /// The entry of each position stays unacknowledged, so that [`gaps`] can tell a loss.
     fn acknowledge(&self, positions: &Positions, _: &str) {
+        let subscribed = self.subscribed.lock().unwrap();
         for (partition, position) in positions {
             let id = PulsarId(position.identity);
-            if let (Some(consumer), entry @ 0..) =
-                (self.subscribed.lock().unwrap().get(partition).cloned(), id.whole_entry())
-            {
-                let name = self.names.lock().unwrap()[partition].clone();
-                self.runtime.spawn(async move {
-                    let mut consumer = consumer.lock().await;
-                    let _ = consumer.cumulative_ack_with_id(&name, wire_id(id, entry)).await;
-                    let _ = tokio::time::timeout(CONNECT_TIME, settle(&mut consumer)).await;
-                });
+            if let (Some(consumer), 0..) = (subscribed.get(partition), id.entry()) {
+                consumer.acknowledge(wire_id(id.ledger(), id.entry() - 1));
             }
         }
     }
 
     fn delete_group(&self) -> Result<()> {
         let delete = |partition: &Arc<Partition>| {
-            let mut consumer = self.subscribe(partition, Start::End)?;
-            self.wait(async { settle(&mut consumer).await.and(consumer.unsubscribe().await) })
+            self.wait(self.subscribe(partition, Start::End)?.unsubscribe())
         };
         self.partitions()?.iter().try_for_each(delete)
     }

@@ -1,27 +1,34 @@
-//! Reads all partitions from given positions.
+//! Reads partitions from given positions, in the order in which their messages were published.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
-use std::task::Poll;
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use futures_util::StreamExt;
+use pulsar::Payload;
+use pulsar::proto::MessageIdData;
 
-use super::{Consumer, Pulsar};
-use crate::message::{Header, Message, Partition, Position, Positions, PulsarId};
+use super::connection::{Consumer, Notice};
+use super::consumers::View;
+use super::{Pulsar, entry, gaps};
+use crate::limits::MERGE_BYTES;
+use crate::message::{Continuity, Message, Partition, Position, Positions, PulsarId};
+use crate::source::merge::{ARRIVAL_TIME, Merge, Next};
 use crate::source::{Error, Event, Reader, Result, Source};
 
-/// How often a reader asks the broker about its partitions. The crate's consumer can hang
-/// in silence, and this notices.
-const WATCH: Duration = Duration::from_secs(5);
+/// How often a reader asks the broker about its partitions.
+const WATCH_INTERVAL: Duration = Duration::from_secs(5);
+/// The most entries that one partition has on their way.
+const MOST_PERMITS: usize = 4000;
 
-type Delivery = pulsar::consumer::Message<Vec<u8>>;
+/// From the cursor with this index, in this view.
+type Delivery = (usize, View, Notice);
 
 pub struct PulsarReader {
     pulsar: Arc<Pulsar>,
     cursors: Vec<Cursor>,
-    /// The cursor to try first, so that none starves the others.
-    turn: usize,
+    merge: Merge,
+    sender: mpsc::Sender<Delivery>,
+    deliveries: mpsc::Receiver<Delivery>,
     watched: Instant,
     /// Of all hosts together, when the reader began.
     partition_count: usize,
@@ -30,176 +37,255 @@ pub struct PulsarReader {
 struct Cursor {
     partition: Arc<Partition>,
     consumer: Consumer,
-    position: Position,
-    /// The partition's last message, as of the latest look.
+    /// While set, it reads the compacted view, for what came before this ledger. The view would
+    /// hide tombstones from a stream that lags, so all that the topic still has is read whole.
+    whole_from: Option<u64>,
+    /// After the latest message or entry that was fetched.
+    fetched: Position,
+    /// Whether `fetched` has changed since the latest message.
+    has_gap: bool,
+    /// The partition's last entry, as of the latest look.
     last: PulsarId,
-    /// Nothing after it is delivered.
+    /// Whether entries have come since that look.
+    is_last_stale: bool,
+    /// Nothing is fetched after it.
     end: Option<PulsarId>,
-}
-
-pub(super) fn id_of(delivery: &Delivery) -> PulsarId {
-    let (id, count) =
-        (delivery.message_id(), delivery.metadata().num_messages_in_batch.unwrap_or(1));
-    let index = id.batch_index.unwrap_or(0).max(0);
-    PulsarId::new(id.ledger_id, id.entry_id as i64, index as u32, index + 1 >= count)
+    /// The broker sends whole entries and counts their messages, so this can be negative.
+    permits: i64,
+    entry_weight: usize,
 }
 
 impl Cursor {
-    fn has_reached(&self, end: PulsarId) -> bool {
-        PulsarId(self.position.identity).has_reached(end)
+    fn id(&self) -> PulsarId {
+        PulsarId(self.fetched.identity)
+    }
+
+    fn view(&self) -> View {
+        self.whole_from.map_or(View::Whole, |_| View::Compacted)
     }
 
     fn is_finished(&self) -> bool {
-        self.end.is_some_and(|end| self.has_reached(end))
-    }
-
-    fn deliver(&mut self, delivery: Delivery) -> Result<Event> {
-        // A reconnect, or a start inside a producer's batch, brings messages again.
-        let id = id_of(&delivery);
-        if id.0 <= self.position.identity {
-            return Ok(Event::Idle);
-        }
-        // A seek cannot tell that the message before its place is the last of a batch.
-        if id.0 == self.position.identity | 1 {
-            self.position.identity = id.0;
-            return Ok(Event::Passed([(self.partition.clone(), self.position)].into()));
-        }
-        let (key, pulsar::Payload { metadata, data }) = (delivery.key_bytes(), delivery.payload);
-        let refuse =
-            |cause: &str| Error::Fatal(format!("{}, message {id}: {cause}", self.partition));
-        if metadata.num_chunks_from_msg.is_some_and(|chunks| chunks > 1)
-            || !metadata.encryption_keys.is_empty()
-        {
-            return Err(refuse(
-                "it is chunked or encrypted, and cannot be read. Turn that off in the producer, and seek past it",
-            ));
-        }
-        let key = key.map_err(|error| refuse(&format!("its key cannot be read: {error}")))?;
-        let header = |property: pulsar::proto::KeyValue| Header {
-            name: property.key.into(),
-            value: Some(property.value.into()),
-        };
-        let offset = self.position.next;
-        self.position = Position { next: offset + 1, identity: id.0 };
-        Ok(Event::Message(Message {
-            partition: self.partition.clone(),
-            offset,
-            identity: id.0,
-            timestamp: Some(metadata.publish_time as i64),
-            key,
-            payload: (metadata.null_value != Some(true)).then_some(data),
-            headers: metadata.properties.into_iter().map(header).collect(),
-        }))
+        self.end.is_some_and(|end| self.id().has_reached(end))
     }
 }
 
 impl PulsarReader {
     pub fn start(pulsar: Arc<Pulsar>, from: &Positions) -> Result<Self> {
-        let mut cursors = Vec::new();
-        for (partition, position) in from {
-            let stored = PulsarId(position.identity);
-            let (consumer, last) = (pulsar.cursor(partition, stored)?, pulsar.last_id(partition)?);
-            if last.0 > 0 && last < stored {
-                let place = partition.place(*position);
+        let (sender, deliveries) = mpsc::channel();
+        let mut reader = Self {
+            partition_count: pulsar.joined_partitions().unwrap_or(usize::MAX),
+            cursors: Vec::new(),
+            merge: Merge::new(from.len()),
+            watched: Instant::now(),
+            pulsar,
+            sender,
+            deliveries,
+        };
+        for (index, (partition, position)) in from.iter().enumerate() {
+            let whole_from = reader.pulsar.check_gap(partition, *position)?;
+            let cursor = reader.open(index, partition, *position, whole_from)?;
+            if cursor.last.0 > 0 && cursor.last < cursor.id() && whole_from.is_none() {
                 return Err(Error::Fatal(format!(
-                    "{place}: the topic ends before that, so it is another one. To read it, use `sluicebox stream seek NAME --beginning`"
+                    "{}: the topic ends before that, so it is another one. To read it, use `sluicebox stream seek NAME --beginning`",
+                    partition.place(*position)
                 )));
             }
-            let end = pulsar
-                .ends
-                .as_ref()
-                .map(|ends| PulsarId(ends.get(partition).map_or(0, |end| end.identity)));
-            cursors.push(Cursor {
-                partition: partition.clone(),
-                consumer,
-                position: *position,
-                last,
-                end,
-            });
+            reader.cursors.push(cursor);
         }
-        let partition_count = pulsar
-            .membership
-            .lock()
-            .unwrap()
-            .as_ref()
-            .map_or(usize::MAX, |(member, _)| member.state.size());
-        Ok(Self { pulsar, cursors, partition_count, turn: 0, watched: Instant::now() })
+        Ok(reader)
     }
 
-    /// Whether messages that were there at the last look have still not come.
-    fn watch(&mut self) -> Result<bool> {
-        self.watched = Instant::now();
-        let stalled = self
-            .cursors
-            .iter()
-            .any(|cursor| !cursor.is_finished() && !cursor.has_reached(cursor.last));
-        for cursor in &mut self.cursors {
-            cursor.last = self.pulsar.last_id(&cursor.partition)?;
+    fn open(
+        &self,
+        index: usize,
+        partition: &Arc<Partition>,
+        fetched: Position,
+        whole_from: Option<u64>,
+    ) -> Result<Cursor> {
+        let view = whole_from.map_or(View::Whole, |_| View::Compacted);
+        let sender = self.sender.clone();
+        let listener = Arc::new(move |notice| _ = sender.send((index, view, notice)));
+        let consumer = self.pulsar.cursor(partition, PulsarId(fetched.identity), view, listener)?;
+        let end = |ends: &Positions| PulsarId(ends.get(partition).map_or(0, |end| end.identity));
+        Ok(Cursor {
+            partition: partition.clone(),
+            last: self.pulsar.wait(consumer.marks())?.last,
+            end: self.pulsar.ends.as_ref().map(end),
+            consumer,
+            whole_from,
+            fetched,
+            has_gap: false,
+            is_last_stale: false,
+            permits: 0,
+            entry_weight: usize::MAX,
+        })
+    }
+
+    fn leave_compacted_view(&mut self, index: usize) -> Result<()> {
+        let Cursor { partition, fetched, has_gap, .. } = &self.cursors[index];
+        let whole = Cursor { has_gap: *has_gap, ..self.open(index, partition, *fetched, None)? };
+        self.cursors[index] = whole;
+        self.merge.expect(index);
+        Ok(())
+    }
+
+    fn has_more(&mut self, index: usize) -> Result<bool> {
+        let cursor = &mut self.cursors[index];
+        if cursor.is_finished() {
+            return Ok(false);
         }
-        Ok(stalled)
+        // Its next entry may only be waiting for a permit, and be earlier than the others' messages.
+        if cursor.id().has_reached(cursor.last) && cursor.is_last_stale && self.merge.weight() > 0 {
+            cursor.last = self.pulsar.wait(cursor.consumer.marks())?.last;
+            cursor.is_last_stale = false;
+        }
+        if cursor.id().has_reached(cursor.last) && cursor.whole_from.is_some() {
+            self.leave_compacted_view(index)?;
+        }
+        let cursor = &self.cursors[index];
+        Ok(!cursor.id().has_reached(cursor.last))
+    }
+
+    /// Takes what has arrived into the merge.
+    fn fill(&mut self, wait: Duration) -> Result<Event> {
+        self.grant_permits();
+        let mut next = self.deliveries.recv_timeout(wait).ok();
+        let began = Instant::now();
+        while let Some((index, view, notice)) = next {
+            let cursor = &self.cursors[index];
+            match notice {
+                _ if view != cursor.view() => {}
+                Notice::Entry(id, payload) => self.take(index, &id, *payload)?,
+                Notice::Active(_) => {}
+                Notice::Closed(cause) => {
+                    let cause = format!("reading {} was interrupted: {cause}", cursor.partition);
+                    return Err(Error::Unavailable(cause));
+                }
+            }
+            let left = ARRIVAL_TIME.saturating_sub(began.elapsed());
+            let left = if self.cursors.len() > 1 { left } else { Duration::ZERO };
+            next = self.deliveries.recv_timeout(left).ok();
+        }
+        self.grant_permits();
+        Ok(Event::Idle)
+    }
+
+    /// The partitions that have messages share the memory. One permit can bring a whole entry.
+    fn grant_permits(&mut self) {
+        let share = MERGE_BYTES / 4 / self.merge.active().max(1);
+        for (index, cursor) in self.cursors.iter_mut().enumerate() {
+            let wanted = (share / cursor.entry_weight).clamp(1, MOST_PERMITS) as i64;
+            let has_room = self.merge.weight_of(index) < share && !cursor.is_finished();
+            if has_room && cursor.permits <= wanted / 2 {
+                cursor.consumer.grant((wanted - cursor.permits) as u32);
+                cursor.permits = wanted;
+            }
+        }
+    }
+
+    fn take(&mut self, index: usize, id: &MessageIdData, payload: Payload) -> Result<()> {
+        let cursor = &mut self.cursors[index];
+        let ledger = id.ledger_id;
+        let entry = id.entry_id as i64;
+        let after = PulsarId::after(ledger, entry);
+        cursor.permits -= i64::from(payload.metadata.num_messages_in_batch.unwrap_or(1));
+        match cursor.whole_from {
+            _ if cursor.is_finished() || cursor.id().has_reached(after) => return Ok(()),
+            Some(first) if ledger >= first => return self.leave_compacted_view(index),
+            // The broker steps over ledgers that expire under a cursor.
+            None if ledger != cursor.id().ledger() => {
+                self.pulsar.check_gap(&cursor.partition, cursor.fetched)?;
+            }
+            _ => {}
+        }
+        let continuity = cursor.whole_from.map_or(Continuity::Held, |_| Continuity::Unknown);
+        let blank = Message { continuity, ..Message::at(cursor.partition.clone(), 0, 0) };
+        let messages = entry::unpack(payload, &blank).map_err(|cause| {
+            Error::Fatal(format!("{}, message {after} cannot be read: {cause}", cursor.partition))
+        })?;
+        cursor.is_last_stale = true;
+        cursor.entry_weight =
+            messages.iter().map(|(_, message)| message.weight()).sum::<usize>() + 1;
+        let last = messages.last().map(|(number, _)| *number);
+        for (number, message) in messages {
+            let identity = PulsarId::new(ledger, entry, number, Some(number) == last).0;
+            // A seek cannot tell whether the message before its place is the last of an entry.
+            if identity > cursor.fetched.identity | 1 {
+                let message = Message { offset: cursor.fetched.next, identity, ..message };
+                cursor.fetched = message.position_after();
+                cursor.has_gap = false;
+                self.merge.push(index, message);
+            }
+        }
+        if !cursor.id().has_reached(after) {
+            cursor.fetched = Position { identity: after.0, continuity, ..cursor.fetched };
+            cursor.has_gap = true;
+            self.merge.expect(index);
+        }
+        Ok(())
+    }
+
+    /// Learns where the partitions end. Where the held entry of an idle one has expired, the
+    /// checkpoint must say so, or its deletion would look like a loss.
+    fn watch(&mut self) -> Result<()> {
+        self.watched = Instant::now();
+        for (index, cursor) in self.cursors.iter_mut().enumerate() {
+            let subscription =
+                self.pulsar.subscribed.lock().unwrap().get(&cursor.partition).cloned();
+            let (Some(subscription), None) = (subscription, cursor.whole_from) else { continue };
+            let marks = self.pulsar.wait(subscription.marks())?;
+            cursor.last = marks.last;
+            let is_held = gaps::is_held(cursor.id(), marks.passed);
+            let continuity = if is_held { Continuity::Held } else { Continuity::Unknown };
+            if cursor.id().has_reached(marks.last) && continuity != cursor.fetched.continuity {
+                cursor.fetched.continuity = continuity;
+                cursor.has_gap = true;
+                self.merge.expect(index);
+            }
+        }
+        Ok(())
     }
 }
 
 impl Reader for PulsarReader {
     fn next(&mut self, wait: Duration) -> Result<Event> {
-        if self.pulsar.ends.is_some() && self.cursors.iter().all(Cursor::is_finished) {
-            return Ok(Event::End);
-        }
         if self.pulsar.is_reassigned() {
             return Ok(Event::Changed);
         }
-        let (cursors, turn, due) =
-            (&mut self.cursors, &mut self.turn, self.watched.elapsed() > WATCH);
-        if due && self.pulsar.partitions()?.len() > self.partition_count {
-            return Ok(Event::Changed);
+        if self.watched.elapsed() > WATCH_INTERVAL {
+            if self.pulsar.partitions()?.len() > self.partition_count {
+                return Ok(Event::Changed);
+            }
+            self.watch()?;
         }
-        let any = std::future::poll_fn(|context| {
-            for _ in 0..cursors.len() {
-                *turn = (*turn + 1) % cursors.len();
-                if !cursors[*turn].is_finished()
-                    && let Poll::Ready(next) = cursors[*turn].consumer.poll_next_unpin(context)
-                {
-                    return Poll::Ready(next);
-                }
+        loop {
+            let index = match self.merge.next() {
+                Next::Message(message) => return Ok(Event::Message(message)),
+                Next::Idle if self.pulsar.ends.is_some() => return Ok(Event::End),
+                Next::Idle => return self.fill(wait),
+                Next::Awaits(index) => index,
+            };
+            let cursor = &mut self.cursors[index];
+            if std::mem::take(&mut cursor.has_gap) {
+                return Ok(Event::Passed([(cursor.partition.clone(), cursor.fetched)].into()));
+            } else if self.has_more(index)? {
+                return self.fill(wait);
             }
-            Poll::Pending
-        });
-        let next = self.pulsar.runtime.block_on(async { tokio::time::timeout(wait, any).await });
-        let stalled = due && self.watch()?;
-        let Some(cursor) = self.cursors.get_mut(self.turn) else { return Ok(Event::Idle) };
-        match next {
-            Ok(Some(Ok(delivery))) => cursor.deliver(delivery),
-            // The crate would go on past a message that it cannot read, so any error ends the reader.
-            Ok(Some(Err(pulsar::Error::Consumer(pulsar::error::ConsumerError::Io(error))))) => {
-                Err(Error::Fatal(format!(
-                    "{}: the next message cannot be unpacked ({error})",
-                    cursor.partition.place(cursor.position)
-                )))
-            }
-            Ok(Some(Err(error))) => Err(Error::Unavailable(format!(
-                "reading {} was interrupted: {error}",
-                cursor.partition
-            ))),
-            Ok(None) => Err(Error::Unavailable(format!(
-                "Pulsar closed the connection for {}",
-                cursor.partition
-            ))),
-            Err(_) if stalled => Ok(Event::Changed),
-            Err(_) => Ok(Event::Idle),
+            self.merge.pass_over();
         }
     }
 
     /// Counts a producer's batch as one message, and only within one ledger.
     fn ends(&mut self) -> BTreeMap<Arc<Partition>, i64> {
         let end = |cursor: &Cursor| {
-            let id = PulsarId(cursor.position.identity);
-            let behind = if cursor.has_reached(cursor.last) {
+            let id = cursor.id();
+            let behind = if id.has_reached(cursor.last) {
                 Some(0)
             } else {
                 (id.ledger() == cursor.last.ledger())
                     .then(|| cursor.last.entry() - id.whole_entry())
             };
-            Some((cursor.partition.clone(), cursor.position.next + behind?))
+            Some((cursor.partition.clone(), cursor.fetched.next + behind?))
         };
         self.cursors.iter().filter_map(end).collect()
     }

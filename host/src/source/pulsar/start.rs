@@ -1,13 +1,16 @@
 //! Where a partition with no checkpoint starts, and where a seek puts one.
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, mpsc};
 
-use futures_util::TryStreamExt;
-
-use super::{Consumer, Pulsar, reader::id_of};
+use super::Pulsar;
+use super::connection::{Marks, Notice};
+use super::consumers::View;
+use crate::limits::CONNECT_TIME;
 use crate::message::{Partition, Position, Positions, PulsarId};
 use crate::source::{Error, Result, Source, Start, Target};
+
+/// How many messages a search by time asks for at once.
+const SEARCH_PERMITS: u32 = 100;
 
 pub fn first_positions(
     pulsar: &Pulsar,
@@ -20,31 +23,30 @@ pub fn first_positions(
     {
         let added = stored.keys().any(|known| known.topic == partition.topic);
         let start = if added { Some(Start::Beginning) } else { given };
-        let mut position = locate(pulsar, &partition, &Target::Edge(start.unwrap_or(Start::End)))?;
+        let edge = start.unwrap_or(pulsar.default_start);
+        let mut position = locate(pulsar, &partition, &Target::Edge(edge))?;
 
         // From now on the broker keeps what comes, even while the stream is stopped.
-        let held = pulsar.subscribed.lock().unwrap().remove(&partition);
-        held.iter().try_for_each(|consumer| pulsar.unsubscribe(&mut consumer.blocking_lock()))?;
-        let mut consumer = pulsar.subscribe(&partition, start.unwrap_or(Start::End))?;
-        match start.is_none().then(|| first_unread(pulsar, &mut consumer)).transpose()? {
-            Some(Some(id)) => {
-                position.identity = PulsarId::after(id.ledger(), id.entry() - 1).0;
+        let held = pulsar.subscribed.lock().unwrap().get(&partition).cloned();
+        let consumer = held.clone().map_or_else(|| pulsar.subscribe(&partition, edge), Ok)?;
+        let Marks { last, passed } = pulsar.wait(consumer.marks())?;
+        let has_read = || {
+            let first_ledger = pulsar.first_ledger(&partition)?;
+            Ok(first_ledger.is_some_and(|first| passed > PulsarId::after(first, -1)))
+        };
+        match (start, edge) {
+            (Some(_), _) => {}
+            (None, Start::End) if passed >= last => passed_over |= position.identity != 0,
+            (None, Start::Beginning) if !has_read()? => {}
+            (None, _) => {
+                position.identity = passed.0;
                 tracing::warn!(
-                    "{partition} has no checkpoint in this graph, so it carries on from the subscription, at message {id}"
+                    "{partition} has no checkpoint in this graph, so it carries on from the subscription, after message {passed}"
                 );
             }
-            Some(None) => passed_over |= position.identity != 0,
-            None => {}
         }
-        match held {
-            Some(_) => drop(
-                pulsar
-                    .subscribed
-                    .lock()
-                    .unwrap()
-                    .insert(partition.clone(), Arc::new(consumer.into())),
-            ),
-            None => pulsar.unsubscribe(&mut consumer)?,
+        if held.is_none() {
+            pulsar.wait(consumer.close())?;
         }
         positions.insert(partition, position);
     }
@@ -56,22 +58,8 @@ pub fn first_positions(
     Ok(positions)
 }
 
-/// A subscription has one if another consumer used it, or if the graph was wiped.
-fn first_unread(pulsar: &Pulsar, consumer: &mut Consumer) -> Result<Option<PulsarId>> {
-    // The answer may be stuck behind deliveries, which then settles it too.
-    let stats = pulsar.wait(async {
-        Ok(tokio::time::timeout(Duration::from_secs(1), consumer.get_stats()).await)
-    })?;
-    if let Ok(Ok(stats)) = stats
-        && stats.iter().all(|stats| stats.msg_backlog == Some(0))
-    {
-        return Ok(None);
-    }
-    Ok(pulsar.wait(consumer.try_next())?.as_ref().map(id_of))
-}
-
 pub fn locate(pulsar: &Pulsar, partition: &Partition, target: &Target) -> Result<Position> {
-    let at = |id: PulsarId| Ok(Position { next: 0, identity: id.0 });
+    let at = |id: PulsarId| Ok(Position::new(0, id.0));
     let time = match target {
         Target::Edge(Start::Beginning) => return at(PulsarId(0)),
         Target::Edge(Start::End) => {
@@ -83,27 +71,30 @@ pub fn locate(pulsar: &Pulsar, partition: &Partition, target: &Target) -> Result
                 .rfind(|wanted| wanted.fits(partition))
                 .map_or("", |wanted| &wanted.offset);
             let last = pulsar.last_id(partition)?;
-            return at(PulsarId::before(text).filter(|id| *id <= last).ok_or_else(|| {
+            return at(PulsarId::before(text).filter(|id| *id <= last || last.0 == 0).ok_or_else(|| {
                 Error::Fatal(format!("{partition} has no offset {text}; give one of its message ids, as ledger:entry:index"))
             })?);
         }
         Target::Time(millis) => *millis,
     };
     // The broker's own search by time moves a subscription and tells no id, so this reads up to it.
-    let mut cursor = pulsar.cursor(partition, PulsarId(0))?;
-    let (last, mut before) = (pulsar.last_id(partition)?, PulsarId(0));
+    let (sender, notices) = mpsc::channel();
+    let listener = Arc::new(move |notice| _ = sender.send(notice));
+    let cursor = pulsar.cursor(partition, PulsarId(0), View::Whole, listener)?;
+    let last = pulsar.wait(cursor.marks())?.last;
+    let mut before = PulsarId(0);
+    cursor.grant(SEARCH_PERMITS);
     while !before.has_reached(last) {
-        match pulsar.wait(cursor.try_next())? {
-            Some(message) if (message.metadata().publish_time as i64) < time => {
-                before = id_of(&message)
-            }
-            Some(_) => break,
-            None => {
-                return Err(Error::Unavailable(format!(
-                    "Pulsar closed the connection while {partition} was searched"
-                )));
-            }
+        let Ok(Notice::Entry(id, payload)) = notices.recv_timeout(CONNECT_TIME) else {
+            return Err(Error::Unavailable(format!(
+                "Pulsar stopped answering while {partition} was searched"
+            )));
+        };
+        if payload.metadata.publish_time as i64 >= time {
+            break;
         }
+        before = PulsarId::after(id.ledger_id, id.entry_id as i64);
+        cursor.grant(payload.metadata.num_messages_in_batch.unwrap_or(1) as u32);
     }
     at(before)
 }
