@@ -124,11 +124,8 @@ fn a_graph_that_cannot_be_used_is_explained_without_its_password() {
 fn a_wrong_template_is_explained_before_any_message_is_read() {
     let world = World::embedded();
     let test = |more| world.test("builtin.cypher", &[], more);
-    world
-        .test("builtin.cypher", &["{}"], &["--set", "query=MERGE (:A {id: evnt.id})"])
-        .succeeds()
-        .says(&["`evnt` is not defined"]);
-    test(&[]).fails(&["needs --set query="]);
+    test(&["--set", "query=MERGE (:A {id: evnt.id})"]).fails(&["`evnt` is not defined"]);
+    test(&[]).fails(&["needs the setting query", "--set query="]);
     test(&["--set", "querry=x"]).fails(&["no setting querry"]);
     test(&["--set", "query=CREATE (:A {id: $id})"]).fails(&["uses $id", "`event`"]);
     test(&["--set", "query=CALL db.labels()"]).fails(&["procedure"]);

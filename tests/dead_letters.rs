@@ -161,6 +161,8 @@ fn pulsar_gets_its_letters_too() {
     let id = letters(&world, &topic.name, "id")[0].clone();
     assert!(id.as_str().unwrap().ends_with(":0:1"), "{id}");
     world.sluicebox(&["stream", "seek", &topic.name, "--offset", id.as_str().unwrap()]).succeeds();
+    assert_eq!(letters(&world, &topic.name, "id"), json!([id]));
+    world.run(&topic.url, &wasm("messages"), &["--name", &topic.name]).succeeds();
     assert_eq!(letters(&world, &topic.name, "id"), json!([]));
 }
 

@@ -84,7 +84,10 @@ fn only_committed_transactions_are_read_and_their_markers_are_passed() {
 #[test]
 fn a_new_stream_starts_at_the_end_and_says_so() {
     let (world, topic) = (World::embedded(), Topic::with(["old"]));
-    world.run_by_default(&topic.url, &[]).succeeds().says(&["about 1 older", "--beginning"]);
+    let endless = ["run", "--from", &topic.url, "--transform", &wasm("messages")];
+    let mut running = Running::start(world.command(&endless));
+    running.wait_for_log("about 1 older");
+    running.interrupt().succeeds().says(&["--beginning"]);
     topic.send(0, ["new"]);
     world
         .run_by_default(&topic.url, &["--start", "beginning"])
@@ -122,7 +125,7 @@ fn a_wiped_graph_is_noticed_and_filled_only_when_asked() {
 #[test]
 fn a_partition_that_is_added_starts_at_its_beginning() {
     let (world, mut topic) = (World::embedded(), Topic::with(["old"]));
-    world.run_by_default(&topic.url, &[]).succeeds();
+    world.run_by_default(&topic.url, &["--start", "end"]).succeeds();
     topic.grow(2);
     topic.send(1, ["a"]);
     let mut running = Running::start(world.command(&[
@@ -166,7 +169,8 @@ fn two_different_streams_never_split_a_topic() {
     let (world, topic) = (World::embedded(), Topic::with(["a"]));
     let mut running = world.start(&topic.url, &wasm("messages"), &[]);
     running.wait_until("it has joined", |_| world.count() == 1);
-    world.run(&topic.url, &guest("describe"), &[]).fails(&["only part of the topic"]);
+    let named = ["--name", &topic.name];
+    world.run(&topic.url, &guest("describe"), &named).fails(&["only part of the topic"]);
     World::embedded().run(&topic.url, &wasm("messages"), &[]).fails(&["only part of the topic"]);
     running.interrupt().succeeds();
     // It has left the group, so there is no one to wait for.

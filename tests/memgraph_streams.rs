@@ -75,8 +75,8 @@ fn statements_are_read_as_memgraph_reads_them() {
         ("BOOTSTRAP_SERVERS ''", "cannot be empty"),
         ("CONFIGS {key: 'v'}", "a string in quotes"),
         ("CREDENTIALS 'v'", "expected `{`, but found a string"),
-        ("CONFIGS {'no.such': 'value'}", "cannot set no.such to value"),
-        ("CREDENTIALS {'no.such': 'value'}", "cannot set no.such to <REDUCTED>"),
+        ("CONFIGS {'no.such': 'value'}", "cannot set no.such: "),
+        ("CREDENTIALS {'no.such': 'value'}", "cannot set no.such: "),
         ("CONFIGS {'plugin.library.paths': 'x'}", "is not allowed"),
         ("TOPICS absent TRANSFORM m.f", "Kafka consumer s cannot find topic absent"),
     ] {

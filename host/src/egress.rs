@@ -24,9 +24,7 @@ enum Host {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error(
-    "this tenant may not connect to {0}. The operator can add it to the list in `sluicebox tenant alter --allow`"
-)]
+#[error("this tenant may not connect to {0}. The operator can add it to the tenant's --allow list")]
 pub struct Denied(String);
 
 impl Egress {
@@ -79,6 +77,26 @@ impl Egress {
         };
         let allowed: Vec<_> = all.into_iter().filter(is_allowed).collect();
         denied.filter(|_| allowed.is_empty()).map_or(Ok(allowed), Err)
+    }
+
+    /// Whether it denies a host in this URL, or in this list of Kafka's servers. It blocks, to look
+    /// names up.
+    pub fn denies(&self, servers: &str) -> bool {
+        let (scheme, rest) = servers.split_once("://").unwrap_or(("kafka", servers));
+        let usual_port = match scheme {
+            "kafka" => 9092,
+            "pulsar" => 6650,
+            "pulsar+ssl" => 6651,
+            "http" => 80,
+            "https" => 443,
+            _ => 7687,
+        };
+        let is_denied = |server: &str| {
+            let url = url::Url::parse(&format!("any://{}", server.trim())).ok()?;
+            let addresses = url.socket_addrs(|| Some(usual_port)).ok()?;
+            Some(self.select(url.host_str(), addresses).is_err())
+        };
+        rest.split(',').any(|server| is_denied(server) == Some(true))
     }
 
     pub async fn connect(&self, host: &str, port: u16) -> std::io::Result<tokio::net::TcpStream> {

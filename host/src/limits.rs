@@ -123,3 +123,6 @@ pub const EMBEDDED_ROWS: usize = 10_000_000;
 pub const EMBEDDED_TEXT_BYTES: usize = 64 * MIB;
 /// Clauses and pattern elements that one statement searches on the embedded graph.
 pub const EMBEDDED_SEARCH_STEPS: usize = 10_000;
+
+/// Of a stream's definition, with the one that it has now.
+pub const STREAM_VERSIONS: usize = 20;

@@ -2,6 +2,7 @@
 //!
 //! docs/architecture.md maps these modules.
 
+mod advice;
 mod allowance;
 mod api;
 mod backup;

@@ -89,6 +89,16 @@ impl Partition {
         }
     }
 
+    /// About how many messages lie between them: 0 if `end` is not later. Pulsar's ids do not tell.
+    pub fn distance(&self, position: Position, end: Position) -> Option<u64> {
+        match self.kind {
+            SourceKind::Pulsar => {
+                (position.identity >= end.identity || self.has_reached(position, end)).then_some(0)
+            }
+            _ => Some((end.next - position.next).max(0) as u64),
+        }
+    }
+
     /// About `count` messages earlier. For Pulsar it counts entries, and only within one ledger.
     pub fn step_back(&self, position: Position, count: i64) -> Position {
         let id = PulsarId(position.identity);

@@ -12,7 +12,16 @@ const HOST: u8 = 4;
 
 /// The least right, the request with its body, and the command if there is one. `X` names nothing, so each can be
 /// tried again: past the check, it fails for that.
-const OPERATIONS: [(u8, &str, &str); 48] = [
+const OPERATIONS: [(u8, &str, &str); 57] = [
+    (VIEW, "GET built-ins", ""),
+    (VIEW, "GET lags", ""),
+    (VIEW, "GET dead-letters", ""),
+    (VIEW, "GET streams/X/readings", ""),
+    (VIEW, "GET streams/X/history", "stream history X"),
+    (OPERATE, "POST streams/X/rollback", "stream rollback X"),
+    (OPERATE, r#"POST streams/X/seek/preview "end""#, "stream seek X --end --preview"),
+    (VIEW, r#"POST query {"statement":"RETURN(1)","stream":"X"}"#, ""),
+    (HOST, "POST tenants/X/preview", ""),
     (VIEW, "GET me", ""),
     (VIEW, "GET modules/X", ""),
     (OPERATE, "GET modules/X/script", ""),

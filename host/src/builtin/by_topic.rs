@@ -6,29 +6,34 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 use super::{Strategy, Writer};
+use crate::advice::NextStep;
 use crate::cypher::Rules;
 use crate::decode::{self, Decoder};
 use crate::message::Message;
 use crate::transform::Settings;
 
-const EXAMPLE: &str = "--set bikes.strategy=pattern --set bikes.pattern='(:Bike{!serial})'";
+const EXAMPLE: [(&str, &str); 2] =
+    [("bikes.strategy", "pattern"), ("bikes.pattern", "(:Bike{!serial})")];
 
 pub struct ByTopic(BTreeMap<String, Arc<dyn Strategy>>);
 
 impl ByTopic {
     pub fn new(settings: &Settings, rules: &Rules) -> Result<Self> {
+        let lacking = |cause: String| NextStep::give_settings(&EXAMPLE).after(cause);
         let mut topics = BTreeMap::<_, Settings>::new();
         for (key, value) in settings {
-            let (topic, key) = key.rsplit_once('.').with_context(|| {
-                format!("the setting {key} needs its topic before it, as in {EXAMPLE}")
-            })?;
+            let (topic, key) = key
+                .rsplit_once('.')
+                .ok_or_else(|| lacking(format!("the setting {key} needs its topic before it")))?;
             topics.entry(topic).or_default().insert(key.into(), value.clone());
         }
-        ensure!(!topics.is_empty(), "builtin.by_topic needs settings such as {EXAMPLE}");
+        ensure!(
+            !topics.is_empty(),
+            lacking("builtin.by_topic needs settings for each topic".into())
+        );
         let load = |(topic, mut settings): (&str, Settings)| {
             let name = settings.remove("strategy").filter(|name| name != "by_topic");
-            let name =
-                name.with_context(|| format!("topic {topic} needs a strategy, as in {EXAMPLE}"))?;
+            let name = name.ok_or_else(|| lacking(format!("topic {topic} needs a strategy")))?;
             let strategy = super::strategy(name.trim_start_matches("builtin."), &settings, rules);
             Ok((topic.into(), strategy.with_context(|| format!("for topic {topic}"))?))
         };

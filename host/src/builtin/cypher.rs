@@ -1,14 +1,15 @@
 //! `builtin.cypher`: one statement for each message, with the message's parts as variables.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::{Options, Strategy, Writer};
 use crate::cypher::{Kind, QueryCache, Rules, Token, quote, tokenize};
 use crate::decode::{self, Decoder};
+use crate::embedded::{self, Objection};
 use crate::message::Message;
 use crate::value::{Temporal, Text, Value, Zone};
 
-const EXAMPLE: &str = "--set query='MERGE (b:Bike {serial: event.serial})'";
+const EXAMPLE: &str = "MERGE (b:Bike {serial: event.serial})";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Part {
@@ -41,9 +42,9 @@ impl Part {
 impl Template {
     pub fn new(options: &mut Options, rules: &Rules) -> Result<Self> {
         let (template, is_old, names) =
-            (options.text("query"), options.is_old(), options.bindings());
+            (options.required("query", EXAMPLE), options.is_old(), options.bindings());
         let event = if options.flag("bind_value_as_event", true) { "event" } else { "" };
-        let template = template.with_context(|| format!("builtin.cypher needs {EXAMPLE}"))?;
+        let template = template?;
         QueryCache::new(rules.clone()).exact(template).map_err(anyhow::Error::msg)?;
         let tokens = tokenize(template)?;
         if let Some(parameter) = tokens.iter().find(|token| token.kind == Kind::Parameter) {
@@ -82,15 +83,12 @@ impl Template {
             used.iter().filter(|(_, part)| *part == Part::Value).map(|(name, _)| *name).collect();
         let mut parts: Vec<_> = used.iter().map(|(_, part)| *part).collect();
         parts.dedup();
-        Ok(Self {
-            query: format!(
-                "WITH {} {template}",
-                used.iter().map(item).collect::<Vec<_>>().join(", ")
-            ),
-            parts,
-            fields: fields_read(&tokens, &values),
-            skips_tombstones: is_old,
-        })
+        let query =
+            format!("WITH {} {template}", used.iter().map(item).collect::<Vec<_>>().join(", "));
+        if let Some(Objection::Mistake(cause)) = embedded::objection(&query) {
+            bail!("the graph would refuse the query: {cause}");
+        }
+        Ok(Self { query, parts, fields: fields_read(&tokens, &values), skips_tombstones: is_old })
     }
 }
 

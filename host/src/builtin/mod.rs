@@ -10,11 +10,13 @@ mod options;
 mod pattern;
 mod writer;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
 
 use self::options::Options;
+pub use self::options::Setting;
 use self::writer::Writer;
 use crate::cypher::Rules;
 use crate::decode::{self, Decoder};
@@ -42,22 +44,43 @@ pub fn load(name: &str, settings: &Settings, rules: &Rules) -> Result<Arc<dyn Tr
     Ok(Arc::new(Builtin(strategy(name, settings, rules)?)))
 }
 
+/// What each built-in takes, by its full name. `by_topic` takes those of the others.
+pub fn settings() -> BTreeMap<String, Vec<Setting>> {
+    let none = Settings::new();
+    let describe = |name: &str| {
+        let mut options = Options::new(name, &none);
+        // Each asks for all its settings before it fails for lack of one.
+        drop(build(name, &mut options, &Rules::default()));
+        (format!("builtin.{name}"), options.known)
+    };
+    NAMES.into_iter().map(describe).collect()
+}
+
 fn strategy(name: &str, settings: &Settings, rules: &Rules) -> Result<Arc<dyn Strategy>> {
+    if name == "by_topic" {
+        return Ok(Arc::new(by_topic::ByTopic::new(settings, rules)?));
+    }
     let mut options = Options::new(name, settings);
-    let strategy: Result<Arc<dyn Strategy>> = match name {
-        "cypher" => cypher::Template::new(&mut options, rules).map(|made| Arc::new(made) as _),
-        "cud" => cud::Cud::new(&mut options).map(|made| Arc::new(made) as _),
-        "pattern" => pattern::Patterns::new(&mut options).map(|made| Arc::new(made) as _),
-        "cdc_schema" => cdc::BySchema::new(&mut options).map(|made| Arc::new(made) as _),
-        "cdc_source_id" => cdc::BySourceId::new(&mut options).map(|made| Arc::new(made) as _),
-        "by_topic" => return Ok(Arc::new(by_topic::ByTopic::new(settings, rules)?)),
-        _ => bail!(
+    let strategy = build(name, &mut options, rules).with_context(|| {
+        format!(
             "there is no builtin.{name}; use builtin.{}, or a .wasm file",
             NAMES.join(", builtin.")
-        ),
-    };
+        )
+    })?;
     // A misspelt setting explains a missing one.
     options.finish().and(strategy)
+}
+
+/// Nothing if no strategy for single messages has this name.
+fn build(name: &str, options: &mut Options, rules: &Rules) -> Option<Result<Arc<dyn Strategy>>> {
+    Some(match name {
+        "cypher" => cypher::Template::new(options, rules).map(|made| Arc::new(made) as _),
+        "cud" => cud::Cud::new(options).map(|made| Arc::new(made) as _),
+        "pattern" => pattern::Patterns::new(options).map(|made| Arc::new(made) as _),
+        "cdc_schema" => cdc::BySchema::new(options).map(|made| Arc::new(made) as _),
+        "cdc_source_id" => cdc::BySourceId::new(options).map(|made| Arc::new(made) as _),
+        _ => return None,
+    })
 }
 
 impl Transform for Builtin {

@@ -98,6 +98,11 @@ impl Catalog {
         self.with(|database| self.store(database, T::KIND, name, &serde_json::to_vec(definition)?))
     }
 
+    /// It is the same for as long as the definition and the key are.
+    pub fn revision(&self, definition: &impl Serialize) -> String {
+        self.seal.fingerprint(serde_json::json!(definition).to_string().as_bytes())
+    }
+
     /// Whether there was one.
     pub fn remove<T: Definition>(&self, name: &str) -> Result<bool> {
         let query = "DELETE FROM definitions WHERE tenant = ? AND kind = ? AND name = ?";

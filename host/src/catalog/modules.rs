@@ -14,6 +14,8 @@ pub struct ModuleVersion {
     pub functions: Vec<String>,
     pub bytes: i64,
     pub uploaded: String,
+    /// For `If-Match`. Unlike its number, it does not come back after a rollback.
+    pub revision: String,
 }
 
 impl Catalog {
@@ -32,10 +34,17 @@ impl Catalog {
                 WHERE tenant = ? ORDER BY name, version DESC",
             )?;
             let rows = query.query_and_then([&self.tenant], |row| {
-                let (name, version, functions, bytes, uploaded): (_, _, String, _, _) =
+                let (name, version, functions, bytes, uploaded): (_, _, String, _, String) =
                     row.try_into()?;
-                let functions = serde_json::from_str(&functions)?;
-                Ok(ModuleVersion { name, version, functions, bytes, uploaded })
+                let revision = self.revision(&(&name, version, &uploaded));
+                Ok(ModuleVersion {
+                    name,
+                    version,
+                    functions: serde_json::from_str(&functions)?,
+                    bytes,
+                    uploaded: format!("{:.0}", uploaded.parse::<jiff::Timestamp>()?),
+                    revision,
+                })
             });
             rows?.collect()
         })
@@ -60,7 +69,7 @@ impl Catalog {
     }
 
     pub fn push_module(&self, name: &str, functions: &[String], wasm: &[u8]) -> Result<()> {
-        let now = format!("{:.0}", jiff::Timestamp::now());
+        let now = jiff::Timestamp::now().to_string();
         self.with(|database| {
             let version: i64 = database.query_row(
                 "INSERT INTO modules SELECT ?1, ?2, coalesce(max(version), 0) + 1, ?3, ?4, ?5 FROM modules WHERE tenant = ?1 AND name = ?2 RETURNING version",

@@ -11,6 +11,8 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use chacha20poly1305::XChaCha20Poly1305;
 use chacha20poly1305::aead::{Aead, KeyInit, Payload};
 
+use sha2::{Digest, Sha256};
+
 use crate::data::Folder;
 
 type Key = [u8; 32];
@@ -54,6 +56,12 @@ impl Seal {
     /// Call it once all is encrypted with the latest.
     pub fn drop_old_keys(&self) -> Result<()> {
         self.change(|keys| keys.truncate(1))
+    }
+
+    /// Tells texts apart, and lets nobody without the key test a guess at a secret in one.
+    pub(super) fn fingerprint(&self, plain: &[u8]) -> String {
+        let hash = Sha256::new_with_prefix(self.keys.read().unwrap()[0]).chain_update(plain);
+        hex::encode(&hash.finalize()[..12])
     }
 
     /// The nonce, and then the ciphertext. It opens only for the same `place`.

@@ -27,9 +27,8 @@ pub struct Arguments {
 enum Command {
     /// List a stream's dead letters, in the order of its partitions
     List {
-        /// The most to list
-        #[arg(long, value_name = "N", default_value_t = letters::LISTED)]
-        limit: usize,
+        #[command(flatten)]
+        page: letters::Page,
         #[command(flatten)]
         stream: Stream,
     },
@@ -100,11 +99,14 @@ impl Stream {
 pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
     let json = service.json;
     match command {
-        Command::List { stream, limit } => {
-            let request = ("GET", &*format!("?limit={limit}"), Json::Null);
+        Command::List { stream, page } => {
+            let search = page.search.as_deref().unwrap_or_default();
+            let search = String::from_iter(url::form_urlencoded::byte_serialize(search.as_bytes()));
+            let query = format!("?limit={}&skip={}&search={search}", page.limit, page.skip);
+            let request = ("GET", &*query, Json::Null);
             list(
                 stream.ask(&service, request, async |ledger, _| {
-                    Ok(letters::list(ledger, limit).await?)
+                    Ok(letters::list(ledger, page).await?)
                 })?,
                 json,
             )

@@ -6,7 +6,9 @@ use clap::{ArgGroup, Args};
 use super::client::{ServiceOptions, path};
 use super::direct::Direct;
 use super::{block_on, output};
-use crate::service::{PartitionStatus, Seek};
+use crate::service::{PartitionStatus, Seek, seek};
+
+const MOVE_COLUMNS: [&str; 6] = ["/topic", "/partition", "/from", "/to", "/repeated", "/skipped"];
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("place").required(true))]
@@ -25,6 +27,9 @@ pub struct Arguments {
     /// To the first message since then: 2026-03-09T17:30:00Z, or milliseconds since 1970
     #[arg(long, group = "place")]
     time: Option<String>,
+    /// Show each partition's new position, and how many messages would be repeated or skipped; move nothing
+    #[arg(long)]
+    preview: bool,
     #[command(flatten)]
     direct: Direct,
 }
@@ -36,10 +41,17 @@ pub fn run(arguments: Arguments, service: &ServiceOptions) -> Result<()> {
         Arguments { time: Some(time), .. } => Seek::Time(time.clone()),
         Arguments { offset, .. } => Seek::Offsets(offset.clone()),
     };
-    let Arguments { name, direct, .. } = arguments;
+    let Arguments { name, direct, preview, .. } = arguments;
+    let (action, columns) = match preview {
+        true => ("/seek/preview", &MOVE_COLUMNS[..]),
+        false => ("/seek", &super::stream::PARTITION_COLUMNS[..3]),
+    };
     let moved = match direct.service(service)? {
-        Some(client) => client.call("POST", &(path("streams", &name) + "/seek"), &seek)?,
+        Some(client) => client.call("POST", &(path("streams", &name) + action), &seek)?,
         None => block_on(direct.with_ends(&name, &service.data, async |ends| {
+            if preview {
+                return Ok(serde_json::to_value(seek::preview(ends, seek.target()?).await?)?);
+            }
             let moved = ends.seek(seek.target()?, None).await?;
             let moved = moved
                 .iter()
@@ -47,5 +59,5 @@ pub fn run(arguments: Arguments, service: &ServiceOptions) -> Result<()> {
             Ok(serde_json::to_value(Vec::from_iter(moved))?)
         }))?,
     };
-    output::list(&moved, &super::stream::PARTITION_COLUMNS[..3], service.json)
+    output::list(&moved, columns, service.json)
 }

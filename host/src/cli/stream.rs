@@ -31,6 +31,18 @@ enum Command {
     Create(Definition),
     /// Change the options that are given. A running stream goes on with them
     Alter(Definition),
+    /// List the earlier definitions of a stream, the latest first
+    History {
+        /// The stream's name
+        name: String,
+    },
+    /// Return a stream to an earlier definition. Its position stays
+    Rollback {
+        /// The stream's name
+        name: String,
+        #[command(flatten)]
+        rollback: crate::service::Rollback,
+    },
     /// List the streams
     List,
     /// Say whether a stream is working, and if not, why
@@ -99,6 +111,14 @@ pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
         }
         Command::Alter(definition) => {
             changed("Altered", &definition.name.clone(), definition.save(&client, "PATCH")?)
+        }
+        Command::History { name } => output::list(
+            &client.get(&at(&name, "/history"))?,
+            &["/version", "/saved", "/by", "/definition/transform", "/definition/settings"],
+            json,
+        ),
+        Command::Rollback { name, rollback } => {
+            changed("Rolled back", &name, client.call("POST", &at(&name, "/rollback"), &rollback)?)
         }
         Command::Start { name, limit } => changed(
             if limit.batch_limit.is_some() { "Ran" } else { "Started" },

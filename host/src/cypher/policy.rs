@@ -59,8 +59,7 @@ fn unreadable(tokens: &[Token], error: &SyntaxError) -> String {
         [first, second, ..]
             if first.is("CREATE") && error.offset == second.start && second.is_name() =>
         {
-            "it is a schema or administration command; run it once with `sluicebox query` instead"
-                .into()
+            "it is a schema or administration command; run it once yourself, as a query".into()
         }
         _ => format!("{error}. Sluicebox sends only Cypher that it can read and check"),
     }

@@ -30,6 +30,7 @@ pub struct Registry {
     /// With no user, and no final slash.
     url: String,
     login: Option<String>,
+    reach: Reach,
     agent: ureq::Agent,
     schemas: Cache<Arc<Schema>>,
     is_for_keys: Cache<bool>,
@@ -175,7 +176,8 @@ impl Registry {
             url.context("a schema registry's address must be such as https://user@host:8081")?;
         ensure!(
             url.password().is_none(),
-            "other users can see a password in an address; put it in {REGISTRY_PASSWORD_VARIABLE}"
+            "other users can see a password in an address; put it in {}",
+            reach.variable.unwrap_or("the connection's own field for it")
         );
         let login = reach.secret.as_ref().map(|secret| {
             match percent_decode_str(url.username()).decode_utf8_lossy() {
@@ -188,6 +190,7 @@ impl Registry {
             url: url.as_str().trim_end_matches('/').into(),
             login,
             agent: reach.agent(),
+            reach,
             schemas: Cache(Mutex::default()),
             is_for_keys: Cache(Mutex::default()),
         })
@@ -279,7 +282,8 @@ impl Registry {
             .login
             .iter()
             .fold(request, |request, login| request.header("Authorization", login));
-        let (status, body) = http::read(request.call()).map_err(|cause| outage(&cause))?;
+        let (status, body) =
+            http::read(&self.reach, request.call()).map_err(|cause| outage(&cause))?;
         let code =
             || serde_json::from_slice::<serde_json::Value>(&body).ok()?["error_code"].as_i64();
         match status.as_u16() {
@@ -292,7 +296,8 @@ impl Registry {
             )
             .into()),
             401 | 403 => Err(outage(&format_args!(
-                "it refused the login ({status}). Put the user in its address, and the password in {REGISTRY_PASSWORD_VARIABLE}"
+                "it refused the login ({status}). Put the user in its address, and the password in {}",
+                self.reach.secret_place()
             ))),
             300..=308 => Err(outage(&format_args!(
                 "it redirects ({status}), which is not followed. Give its final address"

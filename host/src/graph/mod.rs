@@ -211,7 +211,7 @@ impl Graph {
             return Err(Error::Unavailable(format!(
                 "{} refused the login ({failure}). Put the user in the address, as in neo4j://neo4j@host:7687, and the password in {}",
                 self.address,
-                address::PASSWORD_VARIABLE
+                server.password_place()
             )));
         }
         if self.dialect != Dialect::Memgraph {

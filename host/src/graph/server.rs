@@ -6,7 +6,6 @@ use anyhow::{Context, Result, bail, ensure};
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use super::PASSWORD_VARIABLE;
 use crate::bolt::Request;
 use crate::bolt::client::{Connection, Flight, Most};
 use crate::limits;
@@ -44,7 +43,8 @@ impl Server {
         };
         ensure!(
             url.password().is_none(),
-            "other users can see a password in an address; put it in {PASSWORD_VARIABLE}"
+            "other users can see a password in an address; put it in {}",
+            reach.variable.unwrap_or("the connection's own field for it")
         );
         ensure!(
             url.query().is_none(),
@@ -63,6 +63,10 @@ impl Server {
             user: decoded(url.username()).unwrap_or("neo4j".into()),
             database: decoded(url.path().trim_matches('/')),
         })
+    }
+
+    pub(super) fn password_place(&self) -> &'static str {
+        self.reach.secret_place()
     }
 
     /// A routed address leads to the member that writes. If that one cannot be used, it stays with

@@ -9,7 +9,7 @@ use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver
 use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
 use ureq::{Agent, Body, Error};
 
-use super::{Reach, UNKNOWN_CA, is_unknown_ca};
+use super::{Reach, is_unknown_ca};
 use crate::egress::Egress;
 use crate::limits;
 
@@ -34,7 +34,11 @@ pub fn basic(user: &str, password: &str) -> String {
     format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}")))
 }
 
-pub fn read(response: Result<Response<Body>, Error>) -> Result<(StatusCode, Vec<u8>), String> {
+/// `reach` is the one whose agent has sent the request.
+pub fn read(
+    reach: &Reach,
+    response: Result<Response<Body>, Error>,
+) -> Result<(StatusCode, Vec<u8>), String> {
     let read = |mut response: Response<Body>| {
         Ok((
             response.status(),
@@ -42,7 +46,7 @@ pub fn read(response: Result<Response<Body>, Error>) -> Result<(StatusCode, Vec<
         ))
     };
     response.and_then(read).map_err(|error| match error {
-        Error::Io(error) if is_unknown_ca(&error) => UNKNOWN_CA.into(),
+        Error::Io(error) if is_unknown_ca(&error) => reach.unknown_ca().into(),
         Error::Io(error) => error.to_string(),
         other => other.to_string(),
     })

@@ -20,8 +20,6 @@ use tokio_rustls::rustls::{
 
 use crate::egress::Egress;
 
-const UNKNOWN_CA: &str = "its certificate is from an unknown CA. Name the CA's file in SSL_CERT_FILE, or give it to `connection create --ca-file`";
-
 pub trait Socket: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Sync + Unpin> Socket for T {}
 
@@ -31,6 +29,8 @@ pub struct Reach {
     pub egress: Egress,
     /// A password or a token.
     pub secret: Option<String>,
+    /// Of the environment, for the secret. A service's connection has none.
+    pub variable: Option<&'static str>,
     /// Certificates in PEM, in place of the system's.
     pub authorities: Option<String>,
 }
@@ -41,10 +41,23 @@ struct AnyCertificate(WebPkiSupportedAlgorithms);
 
 impl Reach {
     /// With the secret in this variable, if there is one.
-    pub fn from_environment(variable: &str) -> Self {
+    pub fn from_environment(variable: &'static str) -> Self {
         Self {
             secret: std::env::var(variable).ok().filter(|secret| !secret.is_empty()),
+            variable: Some(variable),
             ..Self::default()
+        }
+    }
+
+    /// Where a user gives the secret.
+    pub fn secret_place(&self) -> &'static str {
+        self.variable.unwrap_or("the connection")
+    }
+
+    pub fn unknown_ca(&self) -> &'static str {
+        match self.variable {
+            Some(_) => "its certificate is from an unknown CA. Name the CA's file in SSL_CERT_FILE",
+            None => "its certificate is from an unknown CA. Give the connection a --ca-file",
         }
     }
 
@@ -80,7 +93,7 @@ impl Reach {
             TlsConnector::from(Arc::new(builder.with_no_client_auth())).connect(name, socket).await;
         connected.map_err(|error| {
             io::Error::other(if is_unknown_ca(&error) {
-                UNKNOWN_CA.into()
+                self.unknown_ca().into()
             } else {
                 format!("TLS failed ({error})")
             })

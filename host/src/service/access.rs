@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use tokio::sync::OwnedSemaphorePermit;
+use tokio_util::sync::CancellationToken;
 
 use super::tokens::Grant;
-use super::{Error, Quotas, Result, Role, Service, Tenant, Token};
+use super::{Error, Precondition, Quotas, Result, Role, Service, Tenant, Token};
 use crate::data::TENANT;
 
 /// Each includes those before it.
@@ -24,6 +25,10 @@ pub struct Caller {
     pub(super) service: Arc<Service>,
     pub(super) tenant: Arc<Tenant>,
     pub(super) grant: Arc<Grant>,
+    /// For a change to a stream, a module, a connection or a tenant.
+    pub precondition: Precondition,
+    /// Cancelled when the client no longer waits for its answer.
+    pub abandoned: CancellationToken,
     /// Among the connections of the token's own tenant, so no tenant can shut the operator out.
     _place: Arc<OwnedSemaphorePermit>,
 }
@@ -38,6 +43,8 @@ pub struct Identity {
     /// For streams that name no server.
     kafka_servers: Option<String>,
     pulsar_url: Option<String>,
+    /// Those of a new tenant.
+    default_quotas: Quotas,
 }
 
 impl Grant {
@@ -81,7 +88,15 @@ impl Service {
         let place = own.clients.clone().try_acquire_owned().map_err(|_| {
             Error::quota("connections", own.terms.quotas.connections, "Close a connection")
         })?;
-        Caller { service: self.clone(), tenant: own, grant, _place: place.into() }.visit(tenant)
+        Caller {
+            service: self.clone(),
+            tenant: own,
+            grant,
+            precondition: Precondition::None,
+            abandoned: CancellationToken::new(),
+            _place: place.into(),
+        }
+        .visit(tenant)
     }
 }
 
@@ -123,6 +138,7 @@ impl Caller {
             operator: self.grant.right() == Right::Host,
             kafka_servers: defaults.kafka_servers.clone(),
             pulsar_url: defaults.pulsar_url.clone(),
+            default_quotas: Quotas::default(),
         }
     }
 

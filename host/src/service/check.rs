@@ -11,11 +11,12 @@ use utoipa::ToSchema;
 use super::control::Ready;
 use super::slot::{Activity, Slot};
 use super::{Error, Limit, Result, Tenant};
+use crate::advice::NextStep;
 use crate::graph::{self, Graph};
 use crate::letter::DeadLetter;
 use crate::limits;
 use crate::message::Message;
-use crate::stream::{self, DryRun, Effects, Failure, Job, Planned, Transformed};
+use crate::stream::{self, DryRun, Effects, Failure, Planned, Transformed};
 use crate::value::Map;
 
 #[derive(Default, Serialize, Deserialize, ToSchema, clap::Args)]
@@ -28,6 +29,10 @@ pub struct Check {
     #[serde(default)]
     #[arg(long)]
     pub preview: bool,
+    /// Memgraph's `CHECK STREAM` shows any text as a query, and its users' tests rely on that.
+    #[serde(skip)]
+    #[arg(skip)]
+    pub ignores_texts: bool,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -110,27 +115,29 @@ impl Tenant {
                 .take(8)
                 .map(|(partition, position)| partition.place(*position))
                 .collect();
-            return Err(Error::Conflict(format!(
-                "{} check failed: timeout reached with {} of {count} batches. The stream stands at {}. \
-                 To read older messages, use `sluicebox stream seek {} --beginning`",
+            let cause = format!(
+                "{} check failed: timeout reached with {} of {count} batches. The stream stands at {}, and may be after older messages",
                 slot.consumer(),
                 batches.len(),
                 places.join("; "),
-                crate::printable::argument(&slot.name)
-            )));
+            );
+            return Err(Error::advised(Error::Conflict, NextStep::seek("beginning").after(cause)));
         }
 
-        inspect(job, batches, check.preview.then_some(definition.graphs.target)).await
+        let mut dry_run = DryRun::new(job);
+        if check.ignores_texts {
+            dry_run.ignore_texts();
+        }
+        inspect(dry_run, batches, check.preview.then_some(definition.graphs.target)).await
     }
 }
 
 /// Shows what the transform makes of these batches and, given a graph, what that would change.
 pub(super) async fn inspect(
-    job: Job,
+    mut dry_run: DryRun,
     batches: Vec<Vec<Message>>,
     graph: Option<graph::Address>,
 ) -> Result<Checked> {
-    let mut dry_run = DryRun::new(job);
     let transform = move |messages: Vec<Message>| {
         dry_run.deadline = Some(Instant::now() + limits::TRIAL_TIME);
         let transformed = dry_run.transform(&messages)?;

@@ -6,7 +6,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::tokens::Grant;
-use super::{Broker, Result, Saving, StreamSpec, Tenant};
+use super::{Broker, Precondition, Result, Saving, StreamSpec, Tenant};
 use crate::cypher::{Dialect, Statement};
 use crate::graph::Ledger;
 use crate::message::Message;
@@ -42,7 +42,7 @@ enum Found {
 impl Found {
     /// Where the check failed, the default stands for what it would have given.
     fn of<T: Default>(outcome: Result<(Self, T)>) -> (Self, T) {
-        outcome.unwrap_or_else(|error| (Self::Failed(error.to_string()), T::default()))
+        outcome.unwrap_or_else(|error| (Self::Failed(error.explanation().cause), T::default()))
     }
 
     fn without(what: &str) -> Self {
@@ -81,7 +81,7 @@ impl Tenant {
         let connected = !checks.iter().any(|(_, found)| matches!(found, Found::Failed(_)));
         if connected {
             let no_draft = StreamSpec { draft: Some(false), ..StreamSpec::default() };
-            self.save_stream(name, no_draft, Saving::Alter, by).await?;
+            self.save_stream(name, no_draft, Saving::Alter, by, &Precondition::None).await?;
         }
         let checks = checks.map(|(check, result)| Finding { check, result }).into();
         Ok(Connected { connected, checks, missing_indexes })
@@ -102,7 +102,7 @@ impl Tenant {
             }
             Ok(Err(source::Error::Login(cause))) => return (answers(), Found::Failed(cause), None),
             Ok(Err(error)) => error.to_string(),
-            Err(error) => error.to_string(),
+            Err(error) => error.explanation().cause,
         };
         (Found::Failed(cause), Found::without("the broker"), None)
     }

@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::access::Right;
-use super::spec::{check_name, check_reach, mask, tidy_settings};
+use super::spec::{check_name, check_reach, mask, refuse_mask, tidy_settings, unmask};
 use super::tokens::Grant;
-use super::{Broker, Error, Result, StreamSpec, Strings, Tenant};
+use super::{Broker, Error, Precondition, Result, StreamSpec, Strings, Tenant};
+use crate::advice::NextStep;
 use crate::catalog::Definition;
 use crate::cypher::Rules;
 use crate::decode::Registry;
@@ -28,7 +29,8 @@ pub struct Connection {
     /// Kafka client settings or, for the others, `ca`: the certificates to trust, in PEM.
     #[serde(default)]
     pub configs: Strings,
-    /// Never shown again: Kafka client settings, or a `password` or a `token`.
+    /// Never shown again: Kafka client settings, or a `password` or a `token`. In a change, the
+    /// mask keeps one as it is.
     #[serde(default)]
     pub credentials: Strings,
     /// For all streams that write to this graph. Those that are left out stay as they were.
@@ -37,6 +39,9 @@ pub struct Connection {
     /// The operator made it for this tenant, so only they can change it. The service sets this.
     #[serde(default)]
     pub locked: bool,
+    /// For `If-Match`. The service gives it in a list, and does not store it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -75,7 +80,7 @@ impl Connection {
 
     pub(super) fn reach(&self, egress: Egress) -> Reach {
         let secret = self.credentials.values().find(|secret| !secret.is_empty()).cloned();
-        Reach { egress, secret, authorities: self.configs.get(CA).cloned() }
+        Reach { egress, secret, variable: None, authorities: self.configs.get(CA).cloned() }
     }
 
     fn check_lock(&self, by: &Grant) -> Result<()> {
@@ -87,6 +92,7 @@ impl Connection {
     }
 
     fn tidy(&mut self) -> Result<()> {
+        self.credentials.iter().try_for_each(refuse_mask)?;
         let reach = self.reach(Egress::default());
         let has_own_keys = self.configs.keys().all(|key| key == CA)
             && self.credentials.len() <= 1
@@ -121,7 +127,10 @@ impl Tenant {
     /// With their secrets masked.
     pub(super) fn connections(&self) -> Result<Vec<(String, Connection)>> {
         let mut all = self.catalog.all::<Connection>()?;
-        all.iter_mut().for_each(|(_, connection)| mask(&mut connection.credentials));
+        for (_, connection) in &mut all {
+            connection.revision = Some(self.catalog.revision(connection));
+            mask(&mut connection.credentials);
+        }
         Ok(all)
     }
 
@@ -131,8 +140,10 @@ impl Tenant {
         name: &str,
         connection: Connection,
         by: &Grant,
+        precondition: &Precondition,
     ) -> Result<()> {
         let _turn = self.turn.lock().await;
+        self.check_connection(name, precondition)?;
         Ok(self.catalog.put(name, &self.vet_connection(name, connection, by)?)?)
     }
 
@@ -145,17 +156,23 @@ impl Tenant {
     ) -> Result<Connection> {
         by.require(Right::Administer, "save connection")?;
         check_name(name)?;
+        let old = self.catalog.get::<Connection>(name)?;
+        if let Some(old) = &old {
+            old.check_lock(by)?;
+            self.check_replacement(name, old, &mut connection)?;
+        }
+        connection.revision = None;
         connection.tidy()?;
         check_reach(connection.configs.iter().chain(&connection.credentials), by)?;
         if connection.rules.allow_procedures.is_some() {
             by.require(Right::Host, "allow procedures")?;
         }
-        match self.catalog.get::<Connection>(name)? {
+        match old {
             // A new password must not lift its rules.
             Some(old) if connection.kind() == ServerKind::Graph => {
-                connection.rules = old.check_lock(by).map(|()| connection.rules.or(old.rules))?
+                connection.rules = connection.rules.or(old.rules)
             }
-            Some(old) => old.check_lock(by)?,
+            Some(_) => {}
             None => self.check_count(self.connections()?.len(), "connections")?,
         }
         self.check_size(&connection)?;
@@ -163,8 +180,34 @@ impl Tenant {
         Ok(connection)
     }
 
-    pub(super) async fn remove_connection(&self, name: &str, by: &Grant) -> Result<()> {
+    /// Also puts each old secret in place of its mask.
+    fn check_replacement(&self, name: &str, old: &Connection, new: &mut Connection) -> Result<()> {
+        if let Some(stream) = self.users_of(name).first().filter(|_| old.kind() != new.kind()) {
+            return Err(Error::Conflict(format!(
+                "stream {stream} uses the connection {name}, so it cannot lead to another kind of server. Add a connection under another name"
+            )));
+        }
+        if unmask(&mut new.credentials, &old.credentials) && new.url != old.url {
+            return Err(Error::invalid(
+                "a connection's secrets go only to the address that they were given for. Give them again with the new one",
+            ));
+        }
+        Ok(())
+    }
+
+    fn check_connection(&self, name: &str, precondition: &Precondition) -> Result<()> {
+        let revision = self.catalog.get::<Connection>(name)?.map(|old| self.catalog.revision(&old));
+        precondition.check("connection", name, revision.as_deref())
+    }
+
+    pub(super) async fn remove_connection(
+        &self,
+        name: &str,
+        by: &Grant,
+        precondition: &Precondition,
+    ) -> Result<()> {
         let _turn = self.turn.lock().await;
+        self.check_connection(name, precondition)?;
         self.connection(name)?.check_lock(by)?;
         if let Some(stream) = self.users_of(name).first() {
             return Err(Error::Conflict(format!(
@@ -172,6 +215,21 @@ impl Tenant {
             )));
         }
         Ok(self.catalog.remove::<Connection>(name).map(drop)?)
+    }
+
+    /// For statements that a user types. A connection's rules and its lock bind a transform, and
+    /// a typed statement would get past them, so it takes someone who could lift them.
+    pub(super) fn graph_to_query(&self, stream: &str, by: &Grant) -> Result<graph::Address> {
+        let spec = self.slot(stream)?.spec();
+        if let Some(name) = &spec.graph {
+            let right = match self.connection(name)? {
+                Connection { locked: true, .. } => Right::Host,
+                Connection { rules, .. } if rules != Rules::default() => Right::Administer,
+                _ => Right::Operate,
+            };
+            by.require(right, &format!("query the graph of the connection {name}"))?;
+        }
+        self.graph_of(&spec)
     }
 
     /// The names of the streams that use a connection.
@@ -189,9 +247,7 @@ impl Tenant {
 
     pub(super) fn connection(&self, name: &str) -> Result<Connection> {
         self.catalog.get(name)?.ok_or_else(|| {
-            Error::NotFound(format!(
-                "there is no connection {name}; add it with `sluicebox connection create`"
-            ))
+            Error::not_found(format!("there is no connection {name}"), NextStep::CreateConnection)
         })
     }
 }

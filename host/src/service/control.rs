@@ -1,4 +1,4 @@
-//! Starting, stopping and moving streams.
+//! Starting and stopping streams.
 
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -10,10 +10,9 @@ use utoipa::ToSchema;
 
 use super::access::Right;
 use super::slot::{Activity, Run, Slot};
-use super::status::PartitionStatus;
 use super::tokens::Grant;
 use super::{Error, Result, Tenant};
-use crate::source::{Offset, Start, Target};
+use crate::advice::NextStep;
 use crate::stream::{self, Definition, Ends, Job, Progress, Stream};
 
 /// How many batches to take, and how long to wait for them all.
@@ -30,18 +29,6 @@ pub struct Limit {
     pub timeout: Option<NonZeroU32>,
 }
 
-#[derive(Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Seek {
-    Beginning,
-    End,
-    /// ISO 8601 with an offset, or milliseconds since 1970.
-    Time(String),
-    /// Each as `OFFSET` for all partitions, `PARTITION=OFFSET`, or `TOPIC:PARTITION=OFFSET`.
-    /// For Pulsar, the offset is a message id, as `ledger:entry:index`.
-    Offsets(Vec<String>),
-}
-
 /// All that a stream needs before it can run.
 pub(super) struct Ready {
     pub definition: Definition,
@@ -54,31 +41,6 @@ pub(super) struct Ready {
 impl Limit {
     pub(super) fn time(self) -> Duration {
         Duration::from_millis(self.timeout.map_or(30_000, u32::from).into())
-    }
-}
-
-impl Seek {
-    pub fn target(&self) -> Result<Target> {
-        let offset = |text: &str| {
-            let (place, offset) =
-                text.rsplit_once('=').map_or((None, text), |(place, offset)| (Some(place), offset));
-            let (topic, number) = place
-                .and_then(|place| place.rsplit_once(':'))
-                .map_or((None, place), |(topic, number)| (Some(topic.into()), Some(number)));
-            Some(Offset {
-                topic,
-                partition: number.map(str::parse).transpose().ok()?,
-                offset: offset.into(),
-            })
-        };
-        match self {
-            Self::Beginning => Ok(Target::Edge(Start::Beginning)),
-            Self::End => Ok(Target::Edge(Start::End)),
-            Self::Time(text) => (text.parse().ok().or(text.parse().ok().map(jiff::Timestamp::as_millisecond)).map(Target::Time))
-                .ok_or_else(|| Error::invalid("write a time with its offset, as 2026-03-09T17:30:00Z, or as milliseconds since 1970")),
-            Self::Offsets(all) => (all.iter().map(|text| offset(text)).collect::<Option<_>>().map(Target::Offsets))
-                .ok_or_else(|| Error::invalid("write an offset as OFFSET, PARTITION=OFFSET or TOPIC:PARTITION=OFFSET")),
-        }
     }
 }
 
@@ -99,7 +61,9 @@ impl Tenant {
         let batch_limit = limit.batch_limit.map(|limit| limit.get().into());
         let ready = Ready { batch_limit, ..self.make_ready(&slot).instrument(slot.span()).await? };
         self.update(&slot, |record| {
-            (record.running, record.error, record.spec.draft) = (batch_limit.is_none(), None, None)
+            record.running = batch_limit.is_none();
+            record.spec.draft = None;
+            record.set_error(None);
         })?;
         let run = self.launch(&slot, Some(ready));
         drop(turn);
@@ -158,33 +122,6 @@ impl Tenant {
         }
     }
 
-    /// A running stream goes on from the new positions, unless `only_stopped`.
-    pub(super) async fn seek_stream(
-        self: &Arc<Self>,
-        name: &str,
-        seek: &Seek,
-        only_stopped: bool,
-    ) -> Result<Vec<PartitionStatus>> {
-        let (slot, target) = (self.slot(name)?, seek.target()?);
-        let _turn = slot.take_turn().await?;
-        if only_stopped {
-            slot.require_idle()?;
-        }
-        let (spec, running) = (slot.spec(), slot.state().record.running);
-        let mut ends = self.open_ends(name, &spec).await?;
-        slot.pause().await;
-        let moved = ends.seek(target, spec.start).await;
-        ends.close().await;
-        if running {
-            self.update(&slot, |record| record.running = true)?;
-            self.launch(&slot, None);
-        }
-        Ok(moved?
-            .iter()
-            .map(|(partition, position)| PartitionStatus::new(partition, *position, None))
-            .collect())
-    }
-
     pub(super) async fn make_ready(self: &Arc<Self>, slot: &Slot) -> Result<Ready> {
         if self.terms.suspended {
             return Err(Error::Conflict(format!(
@@ -233,16 +170,17 @@ impl Tenant {
         let (tenant, slot, done, span) =
             (self.clone(), slot.clone(), run.done.clone(), slot.span());
         let finish = async move {
-            let error = driving
-                .await
-                .unwrap_or_else(|panic| Err(Error::Internal(panic.into())))
-                .err()
-                .map(|error| error.to_string());
-            error.iter().for_each(|error| tracing::error!("stopped: {error}"));
+            let error =
+                driving.await.unwrap_or_else(|panic| Err(Error::Internal(panic.into()))).err();
+            error
+                .iter()
+                .for_each(|error| tracing::error!("stopped: {}", error.explanation().cause));
             let goes_on = tenant.closing.is_cancelled() || slot.state().is_pausing;
             if (error.is_some() || !goes_on)
-                && let Err(unsaved) =
-                    tenant.update(&slot, |record| (record.running, record.error) = (false, error))
+                && let Err(unsaved) = tenant.update(&slot, |record| {
+                    record.running = false;
+                    record.set_error(error.as_ref());
+                })
             {
                 tracing::error!("the catalog does not know that the stream has stopped: {unsaved}");
             }
@@ -276,26 +214,30 @@ impl Tenant {
             }
         };
         let mut stream =
-            Stream { batch_limit, ..definition.stream(ends, job, progress, stop.clone()) };
+            Stream { batch_limit, ..definition.stream(ends, job, progress.clone(), stop.clone()) };
         let watch = async {
             owner.ended().await;
             stop.cancel();
             std::future::pending().await
         };
-        let outcome =
-            tokio::select! { biased; never = watch => never, outcome = stream.run() => outcome };
+        let outcome = tokio::select! {
+            biased;
+            never = watch => never,
+            never = slot.readings.follow(&progress) => never,
+            outcome = stream.run() => outcome,
+        };
         stream.ends.close().await;
         if !owner.is_valid() {
             return Err(orphaned(&slot));
         }
-        outcome.map(drop).map_err(|failure| Error::Invalid(failure.explain(&slot.name)))
+        outcome.map(drop).map_err(|failure| {
+            Error::Invalid(failure.explain(&slot.name)).with(failure.next_step(&slot.name))
+        })
     }
 }
 
 fn orphaned(slot: &Slot) -> Error {
-    Error::Conflict(format!(
-        "its owner, the token {}, is revoked, has expired or may not write. Take it over with: sluicebox stream adopt {}",
-        slot.state().record.owner,
-        crate::printable::argument(&slot.name)
-    ))
+    let owner = slot.state().record.owner.clone();
+    let cause = format!("its owner, the token {owner}, is revoked, has expired or may not write");
+    Error::advised(Error::Conflict, NextStep::Adopt { stream: slot.name.clone() }.after(cause))
 }

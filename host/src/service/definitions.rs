@@ -6,11 +6,13 @@ use serde::{Deserialize, Serialize};
 use tracing::Instrument;
 
 use super::access::Right;
+use super::history::History;
 use super::opening::failed_to_open;
 use super::slot::{Activity, Record, Slot};
 use super::spec::{check_name, check_reach};
 use super::tokens::Grant;
-use super::{Broker, Error, Result, Saving, ServerKind, StreamSpec, Tenant, logs};
+use super::{Broker, Error, Precondition, Result, Saving, ServerKind, StreamSpec, Tenant, logs};
+use crate::advice::NextStep;
 use crate::catalog::Definition;
 use crate::graph::Checkpoint;
 use crate::stream::{self, Ends};
@@ -30,11 +32,18 @@ impl Tenant {
         given: StreamSpec,
         saving: Saving,
         by: &Grant,
+        precondition: &Precondition,
     ) -> Result<()> {
-        match (self.slot(name), saving) {
+        let slot = self.slot(name);
+        if slot.is_err() {
+            precondition.check("stream", name, None)?;
+        }
+        match (slot, saving) {
             (Ok(_), Saving::Create) => Err(exists(name)),
             (Ok(_), Saving::CreateIfMissing) | (Err(_), Saving::AlterIfPresent) => Ok(()),
             (Ok(slot), _) => {
+                let _turn = slot.take_turn().await?;
+                self.check_revision(&slot, precondition)?;
                 self.change(&slot, given, saving == Saving::Put, by).instrument(slot.span()).await
             }
             (Err(missing), Saving::Alter) => Err(missing),
@@ -43,9 +52,10 @@ impl Tenant {
     }
 
     /// Its checkpoints stay, so a new stream of its name, or in its group, carries on from there.
-    pub(super) async fn drop_stream(&self, name: &str) -> Result<()> {
+    pub(super) async fn drop_stream(&self, name: &str, precondition: &Precondition) -> Result<()> {
         let slot = self.slot(name)?;
         let _turn = slot.take_turn().await?;
+        self.check_revision(&slot, precondition)?;
         slot.stop().await;
         if let Some(group) = slot.spec().group
             && self.check_count(self.catalog.all::<FormerGroup>()?.len(), "groups").is_ok()
@@ -53,6 +63,7 @@ impl Tenant {
             self.catalog.put(name, &FormerGroup(group))?;
         }
         self.catalog.remove::<Record>(name)?;
+        self.catalog.remove::<History>(name)?;
         slot.state().activity = Activity::Absent;
         self.streams.lock().unwrap().remove(name);
         logs::forget(&self.name, Some(name));
@@ -66,7 +77,11 @@ impl Tenant {
         let running = slot.state().record.running;
         slot.pause().await;
         self.update(&slot, |record| {
-            (record.owner, record.running) = (by.name_in(&self.name), running)
+            record.owner = by.name_in(&self.name);
+            record.running = running;
+            if let Some(NextStep::Adopt { .. }) = record.next_step {
+                record.set_error(None);
+            }
         })?;
         if running {
             self.launch(&slot, None);
@@ -91,11 +106,19 @@ impl Tenant {
         }
         self.check_room(streams.len())?;
         self.save_new_connections(&mut spec)?;
-        let record = Record { spec, running: false, error: None, owner: by.name_in(&self.name) };
+        let owner = by.name_in(&self.name);
+        let mut history = History::default();
+        history.add(spec.clone(), Some(owner.clone()));
+        self.catalog.put(name, &history)?;
+        let record = Record { spec, running: false, error: None, next_step: None, owner };
         self.catalog.put(name, &record)?;
         self.catalog.remove::<FormerGroup>(name)?;
         streams.insert(name.into(), Slot::new(&self.name, name.into(), record));
         Ok(())
+    }
+
+    fn check_revision(&self, slot: &Slot, precondition: &Precondition) -> Result<()> {
+        precondition.check("stream", &slot.name, Some(&self.catalog.revision(&slot.spec())))
     }
 
     fn check_room(&self, streams: usize) -> Result<()> {
@@ -107,7 +130,8 @@ impl Tenant {
         }
     }
 
-    /// A running stream stops between transactions and goes on as the new one.
+    /// A running stream stops between transactions and goes on as the new one. Call it in the
+    /// stream's turn.
     async fn change(
         self: &Arc<Self>,
         slot: &Arc<Slot>,
@@ -115,7 +139,6 @@ impl Tenant {
         whole: bool,
         by: &Grant,
     ) -> Result<()> {
-        let _turn = slot.take_turn().await?;
         let old = slot.spec();
         let had_masks = given.unmask(&old);
         // First, so that a new password among the configs replaces the old one.
@@ -150,6 +173,7 @@ impl Tenant {
         if goes_on {
             self.job(&spec).await?;
         }
+        let mut history = self.history(slot)?;
         slot.pause().await;
         let carried = self.carry_positions(&slot.name, &old, &spec).await;
         let carried = carried.and_then(|()| self.save_new_connections(&mut spec));
@@ -159,7 +183,9 @@ impl Tenant {
         if goes_on {
             self.launch(slot, None);
         }
-        carried
+        carried?;
+        history.add(slot.spec(), Some(by.name_in(&self.name)));
+        Ok(self.catalog.put(&slot.name, &history)?)
     }
 
     /// Stores a change before it shows.

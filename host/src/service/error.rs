@@ -1,5 +1,6 @@
 //! Why an operation failed. Where Memgraph's clients match on a text, it starts with that text.
 
+use crate::advice::{Advised, Explanation, NextStep};
 use crate::{bolt, graph, source, stream};
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -21,6 +22,9 @@ pub enum Error {
     /// The request is fine, but not in this state.
     #[error("{0}")]
     Conflict(String),
+    /// The definition is not what the caller took it to be.
+    #[error("{0}")]
+    Stale(String),
     /// Waiting may mend it.
     #[error("{0}")]
     Unavailable(String),
@@ -29,11 +33,40 @@ pub enum Error {
     Graph(bolt::Failure),
     #[error("{0:#}")]
     Internal(#[from] anyhow::Error),
+    /// One of the others, whose text ends with this step.
+    #[error("{0}")]
+    Advised(Box<Error>, NextStep),
 }
 
 impl Error {
     pub fn invalid(cause: impl std::fmt::Display) -> Self {
         Self::Invalid(format!("{cause:#}"))
+    }
+
+    pub(super) fn advised(kind: fn(String) -> Self, advised: Advised) -> Self {
+        kind(advised.to_string()).with(Some(advised.next))
+    }
+
+    pub(super) fn not_found(cause: impl ToString, next: NextStep) -> Self {
+        Self::advised(Self::NotFound, next.after(cause))
+    }
+
+    /// Its text must end with that of the step.
+    pub(super) fn with(self, next: Option<NextStep>) -> Self {
+        next.into_iter().fold(self, |error, next| Self::Advised(error.into(), next))
+    }
+
+    /// Match on this, and not on the error itself.
+    pub fn kind(&self) -> &Self {
+        if let Self::Advised(error, _) = self { error } else { self }
+    }
+
+    pub fn next_step(&self) -> Option<NextStep> {
+        if let Self::Advised(_, next) = self { Some(next.clone()) } else { None }
+    }
+
+    pub fn explanation(&self) -> Explanation {
+        Explanation::new(&self.to_string(), self.next_step())
     }
 
     /// `way_on` is what the tenant can do about it.
@@ -50,7 +83,7 @@ impl Error {
     }
 
     pub(super) fn no_stream(name: &str) -> Self {
-        Self::NotFound(format!("Couldn't find stream '{name}'. `sluicebox stream list` shows them"))
+        Self::not_found(format!("Couldn't find stream '{name}'"), NextStep::list("stream"))
     }
 }
 
@@ -76,10 +109,10 @@ impl From<source::Error> for Error {
 
 impl From<stream::Failure> for Error {
     fn from(failure: stream::Failure) -> Self {
-        if failure.is_passing() {
-            Self::Unavailable(failure.to_string())
-        } else {
-            Self::invalid(failure)
+        match failure {
+            stream::Failure::Source(source::Error::Gap(gap)) => Self::advised(Self::Invalid, gap),
+            _ if failure.is_passing() => Self::Unavailable(failure.to_string()),
+            _ => Self::invalid(failure),
         }
     }
 }

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use super::following::Following;
 use super::{Error, Result, StreamSpec, Tenant, bytes};
+use crate::advice::{Advised, NextStep};
 use crate::builtin;
 use crate::cypher::Rules;
 use crate::sandbox::{Limits, Module};
 use crate::stream::{Job, OnUnmatched};
-use crate::toolchain::Script;
 use crate::transform::Transform;
 
 impl Tenant {
@@ -17,25 +17,16 @@ impl Tenant {
         self.job_of(spec, self.transform(spec).await?)
     }
 
-    /// With a script that is not saved, in place of the stream's transform.
-    pub(super) async fn script_job(
-        self: &Arc<Self>,
+    /// With a function of a script that is not saved, in place of the stream's transform.
+    pub(super) fn script_job(
+        &self,
         spec: &StreamSpec,
-        Script { name, text }: Script,
-        function: Option<String>,
+        module: &Module,
+        function: &str,
     ) -> Result<Job> {
-        let (module, _) =
-            self.compile(&name, self.build_script(&name, name.clone(), text.into()).await?).await?;
-        let function = function.as_ref().unwrap_or(&module.functions[0]);
-        check_function(&name, &module, function)?;
-        self.job_of(
-            spec,
-            module.function(
-                function,
-                spec.settings.clone().unwrap_or_default(),
-                self.sandbox_limits(spec)?,
-            ),
-        )
+        check_function("that you test", module, function)?;
+        let settings = spec.settings.clone().unwrap_or_default();
+        self.job_of(spec, module.function(function, settings, self.sandbox_limits(spec)?))
     }
 
     fn job_of(&self, spec: &StreamSpec, transform: Arc<dyn Transform>) -> Result<Job> {
@@ -74,16 +65,18 @@ impl Tenant {
         );
         let (name, function) = match written.split_once('.') {
             Some(("builtin", name)) => {
-                return builtin::load(name, &settings, &self.rules(spec)?).map_err(Error::invalid);
+                return builtin::load(name, &settings, &self.rules(spec)?).map_err(|cause| {
+                    let next = cause.downcast_ref().map(|Advised { next, .. }| next.clone());
+                    Error::invalid(cause).with(next)
+                });
             }
             Some(parts) => parts,
             None if written.is_empty() => {
                 return Err(Error::invalid("the stream has no transform yet; give it one"));
             }
             None => {
-                return Err(Error::invalid(format_args!(
-                    "write the transform {written} as module.function; `sluicebox module list` shows them"
-                )));
+                let cause = format!("write the transform {written} as module.function");
+                return Err(Error::advised(Error::Invalid, NextStep::list("module").after(cause)));
             }
         };
         let latest = self.latest_module(name).await?;

@@ -1,5 +1,6 @@
 //! Operations on a stream's dead letters. Each takes a ledger, so they also work with no service.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -7,14 +8,36 @@ use utoipa::ToSchema;
 
 use super::check::{self, Checked};
 use super::content::Content;
-use super::{Error, Result, Seek, Tenant};
+use super::{Error, Result, Tenant, seek};
+use crate::advice::NextStep;
 use crate::graph::{self, Ledger, Summary};
 use crate::letter::Stage;
-use crate::source::Target;
-use crate::stream::{Job, OnUnmatched, retry};
+use crate::stream::{DryRun, Job, OnUnmatched, retry};
 
-/// Unless the user says.
-pub const LISTED: usize = 100;
+const LISTED: usize = 100;
+
+/// Which part of the list.
+#[derive(Serialize, Deserialize, utoipa::IntoParams, clap::Args)]
+#[into_params(parameter_in = Query)]
+#[serde(default)]
+pub struct Page {
+    /// The most to list
+    #[arg(long, value_name = "N", default_value_t = LISTED)]
+    #[param(default = 100)]
+    pub limit: usize,
+    /// Leave out so many at the start
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub skip: usize,
+    /// Only those whose id, cause, key or payload has this text, in any letter case
+    #[arg(long, value_name = "TEXT")]
+    pub search: Option<String>,
+}
+
+impl Default for Page {
+    fn default() -> Self {
+        Self { limit: LISTED, skip: 0, search: None }
+    }
+}
 
 /// Which dead letters.
 #[derive(Default, Serialize, Deserialize, ToSchema, clap::Args)]
@@ -58,6 +81,8 @@ pub struct Listed {
     /// Of all, not only of those listed.
     count: u64,
     letters: Vec<Letter>,
+    /// Whether another page follows.
+    more: bool,
 }
 
 #[derive(Default, Serialize, ToSchema)]
@@ -77,9 +102,41 @@ impl Letter {
     }
 }
 
-pub async fn list(ledger: &mut Ledger, limit: usize) -> Result<Listed> {
-    let letters = ledger.letters(limit, |_| true).await?.into_iter().map(Letter::new).collect();
-    Ok(Listed { count: ledger.letter_count().await?, letters })
+pub async fn list(ledger: &mut Ledger, Page { limit, skip, search }: Page) -> Result<Listed> {
+    let end = skip.saturating_add(limit);
+    let wanted = end.saturating_add(1);
+    let found = match search.filter(|text| !text.is_empty()) {
+        Some(text) => look_for(ledger, &text.to_lowercase(), wanted).await?,
+        None => ledger.letters(wanted, |_| true).await?,
+    };
+    Ok(Listed {
+        count: ledger.letter_count().await?,
+        more: found.len() > end,
+        letters: found.into_iter().skip(skip).take(limit).map(Letter::new).collect(),
+    })
+}
+
+/// At least the first `wanted` that have this text, which is in lower case.
+async fn look_for(ledger: &mut Ledger, text: &str, wanted: usize) -> Result<Vec<Summary>> {
+    let has_text = |bytes: &[u8]| String::from_utf8_lossy(bytes).to_lowercase().contains(text);
+    let all = ledger.letters(usize::MAX, |_| true).await?;
+    let mut found = Vec::new();
+    for batch in retry::batches(&all) {
+        let mut messages = ledger.open_letters(batch).await?;
+        messages.retain(|message| {
+            [&message.key, &message.payload].into_iter().flatten().any(|part| has_text(part))
+        });
+        let ids: HashSet<_> = messages.iter().map(|message| message.address()).collect();
+        let fits = |letter: &&Summary| {
+            let id = letter.message().address();
+            ids.contains(&id) || has_text(id.as_bytes()) || has_text(letter.cause.as_bytes())
+        };
+        found.extend(batch.iter().filter(fits).cloned());
+        if found.len() >= wanted {
+            break;
+        }
+    }
+    Ok(found)
 }
 
 pub async fn show(ledger: &mut Ledger, id: String) -> Result<Vec<Letter>> {
@@ -103,7 +160,7 @@ pub(super) async fn open(
 /// Gives their number.
 pub async fn drop(ledger: &mut Ledger, Choice { ids, all }: Choice) -> Result<usize> {
     if ids.is_empty() != all {
-        return Err(Error::invalid("give the ids of the dead letters to drop, or --all"));
+        return Err(Error::invalid("give the ids of the dead letters to drop, or ask for all"));
     }
     let letters = find(ledger, ids).await?;
     ledger.drop_letters(&letters).await?;
@@ -123,7 +180,7 @@ pub async fn retry(
             ledger.open_letters(retry::batches(&letters).next().unwrap_or_default()).await?;
         let batches = Vec::from_iter((!first.is_empty()).then_some(first));
         return Ok(Retried {
-            preview: Some(check::inspect(job, batches, Some(graph)).await?),
+            preview: Some(check::inspect(DryRun::new(job), batches, Some(graph)).await?),
             ..Retried::default()
         });
     }
@@ -139,19 +196,17 @@ pub async fn retry(
 
 /// All, if there is no id.
 async fn find(ledger: &mut Ledger, ids: Vec<String>) -> Result<Vec<Summary>> {
-    let Target::Offsets(wanted) = Seek::Offsets(ids.clone()).target()? else {
-        unreachable!("it was given offsets")
-    };
+    let wanted = seek::offsets(&ids)?;
     let is_wanted = |letter: &Summary| {
         let message = letter.message();
         wanted.is_empty() || wanted.iter().any(|id| id.names(&message))
     };
     let found = ledger.letters(usize::MAX, is_wanted).await?;
     match wanted.iter().position(|id| !found.iter().any(|letter| id.names(&letter.message()))) {
-        Some(missing) => Err(Error::NotFound(format!(
-            "there is no dead letter {}; `sluicebox dead-letter list` shows their ids",
-            ids[missing]
-        ))),
+        Some(missing) => Err(Error::not_found(
+            format!("there is no dead letter {}", ids[missing]),
+            NextStep::list("dead-letter"),
+        )),
         None => Ok(found),
     }
 }
@@ -177,9 +232,15 @@ impl Tenant {
         stream: &str,
         request: Retry,
     ) -> Result<Retried> {
-        let spec = self.slot(stream)?.spec();
+        let slot = self.slot(stream)?;
+        let spec = slot.spec();
         let job = self.job(&spec).await?;
-        retry(&mut self.ledger(stream).await?, self.graph_of(&spec)?, job, request).await
+        let retried =
+            retry(&mut self.ledger(stream).await?, self.graph_of(&spec)?, job, request).await?;
+        if retried.written > 0 {
+            slot.state().progress.has_changed_graph();
+        }
+        Ok(retried)
     }
 
     /// The stream stays stopped.
@@ -189,7 +250,7 @@ impl Tenant {
         slot.require_idle()?;
         let letters =
             skipped(self.with_ends(stream, &slot.spec(), async |ends| ends.skip().await).await?)?;
-        self.update(&slot, |record| record.error = None)?;
+        self.update(&slot, |record| record.set_error(None))?;
         Ok(letters)
     }
 }

@@ -4,6 +4,7 @@
 //! must run to its end: doors never drop one that has begun.
 
 mod access;
+mod backlog;
 mod check;
 mod connect;
 mod connections;
@@ -12,13 +13,17 @@ mod control;
 mod definitions;
 mod error;
 mod following;
+mod history;
 mod job;
 pub mod letters;
 pub mod logs;
 mod modules;
 mod opening;
 mod operations;
+mod precondition;
+mod readings;
 mod samples;
+pub mod seek;
 mod session;
 mod slot;
 mod spec;
@@ -37,19 +42,24 @@ use std::sync::{Arc, Mutex};
 use anyhow::ensure;
 
 pub use access::{Caller, Identity};
+pub use backlog::Backlogs;
 pub use check::{Check, Checked};
 pub use connect::Connected;
 pub use connections::{CA, Connection, ServerKind};
-pub use control::{Limit, Seek};
+pub use control::Limit;
 pub use error::{Error, Result};
+pub use history::{Rollback, StreamVersion};
+pub use precondition::Precondition;
+pub use readings::Reading;
 pub use samples::Sample;
+pub use seek::{Move, Seek};
 pub use session::Session;
 pub use spec::{Broker, Saving, StreamSpec, Strings};
 pub use status::{PartitionStatus, StreamStatus, Watched};
 pub use tenant::Usage;
 pub use tenants::{Removed, TenantStatus, USUAL_DATABASES};
 pub use terms::{Quotas, Terms, TermsChange, bytes};
-pub use tokens::{IssuedToken, NewToken, Role, Token};
+pub use tokens::{IssuedToken, NewToken, Role, Token, TokenStatus};
 pub use trial::{Trial, Tried};
 
 use self::tenant::Tenant;

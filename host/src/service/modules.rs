@@ -4,9 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
+use tokio_util::sync::CancellationToken;
+
 use super::following::Latest;
 use super::terms::{bytes, finite};
-use super::{Error, Result, Tenant};
+use super::{Error, Precondition, Result, Tenant};
+use crate::advice::NextStep;
 use crate::catalog::ModuleVersion;
 use crate::sandbox::{Compiler, Limits, Module};
 use crate::toolchain::{self, Script};
@@ -40,19 +43,22 @@ impl Tenant {
         Ok(toolchain::script_of(&self.catalog.wasm(name, 0)?.ok_or_else(|| no_module(name))?))
     }
 
-    /// The same bytes again make no new version.
+    /// The same bytes again make no new version. Nor does an upload that is `abandoned` before its
+    /// build has ended.
     pub(super) async fn upload_module(
         self: &Arc<Self>,
         name: &str,
         script: Option<String>,
         content: Vec<u8>,
+        precondition: &Precondition,
+        abandoned: &CancellationToken,
     ) -> Result<ModuleVersion> {
         if name == "builtin"
             || !(1..=200).contains(&name.len())
             || name.contains(|c: char| !c.is_alphanumeric() && c != '_' && c != '-')
         {
             return Err(Error::invalid(
-                "a module's name has letters, digits, `_` and `-`, and is not `builtin`; give another with --name",
+                "a module's name has letters, digits, `_` and `-`, and is not `builtin`; give it another --name",
             ));
         }
         let wasm = match script {
@@ -62,6 +68,10 @@ impl Tenant {
         self.check_module_room(name, &wasm)?;
         let (module, wasm) = self.compile(name, wasm).await?;
         let mut loaded = self.modules.latest.lock().await;
+        if abandoned.is_cancelled() {
+            return Err(Error::invalid("the upload was cancelled"));
+        }
+        self.check_module(name, precondition)?;
         if self.catalog.wasm(name, 0)?.as_ref() != Some(&wasm) {
             self.check_module_room(name, &wasm)?;
             self.check_users(name, &module.functions)?;
@@ -72,8 +82,13 @@ impl Tenant {
     }
 
     /// Forgets the latest version.
-    pub(super) async fn roll_module_back(self: &Arc<Self>, name: &str) -> Result<ModuleVersion> {
+    pub(super) async fn roll_module_back(
+        self: &Arc<Self>,
+        name: &str,
+        precondition: &Precondition,
+    ) -> Result<ModuleVersion> {
         let mut loaded = self.modules.latest.lock().await;
+        self.check_module(name, precondition)?;
         let latest = self.module(name)?;
         let wasm = self.catalog.wasm(name, 1)?.ok_or_else(|| {
             Error::Conflict(format!(
@@ -87,8 +102,13 @@ impl Tenant {
         self.module(name)
     }
 
-    pub(super) async fn remove_module(&self, name: &str) -> Result<()> {
+    pub(super) async fn remove_module(
+        &self,
+        name: &str,
+        precondition: &Precondition,
+    ) -> Result<()> {
         let mut loaded = self.modules.latest.lock().await;
+        self.check_module(name, precondition)?;
         self.module(name)?;
         self.check_users(name, &[])?;
         self.catalog.cut_module(name, 0)?;
@@ -148,6 +168,11 @@ impl Tenant {
         })
     }
 
+    fn check_module(&self, name: &str, precondition: &Precondition) -> Result<()> {
+        let latest = self.modules()?.into_iter().find(|module| module.name == name);
+        precondition.check("module", name, latest.as_ref().map(|latest| &*latest.revision))
+    }
+
     fn check_module_room(&self, name: &str, wasm: &[u8]) -> Result<()> {
         let (quotas, others) = (
             self.terms.quotas,
@@ -189,5 +214,5 @@ fn install(loaded: &mut HashMap<String, Latest>, name: &str, module: Module) {
 }
 
 fn no_module(name: &str) -> Error {
-    Error::NotFound(format!("there is no module {name}; add it with `sluicebox module upload`"))
+    Error::not_found(format!("there is no module {name}"), NextStep::UploadModule)
 }

@@ -1,6 +1,7 @@
 //! From a stream's definition to its source and its graph.
 
 use super::{Broker, Error, Result, ServerKind, StreamSpec, Strings, Tenant};
+use crate::advice::NextStep;
 use crate::decode::Decoder;
 use crate::graph::{self, Ledger};
 use crate::reach::Reach;
@@ -45,9 +46,11 @@ impl Tenant {
         if let Some(name) = &spec.connection {
             let connection = self.connection_of(spec, name)?;
             if connection.kind() != ServerKind::Broker(broker) {
-                return Err(Error::invalid(format_args!(
-                    "the connection {name} is not to {broker:?}; `sluicebox connection list` shows the others"
-                )));
+                let cause = format!("the connection {name} is not to {broker:?}");
+                return Err(Error::advised(
+                    Error::Invalid,
+                    NextStep::list("connection").after(cause),
+                ));
             }
             // Its login must go nowhere else.
             if servers.replace(connection.servers().into()).is_some() {
@@ -84,7 +87,7 @@ impl Tenant {
         let group = spec.group.clone().unwrap_or_else(|| stream::default_group(&self.name, name));
         if !self.terms.any_group && !self.is_own_group(&group) {
             return Err(Error::Forbidden(format!(
-                "this tenant's groups must start with `{}`. Leave the group out, or ask the operator for --any-group",
+                "this tenant's groups must start with `{}`. Leave the group out, or ask the operator to give the tenant --any-group",
                 stream::default_group(&self.name, "")
             )));
         }
@@ -187,7 +190,7 @@ pub(super) fn failed_to_open(name: &str, spec: &StreamSpec, error: source::Error
         source::Error::Unavailable(cause) | source::Error::Login(cause) => {
             unreachable(broker, name, cause)
         }
-        source::Error::Fatal(cause) => Error::Invalid(cause),
+        source::Error::Fatal(_) | source::Error::Gap(_) => error.into(),
     }
 }
 

@@ -1,12 +1,13 @@
 //! Every operation, with the right that it takes. Cypher is in [`super::session`].
 
 use super::access::Right::{Administer, Host, Operate, View};
-use super::letters::{self, Choice, Letter, Listed, Retried, Retry};
+use super::letters::{self, Choice, Letter, Listed, Page, Retried, Retry};
 use super::logs::{self, LogLine};
 use super::{
-    Caller, Check, Checked, Connected, Connection, Identity, IssuedToken, Limit, NewToken,
-    PartitionStatus, Removed, Result, Sample, Saving, Seek, StreamSpec, StreamStatus, TenantStatus,
-    TermsChange, Token, Trial, Tried, Usage, Watched,
+    Backlogs, Caller, Check, Checked, Connected, Connection, Identity, IssuedToken, Limit, Move,
+    NewToken, PartitionStatus, Reading, Removed, Result, Rollback, Sample, Saving, Seek,
+    StreamSpec, StreamStatus, StreamVersion, TenantStatus, TermsChange, TokenStatus, Trial, Tried,
+    Usage, Watched,
 };
 use crate::catalog::{AuditEntry, ModuleVersion};
 use crate::graph::Size;
@@ -44,17 +45,31 @@ impl Caller {
         content: impl Future<Output = Result<Vec<u8>>>,
     ) -> Result<ModuleVersion> {
         self.change(Operate, "upload module", name, async {
-            self.tenant.upload_module(name, script, content.await?).await
+            self.tenant
+                .upload_module(name, script, content.await?, &self.precondition, &self.abandoned)
+                .await
         })
         .await
     }
 
     pub async fn roll_module_back(&self, name: &str) -> Result<ModuleVersion> {
-        self.change(Operate, "roll back module", name, self.tenant.roll_module_back(name)).await
+        self.change(
+            Operate,
+            "roll back module",
+            name,
+            self.tenant.roll_module_back(name, &self.precondition),
+        )
+        .await
     }
 
     pub async fn remove_module(&self, name: &str) -> Result<()> {
-        self.change(Operate, "remove module", name, self.tenant.remove_module(name)).await
+        self.change(
+            Operate,
+            "remove module",
+            name,
+            self.tenant.remove_module(name, &self.precondition),
+        )
+        .await
     }
 
     pub async fn connections(&self) -> Result<Vec<(String, Connection)>> {
@@ -66,7 +81,7 @@ impl Caller {
             Administer,
             "save connection",
             name,
-            self.tenant.put_connection(name, connection, &self.grant),
+            self.tenant.put_connection(name, connection, &self.grant, &self.precondition),
         )
         .await
     }
@@ -76,7 +91,7 @@ impl Caller {
             Administer,
             "remove connection",
             name,
-            self.tenant.remove_connection(name, &self.grant),
+            self.tenant.remove_connection(name, &self.grant, &self.precondition),
         )
         .await
     }
@@ -114,8 +129,36 @@ impl Caller {
         self.read(View, "read logs", lines).await
     }
 
-    pub async fn stream_definition(&self, name: &str) -> Result<StreamSpec> {
-        self.read(View, "show stream", async { Ok(self.tenant.slot(name)?.spec().masked()) }).await
+    /// With its revision.
+    pub async fn stream_definition(&self, name: &str) -> Result<(StreamSpec, String)> {
+        let read = async {
+            let spec = self.tenant.slot(name)?.spec();
+            let revision = self.tenant.catalog.revision(&spec);
+            Ok((spec.masked(), revision))
+        };
+        self.read(View, "show stream", read).await
+    }
+
+    pub async fn stream_history(&self, name: &str) -> Result<Vec<StreamVersion>> {
+        let read = async { Ok(self.tenant.history(&*self.tenant.slot(name)?)?.0) };
+        self.read(View, "show stream", read).await
+    }
+
+    pub async fn roll_stream_back(&self, name: &str, rollback: Rollback) -> Result<()> {
+        let roll = self.tenant.roll_stream_back(name, rollback, &self.grant, &self.precondition);
+        self.change(Operate, "roll back stream", name, roll).await
+    }
+
+    pub async fn stream_readings(&self, name: &str) -> Result<Vec<Reading>> {
+        self.read(View, "show stream", async { Ok(self.tenant.slot(name)?.readings.all()) }).await
+    }
+
+    pub async fn lags(&self) -> Result<Backlogs> {
+        self.read(View, "list streams", async { Ok(self.tenant.lags().await) }).await
+    }
+
+    pub async fn letter_counts(&self) -> Result<Backlogs> {
+        self.read(View, "list dead letters", async { Ok(self.tenant.letter_counts().await) }).await
     }
 
     pub async fn graph_size(&self, stream: &str) -> Result<Size> {
@@ -143,7 +186,7 @@ impl Caller {
         let action = if self.tenant.slot(name).is_ok() { "alter stream" } else { "create stream" };
         let connections =
             Vec::from_iter(spec.new_connections.iter().flatten().map(|it| it.0.clone()));
-        let save = self.tenant.save_stream(name, spec, saving, &self.grant);
+        let save = self.tenant.save_stream(name, spec, saving, &self.grant, &self.precondition);
         let result = self.change(Operate, action, name, save).await;
         connections.iter().for_each(|name| self.note("save connection", name, &result));
         result
@@ -155,7 +198,8 @@ impl Caller {
     }
 
     pub async fn drop_stream(&self, name: &str) -> Result<()> {
-        self.change(Operate, "drop stream", name, self.tenant.drop_stream(name)).await
+        self.change(Operate, "drop stream", name, self.tenant.drop_stream(name, &self.precondition))
+            .await
     }
 
     pub async fn start_stream(&self, name: &str, limit: Limit) -> Result<()> {
@@ -186,12 +230,16 @@ impl Caller {
             .await
     }
 
+    pub async fn preview_seek(&self, name: &str, seek: &Seek) -> Result<Vec<Move>> {
+        self.read(Operate, "seek stream", self.tenant.preview_seek(name, seek)).await
+    }
+
     pub async fn skip_message(&self, stream: &str) -> Result<Vec<Letter>> {
         self.change(Operate, "skip message", stream, self.tenant.skip_message(stream)).await
     }
 
-    pub async fn list_letters(&self, stream: &str, limit: usize) -> Result<Listed> {
-        let list = async { letters::list(&mut self.tenant.ledger(stream).await?, limit).await };
+    pub async fn list_letters(&self, stream: &str, page: Page) -> Result<Listed> {
+        let list = async { letters::list(&mut self.tenant.ledger(stream).await?, page).await };
         self.read(View, "list dead letters", list).await
     }
 
@@ -214,8 +262,10 @@ impl Caller {
         self.read(View, "read usage", async { self.tenant.usage() }).await
     }
 
-    pub async fn tokens(&self) -> Result<Vec<Token>> {
-        self.read(Administer, "list tokens", async { Ok(self.tenant.tokens()) }).await
+    pub async fn tokens(&self) -> Result<Vec<TokenStatus>> {
+        let tenants =
+            if self.tenant.is_hosted() { vec![self.tenant.clone()] } else { self.service.all() };
+        self.read(Administer, "list tokens", async { Ok(self.tenant.tokens(&tenants)) }).await
     }
 
     pub async fn create_token(&self, name: &str, token: NewToken) -> Result<IssuedToken> {
@@ -247,13 +297,27 @@ impl Caller {
 
     pub async fn alter_tenant(&self, name: &str, terms: TermsChange) -> Result<TenantStatus> {
         self.visit(None)?
-            .change(Host, "alter tenant", name, self.service.alter_tenant(name, terms))
+            .change(
+                Host,
+                "alter tenant",
+                name,
+                self.service.alter_tenant(name, terms, &self.precondition),
+            )
             .await
+    }
+
+    pub async fn preview_terms(&self, name: &str, terms: TermsChange) -> Result<Vec<String>> {
+        self.read(Host, "alter tenant", self.service.preview_terms(name, terms)).await
     }
 
     pub async fn remove_tenant(&self, name: &str) -> Result<Removed> {
         self.visit(None)?
-            .change(Host, "remove tenant", name, self.service.remove_tenant(name))
+            .change(
+                Host,
+                "remove tenant",
+                name,
+                self.service.remove_tenant(name, &self.precondition),
+            )
             .await
     }
 

@@ -6,7 +6,7 @@ use super::access::Right;
 use super::{Caller, Error, Result, bytes};
 use crate::bolt::Rows;
 use crate::cypher::Typed;
-use crate::graph::Graph;
+use crate::graph::{self, Graph};
 use crate::limits;
 use crate::value::Map;
 
@@ -14,6 +14,7 @@ const WRITE: &str = "run Cypher that writes";
 
 pub struct Session {
     pub caller: Caller,
+    address: graph::Address,
     graph: Option<Graph>,
     transaction: Transaction,
     /// The audit log has the first write of each session.
@@ -33,12 +34,21 @@ enum Transaction {
 impl Session {
     pub fn new(caller: Caller) -> Self {
         Self {
+            address: caller.tenant.graph.clone(),
             caller,
             graph: None,
             transaction: Transaction::None,
             has_written: false,
             has_wiped: false,
         }
+    }
+
+    /// On the graph that this stream writes to.
+    pub fn for_stream(caller: Caller, stream: &str) -> Result<Self> {
+        Ok(Self {
+            address: caller.tenant.graph_to_query(stream, &caller.grant)?,
+            ..Self::new(caller)
+        })
     }
 
     pub fn is_in_transaction(&self) -> bool {
@@ -105,10 +115,10 @@ impl Session {
     }
 
     async fn send(&mut self, typed: &Typed, parameters: Map, limit: Duration) -> Result<Rows> {
-        let (tenant, quotas) = (&self.caller.tenant, self.caller.quotas());
+        let quotas = self.caller.quotas();
         let graph = match &mut self.graph {
             Some(graph) => graph,
-            none => none.insert(Graph::open(tenant.graph.clone()).await?),
+            none => none.insert(Graph::open(self.address.clone()).await?),
         };
         graph.result_bytes = bytes(quotas.result_mib);
         if self.transaction == Transaction::Announced && typed.writes {

@@ -5,7 +5,9 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
+use super::readings::Readings;
 use super::{Error, Result, StreamSpec};
+use crate::advice::NextStep;
 use crate::catalog::Definition;
 use crate::stream::Progress;
 
@@ -16,6 +18,9 @@ pub struct Record {
     pub running: bool,
     /// Why it stopped by itself.
     pub error: Option<String>,
+    /// The one with which that error ends.
+    #[serde(default)]
+    pub next_step: Option<NextStep>,
     /// The token with whose rights it writes. A record of format 1 is the admin token's.
     #[serde(default = "admin")]
     pub owner: String,
@@ -23,6 +28,13 @@ pub struct Record {
 
 fn admin() -> String {
     super::tokens::ADMIN.into()
+}
+
+impl Record {
+    pub fn set_error(&mut self, error: Option<&Error>) {
+        self.error = error.map(Error::to_string);
+        self.next_step = error.and_then(Error::next_step);
+    }
 }
 
 impl Definition for Record {
@@ -35,6 +47,7 @@ pub struct Slot {
     /// Held by each operation that changes or reads the stream, so others do not wait for it.
     turn: tokio::sync::Mutex<()>,
     state: Mutex<State>,
+    pub readings: Readings,
 }
 
 pub struct State {
@@ -71,6 +84,7 @@ impl Slot {
             name,
             turn: Default::default(),
             state: state.into(),
+            readings: Readings::default(),
         })
     }
 

@@ -156,15 +156,8 @@ impl StreamSpec {
 
     /// Puts each `old` secret in place of its mask. Whether there was one.
     pub(super) fn unmask(&mut self, old: &Self) -> bool {
-        let mut found = false;
-        for (key, value) in self.credentials.iter_mut().flatten() {
-            if let Some(secret) = old.credentials.as_ref().and_then(|old| old.get(key))
-                && value == MASK
-            {
-                (*value, found) = (secret.clone(), true);
-            }
-        }
-        found
+        let both = self.credentials.as_mut().zip(old.credentials.as_ref());
+        both.is_some_and(|(given, old)| unmask(given, old))
     }
 
     /// The names of the connections that it uses.
@@ -180,6 +173,27 @@ impl StreamSpec {
 
 pub(super) fn mask(secrets: &mut Strings) {
     secrets.values_mut().for_each(|value| *value = MASK.into());
+}
+
+/// Puts each `old` secret in place of its mask. Whether there was one.
+pub(super) fn unmask(given: &mut Strings, old: &Strings) -> bool {
+    let mut found = false;
+    for (key, value) in given {
+        if let Some(secret) = old.get(key).filter(|_| value == MASK) {
+            value.clone_from(secret);
+            found = true;
+        }
+    }
+    found
+}
+
+pub(super) fn refuse_mask((key, value): (&String, &String)) -> Result<()> {
+    if value == MASK {
+        return Err(Error::invalid(format_args!(
+            "{key} is the mask that stands for a secret; give the secret itself, or leave it out"
+        )));
+    }
+    Ok(())
 }
 
 pub(super) fn check_reach<'a>(
@@ -206,11 +220,7 @@ pub(super) fn tidy_settings(configs: &mut Strings, credentials: &mut Strings) ->
     for settings in [configs, credentials] {
         settings.retain(|key, _| !OVERRIDDEN.contains(&key.as_str()));
         for (key, value) in &*settings {
-            if value == MASK {
-                return Err(Error::invalid(format_args!(
-                    "{key} is the mask that stands for a secret; give the secret itself, or leave it out"
-                )));
-            }
+            refuse_mask((key, value))?;
             // Any value may hold a secret, such as that of a misspelt key.
             kafka::Settings::new([(key, value)])
                 .map_err(|cause| Error::invalid(format_args!("cannot set {key}: {cause}")))?;

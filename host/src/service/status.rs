@@ -7,12 +7,12 @@ use utoipa::ToSchema;
 
 use super::letters::{self, Letter};
 use super::slot::{Activity, Slot, State};
-use super::{Result, StreamSpec, Tenant};
-use crate::message::{Partition, Position, SourceKind};
+use super::{Error, Result, StreamSpec, Tenant};
+use crate::advice::Explanation;
+use crate::message::{Partition, Position, Positions, SourceKind};
 use crate::source::{Start, Target};
 use crate::stream::{
-    BATCH_INTERVAL_MS, BATCH_SIZE, Counts, Ends, Progress, StatementPlan, TransformLimits,
-    WriteOptions,
+    BATCH_INTERVAL_MS, BATCH_SIZE, Counts, Progress, StatementPlan, TransformLimits, WriteOptions,
 };
 
 #[derive(Serialize, ToSchema)]
@@ -25,18 +25,23 @@ pub struct StreamStatus {
     pub owner: String,
     /// What it is waiting for, or why it failed.
     pub error: Option<String>,
+    /// The same error, for an interface that words the next step itself.
+    pub explanation: Option<Explanation>,
     /// The messages that it failed at. Only where one stream is shown in full.
     pub failed_at: Vec<Letter>,
     /// Says so if messages arrive and nothing is written.
     pub notice: Option<String>,
     /// With defaults filled in, and secrets masked.
     pub definition: StreamSpec,
+    /// Of its definition, for `If-Match`.
+    pub revision: String,
     /// Since its latest start.
     pub counts: Counts,
     /// What its transactions have taken since then, from their first write to their commit.
     pub commit_seconds: f64,
     /// Messages a second, over the last five.
     pub rate: u64,
+    /// Nothing where it is not known, as while the stream waits.
     pub lag: Option<u64>,
     pub partitions: Vec<PartitionStatus>,
     /// How the latest texts since its start were written.
@@ -88,14 +93,22 @@ impl PartitionStatus {
     }
 }
 
+/// It is known only if there are parts, and each is.
+pub(super) fn total(mut lags: impl Iterator<Item = Option<u64>>) -> Option<u64> {
+    lags.next()?.and_then(|first| Some(first + lags.sum::<Option<u64>>()?))
+}
+
 impl StreamStatus {
     fn with(self, partitions: Vec<PartitionStatus>) -> Self {
-        let lag = partitions
-            .iter()
-            .map(|partition| partition.lag)
-            .sum::<Option<u64>>()
-            .filter(|_| !partitions.is_empty());
-        Self { lag, partitions, ..self }
+        Self { lag: total(partitions.iter().map(|partition| partition.lag)), partitions, ..self }
+    }
+
+    /// Unless it has an error already.
+    fn troubled(self, error: Error) -> Self {
+        if self.error.is_some() {
+            return self;
+        }
+        Self { error: Some(error.to_string()), explanation: Some(error.explanation()), ..self }
     }
 }
 
@@ -125,56 +138,59 @@ impl Tenant {
 
     /// Also says if the transform would keep a stopped stream or a draft from starting.
     pub(super) async fn stream_with_advice(self: &Arc<Self>, name: &str) -> Result<StreamStatus> {
-        let mut status = self.stream(name)?;
-        if matches!(status.state, "stopped" | "draft") && status.definition.transform.is_some() {
-            status.error = self
-                .job(&status.definition)
-                .await
-                .err()
-                .map(|cause| format!("it cannot start yet: {cause}"));
+        let status = self.stream(name)?;
+        if matches!(status.state, "stopped" | "draft")
+            && status.definition.transform.is_some()
+            && let Err(cause) = self.job(&status.definition).await
+        {
+            let error = Error::Invalid(format!("it cannot start yet: {cause}"));
+            return Ok(status.troubled(error.with(cause.next_step())));
         }
         Ok(status)
     }
 
-    /// Also looks up where a stopped stream stands.
+    /// Also looks up where a stream stands that is not running.
     pub(super) async fn show_stream(self: &Arc<Self>, name: &str) -> Result<StreamStatus> {
-        let status = self.stream_with_advice(name).await?;
-        if !matches!(status.state, "stopped" | "failed") {
-            return Ok(status);
-        }
-        Ok(match self.stored_positions(name).await {
-            Ok((partitions, _)) if status.state == "stopped" => status.with(partitions),
-            Ok((partitions, failed_at)) => StreamStatus { failed_at, ..status.with(partitions) },
-            Err(error) => {
-                StreamStatus { error: status.error.clone().or(Some(error.to_string())), ..status }
-            }
-        })
+        Ok(self.with_stored_positions(self.stream_with_advice(name).await?).await)
     }
 
-    /// Also gives the messages at which it has halted.
-    async fn stored_positions(
+    /// Its positions are in the graph, so they show even if the broker cannot say its lag.
+    pub(super) async fn with_stored_positions(
         self: &Arc<Self>,
-        name: &str,
-    ) -> Result<(Vec<PartitionStatus>, Vec<Letter>)> {
-        let look = async |ends: &mut Ends| {
-            let halts = ends.ledger.halts().await?;
-            Ok((
-                letters::open(&mut ends.ledger, halts).await?,
-                ends.positions().await?,
-                ends.ask(|source| source.locate(&Target::Edge(Start::End))).await?,
-            ))
-        };
-        let (halts, stored, last) = self.with_ends(name, &self.slot(name)?.spec(), look).await?;
-        let lag = |partition: &Arc<Partition>, position: &Position| match last.get(partition)? {
-            end if partition.kind == SourceKind::Pulsar => {
-                partition.has_reached(*position, *end).then_some(0)
+        mut status: StreamStatus,
+    ) -> StreamStatus {
+        if !matches!(status.state, "stopped" | "failed" | "suspended") {
+            return status;
+        }
+        let name = status.name.clone();
+        let read = async {
+            let spec = self.slot(&name)?.spec();
+            let address = self.source(&name, &spec)?.address;
+            let mut ledger = self.open_ledger(&name, &spec).await?;
+            if status.state == "failed" {
+                let halts = ledger.halts().await?;
+                status.failed_at = letters::open(&mut ledger, halts).await?;
             }
-            end => u64::try_from(end.next - position.next).ok(),
+            let checkpoints = ledger.checkpoints().await?.into_iter();
+            let own = checkpoints.filter(|checkpoint| address.reads(&checkpoint.partition));
+            let stored = Positions::from_iter(own.map(|own| (own.partition, own.position)));
+            let ends = self.look(&name, &spec, |source| source.locate(&Target::Edge(Start::End)));
+            Ok::<_, Error>((stored, ends.await?))
+        };
+        let (stored, ends) = match read.await {
+            Ok(both) => both,
+            Err(error) => return status.troubled(error),
         };
         let partitions = stored.iter().map(|(partition, position)| {
-            PartitionStatus::new(partition, *position, lag(partition, position))
+            let end = ends.as_ref().ok().and_then(|ends| ends.get(partition));
+            let lag = end.and_then(|end| partition.distance(*position, *end));
+            PartitionStatus::new(partition, *position, lag)
         });
-        Ok((partitions.collect(), halts))
+        let status = status.with(partitions.collect());
+        match ends {
+            Ok(_) => status,
+            Err(error) => status.troubled(error.into()),
+        }
     }
 
     /// With what it is waiting for, or why it failed.
@@ -206,17 +222,21 @@ impl Tenant {
             writing: WriteOptions { batch_interval: Some(BATCH_INTERVAL_MS), ..Default::default() },
             ..StreamSpec::default()
         };
-        let (is_live, effort) = (is_live(state), progress.effort());
+        let is_live = is_live(state);
         let partitions = progress.partitions().into_iter().filter(|_| is_live);
         let status = StreamStatus {
             name: slot.name.clone(),
             state,
             running: is_live || state == "checking",
+            explanation: error
+                .as_ref()
+                .map(|error| Explanation::new(error, record.next_step.filter(|_| !is_live))),
             error,
             failed_at: Vec::new(),
             notice: progress.notice().filter(|_| is_live),
-            commit_seconds: (effort.writing + effort.committing).as_secs_f64(),
+            commit_seconds: progress.commit_time().as_secs_f64(),
             owner: record.owner,
+            revision: self.catalog.revision(&record.spec),
             definition: record.spec.or(defaults).masked(),
             counts: progress.counts(),
             rate: if is_live { progress.rate() } else { 0 },
@@ -227,7 +247,9 @@ impl Tenant {
         };
         status.with(
             partitions
-                .map(|(partition, position, lag)| PartitionStatus::new(&partition, position, lag))
+                .map(|(partition, position, lag)| {
+                    PartitionStatus::new(&partition, position, lag.filter(|_| state == "running"))
+                })
                 .collect(),
         )
     }

@@ -62,6 +62,8 @@ pub struct Usage {
     modules: usize,
     /// The default tenant has none.
     quotas: Option<Quotas>,
+    /// Where it may connect. The default tenant may connect anywhere.
+    allow: Option<Vec<String>>,
 }
 
 impl Definition for Spent {
@@ -144,6 +146,7 @@ impl Tenant {
             streams: self.slots().len(),
             modules: self.modules()?.len(),
             quotas: self.is_hosted().then_some(self.terms.quotas),
+            allow: self.is_hosted().then(|| self.terms.allow.clone()),
         })
     }
 

@@ -7,9 +7,14 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::spec::check_plain_name;
-use super::{Error, Result, ServerKind, Service, Tenant, Terms, TermsChange, Usage, logs};
+use super::{
+    Error, Precondition, Result, ServerKind, Service, StreamSpec, Tenant, Terms, TermsChange,
+    Usage, logs,
+};
+use crate::advice::NextStep;
 use crate::confine;
 use crate::data::TENANT;
+use crate::egress::Egress;
 use crate::graph::Graph;
 use crate::stream::Definition;
 use crate::{limits, stream};
@@ -22,6 +27,8 @@ pub struct TenantStatus {
     name: String,
     #[serde(flatten)]
     terms: Terms,
+    /// Of its terms, for `If-Match`.
+    revision: String,
     usage: Usage,
 }
 
@@ -39,9 +46,7 @@ impl Service {
             self.hosted.lock().unwrap().get(name).cloned()
         };
         found.ok_or_else(|| {
-            Error::NotFound(format!(
-                "there is no tenant {name:.100}; `sluicebox tenant list` shows them"
-            ))
+            Error::not_found(format!("there is no tenant {name:.100}"), NextStep::list("tenant"))
         })
     }
 
@@ -71,8 +76,10 @@ impl Service {
         &self,
         name: &str,
         change: TermsChange,
+        precondition: &Precondition,
     ) -> Result<TenantStatus> {
         let _turn = self.turn.lock().await;
+        self.check_terms(name, precondition)?;
         let old = self.hosted_tenant(name)?;
         let terms = old.terms.clone().changed(change)?;
         if terms == old.terms && !old.closing.is_cancelled() {
@@ -82,8 +89,39 @@ impl Service {
         self.grant(name, terms)?.status_of_terms()
     }
 
-    pub(super) async fn remove_tenant(&self, name: &str) -> Result<Removed> {
+    /// The running streams that could no longer reach a server which their definition names. A
+    /// server may name others, such as the rest of its cluster, and those are not known here.
+    pub(super) async fn preview_terms(
+        &self,
+        name: &str,
+        change: TermsChange,
+    ) -> Result<Vec<String>> {
+        let tenant = self.hosted_tenant(name)?;
+        let egress = Egress::only(&tenant.terms.clone().changed(change)?.allow)?;
+        let is_cut_off = |tenant: &Tenant, egress: &Egress, spec: StreamSpec| {
+            let connections = spec.connections().filter_map(|name| tenant.connection(name).ok());
+            let mut urls = Vec::from_iter(connections.map(|connection| connection.url));
+            if let Ok(source) = tenant.source("", &spec) {
+                urls.extend(source.address.servers().map(String::from));
+            }
+            urls.iter().any(|url| egress.denies(url))
+        };
+        Ok(stream::blocking(move || {
+            let mut slots = tenant.slots();
+            slots.retain(|slot| slot.state().record.running);
+            slots.retain(|slot| is_cut_off(&tenant, &egress, slot.spec()));
+            slots.iter().map(|slot| slot.name.clone()).collect()
+        })
+        .await)
+    }
+
+    pub(super) async fn remove_tenant(
+        &self,
+        name: &str,
+        precondition: &Precondition,
+    ) -> Result<Removed> {
         let _turn = self.turn.lock().await;
+        self.check_terms(name, precondition)?;
         let mut left_behind = vec![
             "all that it has on brokers and graph servers, as its catalog cannot be read".into(),
         ];
@@ -141,6 +179,12 @@ impl Service {
         }
     }
 
+    fn check_terms(&self, name: &str, precondition: &Precondition) -> Result<()> {
+        let catalog = &self.own.catalog;
+        let revision = catalog.get::<Terms>(name)?.map(|terms| catalog.revision(&terms));
+        precondition.check("tenant", name, revision.as_deref())
+    }
+
     fn grant(&self, name: &str, terms: Terms) -> Result<Arc<Tenant>> {
         self.own.catalog.put(name, &terms)?;
         Ok(self.open_tenant(name, terms)?)
@@ -160,6 +204,7 @@ impl Tenant {
         Ok(TenantStatus {
             name: self.name.clone(),
             terms: self.terms.clone(),
+            revision: self.catalog.revision(&self.terms),
             usage: self.usage()?,
         })
     }

@@ -12,6 +12,7 @@ use utoipa::ToSchema;
 
 use super::spec::check_plain_name;
 use super::{Error, Result, Tenant};
+use crate::advice::NextStep;
 use crate::catalog::Definition;
 use crate::data::{TENANT, TOKEN_FILE};
 
@@ -46,6 +47,16 @@ pub struct Token {
     pub role: Role,
     #[schema(value_type = Option<String>)]
     pub expires: Option<Timestamp>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct TokenStatus {
+    #[serde(flatten)]
+    token: Token,
+    expired: bool,
+    /// The running streams that it owns, and that would stop with it. One of another tenant is
+    /// written as `TENANT/NAME`.
+    streams: Vec<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -152,10 +163,27 @@ impl Tenant {
         Ok(())
     }
 
-    pub(super) fn tokens(&self) -> Vec<Token> {
+    /// `tenants` are those in which its tokens may own streams.
+    pub(super) fn tokens(&self, tenants: &[Arc<Tenant>]) -> Vec<TokenStatus> {
+        let owned = |grant: &Grant, tenant: &Tenant| {
+            let owner = grant.name_in(&tenant.name);
+            let prefix =
+                if tenant.name == self.name { String::new() } else { format!("{}/", tenant.name) };
+            let mut slots = tenant.slots();
+            slots.retain(|slot| {
+                let record = &slot.state().record;
+                record.running && record.owner == owner
+            });
+            Vec::from_iter(slots.iter().map(|slot| prefix.clone() + &slot.name))
+        };
+        let status = |grant: &Arc<Grant>| TokenStatus {
+            token: grant.token.clone(),
+            expired: !grant.is_valid(),
+            streams: tenants.iter().flat_map(|tenant| owned(grant, tenant)).collect(),
+        };
         let grants = self.host.grants.matching(|grant| grant.tenant == self.name);
-        let mut tokens: Vec<_> = grants.iter().map(|grant| grant.token.clone()).collect();
-        tokens.sort_by(|a, b| a.name.cmp(&b.name));
+        let mut tokens = Vec::from_iter(grants.iter().map(status));
+        tokens.sort_by(|a, b| a.token.name.cmp(&b.token.name));
         tokens
     }
 
@@ -165,8 +193,9 @@ impl Tenant {
         NewToken { role, expires }: NewToken,
     ) -> Result<IssuedToken> {
         check_plain_name(name)?;
-        let (_turn, known) = (self.turn.lock().await, self.tokens());
-        if known.iter().any(|token| token.name == name) {
+        let _turn = self.turn.lock().await;
+        let known = self.host.grants.matching(|grant| grant.tenant == self.name);
+        if known.iter().any(|grant| grant.token.name == name) {
             return Err(Error::Conflict(format!(
                 "there is a token {name} already. Revoke it, or choose another name"
             )));
@@ -191,9 +220,10 @@ impl Tenant {
             )));
         }
         if !self.catalog.remove::<Stored>(name)? {
-            return Err(Error::NotFound(format!(
-                "there is no token {name}; `sluicebox token list` shows them"
-            )));
+            return Err(Error::not_found(
+                format!("there is no token {name}"),
+                NextStep::list("token"),
+            ));
         }
         self.host.grants.revoke(|grant| grant.tenant == self.name && grant.token.name == name);
         Ok(())

@@ -22,8 +22,8 @@ use crate::{embedded, limits};
 pub struct Trial {
     /// The stream whose messages, formats and rules to use.
     pub stream: Option<String>,
-    /// `module.function` or `builtin.NAME`. With a `script`, only the function. Default: the
-    /// stream's, or the script's first.
+    /// `module.function` or `builtin.NAME`. With a `script`, only the function, unless the script
+    /// has just one. Default: the stream's, or the script's first.
     transform: Option<String>,
     /// It is not saved.
     script: Option<Script>,
@@ -49,6 +49,9 @@ pub struct Tried {
     graph: Drawing,
     /// What the transform logged.
     log: Vec<String>,
+    /// Of a `script`: all that it has, and the one that was tried.
+    functions: Vec<String>,
+    function: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -93,13 +96,16 @@ impl Tenant {
         let spec = StreamSpec { transform: transform.clone(), settings, ..StreamSpec::default() }
             .or(saved.map(|slot| slot.spec()).unwrap_or_default());
         let messages = self.gather(stream.as_deref(), &spec, messages).await?;
-        let job = async {
-            match script {
-                Some(script) => self.script_job(&spec, script, transform).await,
-                None => self.job(&spec).await,
-            }
+        let Some(Script { name, text }) = script else {
+            return self.rehearse(&spec, self.job(&spec), messages).await;
         };
-        self.rehearse(&spec, job, messages).await
+        let wasm = self.build_script(&name, name.clone(), text.into()).await?;
+        let (module, _) = self.compile(&name, wasm).await?;
+        let functions = module.functions.clone();
+        let function = transform.filter(|_| functions.len() > 1).unwrap_or(functions[0].clone());
+        let job = async { self.script_job(&spec, &module, &function) };
+        let tried = self.rehearse(&spec, job, messages).await?;
+        Ok(Tried { functions, function: Some(function), ..tried })
     }
 
     pub(super) async fn rehearse(
@@ -126,7 +132,13 @@ impl Tenant {
         let graph = preview(&scratch, &mut messages, is_for_embedded, deadline()).await;
         scratch.close().await;
         let log = logs::lines(&self.name, logs::TRIAL, 0).into_iter().map(|line| line.text);
-        Ok(Tried { messages, graph: graph?, log: log.collect() })
+        Ok(Tried {
+            messages,
+            graph: graph?,
+            log: log.collect(),
+            functions: Vec::new(),
+            function: None,
+        })
     }
 
     async fn gather(
@@ -138,7 +150,7 @@ impl Tenant {
         match (wanted, stream) {
             (Messages::Given(payloads), _) if payloads.len() > limits::TRIAL_MESSAGES => {
                 Err(Error::invalid(format_args!(
-                    "a test takes at most {} messages. For more, use `sluicebox test`",
+                    "a test takes at most {} messages. Give fewer",
                     limits::TRIAL_MESSAGES
                 )))
             }

@@ -97,7 +97,7 @@ impl Address {
             url.trim_end_matches('/').split_once("://").unwrap_or(("pulsar", url));
         ensure!(
             ["pulsar", "pulsar+ssl"].contains(&scheme) && !broker.contains(['/', '@']),
-            "write Pulsar's address as pulsar://host:6650 or pulsar+ssl://host:6651, and put a token in {PULSAR_TOKEN_VARIABLE}"
+            "write Pulsar's address as pulsar://host:6650 or pulsar+ssl://host:6651, with no token in it"
         );
         Ok(Self::Pulsar {
             url: format!("{scheme}://{broker}"),

@@ -32,6 +32,9 @@ pub enum Error {
     /// Going on could lose or repeat messages.
     #[error("{0}")]
     Fatal(String),
+    /// The stream's position no longer fits the topic, so only a seek lets it go on.
+    #[error(transparent)]
+    Gap(crate::advice::Advised),
 }
 
 /// Where a stream with no position starts.

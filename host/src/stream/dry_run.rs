@@ -54,6 +54,11 @@ impl DryRun {
         Self { preparer, goes_on: true, level: Some(Level::Singly), deadline: None }
     }
 
+    /// Its statements' texts are then not read, so none is refused.
+    pub fn ignore_texts(&mut self) {
+        self.preparer.ignores_texts = true;
+    }
+
     /// Blocks. It fails only where no message is to blame.
     pub fn transform(&mut self, batch: &[Message]) -> Result<Transformed, Failure> {
         let tolerance = Tolerance { errors: self.goes_on, unmatched: false };

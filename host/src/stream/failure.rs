@@ -1,5 +1,6 @@
 //! The one place that decides what a failure means.
 
+use crate::advice::NextStep;
 use crate::letter::{DeadLetter, Stage, Verdict};
 use crate::transform::Fault;
 use crate::{graph, limits, printable, source};
@@ -53,19 +54,25 @@ impl Failure {
         )
     }
 
-    /// For people, with the ways on for the stream of this name.
+    /// For people. It ends with its next step, for the stream of this name.
     pub fn explain(&self, stream: &str) -> String {
-        let stream = printable::argument(stream);
-        match self {
-            Self::Message(_) => format!(
-                "{self}\nAll before this message is committed, and nothing after it. Mend the cause and start the stream again; \
-                 or first set the message aside, with: sluicebox stream skip {stream}"
-            ),
-            Self::Flood => format!(
-                "{self}\nNothing is lost. See their causes with: sluicebox dead-letter list {stream}\n\
-                 If they are as expected, start the stream again, or raise --dead-letter-limit"
-            ),
+        match (self, self.next_step(stream)) {
+            (Self::Message(_), Some(next)) => {
+                format!(
+                    "{self}\nAll before this message is committed, and nothing after it. {next}"
+                )
+            }
+            (Self::Flood, Some(next)) => format!("{self}\nNothing is lost. {next}"),
             _ => self.to_string(),
+        }
+    }
+
+    pub fn next_step(&self, stream: &str) -> Option<NextStep> {
+        match self {
+            Self::Message(_) => Some(NextStep::Skip { stream: stream.into() }),
+            Self::Flood => Some(NextStep::ReviewDeadLetters { stream: stream.into() }),
+            Self::Source(source::Error::Gap(advised)) => Some(advised.next.clone()),
+            _ => None,
         }
     }
 

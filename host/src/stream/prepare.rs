@@ -30,6 +30,8 @@ pub struct Preparer {
     progress: Arc<Progress>,
     /// For a dry run: the hashes of the texts in which it has found no mistake.
     sound_texts: Option<foldhash::HashSet<u64>>,
+    /// For a dry run that only shows texts: each stands for a statement that does nothing.
+    pub(super) ignores_texts: bool,
 }
 
 impl Stream {
@@ -46,6 +48,7 @@ impl Preparer {
             job,
             progress: Arc::default(),
             sound_texts: None,
+            ignores_texts: false,
         }
     }
 
@@ -57,6 +60,7 @@ impl Preparer {
     fn template(&mut self, text: &str, level: Option<Level>) -> Result<Template, Verdict> {
         let read =
             if level == Some(Level::Singly) { QueryCache::exact } else { QueryCache::lifted };
+        let text = if self.ignores_texts { "RETURN 1" } else { text };
         let template = read(&mut self.queries, text)
             .map_err(|cause| Verdict { stage: Stage::Policy, cause })?;
         if let Some(sound) = &mut self.sound_texts

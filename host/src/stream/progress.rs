@@ -83,6 +83,17 @@ impl Progress {
         self.state().effort
     }
 
+    /// What its transactions have taken, from their first write to their commit.
+    pub fn commit_time(&self) -> Duration {
+        let effort = self.effort();
+        effort.writing + effort.committing
+    }
+
+    /// Ends the [`Self::notice`], as when dead letters have been written after all.
+    pub fn has_changed_graph(&self) {
+        self.state().fruitless = Counts::default();
+    }
+
     pub(super) fn spend(&self, add: impl FnOnce(&mut Effort)) {
         add(&mut self.state().effort);
     }

@@ -11,13 +11,14 @@ use utoipa_axum::routes;
 use super::{Body, Name, Reply, Routes, TENANT_HEADER, Who};
 use crate::catalog::AuditEntry;
 use crate::service::{
-    Error, Identity, IssuedToken, NewToken, Removed, TenantStatus, TermsChange, Token, Usage,
+    Error, Identity, IssuedToken, NewToken, Removed, TenantStatus, TermsChange, TokenStatus, Usage,
 };
 
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_tenants))
         .routes(routes!(show_tenant, create_tenant, alter_tenant, remove_tenant))
+        .routes(routes!(preview_terms))
         .routes(routes!(list_tokens))
         .routes(routes!(create_token, revoke_token))
         .routes(routes!(identity))
@@ -66,6 +67,16 @@ async fn alter_tenant(
     caller.alter_tenant(&name, body).await.map(Json)
 }
 
+/// The running streams that could no longer reach their servers on these terms. It changes nothing.
+#[utoipa::path(post, path = "/v1/tenants/{name}/preview", params(("name" = String, Path)), request_body = TermsChange, responses((status = 200, body = Vec<String>)))]
+async fn preview_terms(
+    Extension(caller): Who,
+    Path(name): Name,
+    Body(body): Body<TermsChange>,
+) -> Reply<Vec<String>> {
+    caller.preview_terms(&name, body).await.map(Json)
+}
+
 /// Removes a tenant, and all that it has.
 #[utoipa::path(delete, path = "/v1/tenants/{name}", params(("name" = String, Path)), responses((status = 200, body = Removed)))]
 async fn remove_tenant(Extension(caller): Who, Path(name): Name) -> Reply<Removed> {
@@ -73,8 +84,8 @@ async fn remove_tenant(Extension(caller): Who, Path(name): Name) -> Reply<Remove
 }
 
 /// The tenant's tokens, without their secrets.
-#[utoipa::path(get, path = "/v1/tokens", responses((status = 200, body = Vec<Token>)))]
-async fn list_tokens(Extension(caller): Who) -> Reply<Vec<Token>> {
+#[utoipa::path(get, path = "/v1/tokens", responses((status = 200, body = Vec<TokenStatus>)))]
+async fn list_tokens(Extension(caller): Who) -> Reply<Vec<TokenStatus>> {
     caller.tokens().await.map(Json)
 }
 

@@ -2,36 +2,35 @@
 
 use axum::extract::{Path, Query};
 use axum::{Extension, Json};
-use serde::Deserialize;
-use utoipa::IntoParams;
 use utoipa_axum::routes;
 
 use super::{Body, Name, Reply, Routes, Who};
-use crate::service::letters::{self, Choice, Letter, Listed, Retried, Retry};
+use crate::service::Backlogs;
+use crate::service::letters::{Choice, Letter, Listed, Page, Retried, Retry};
 
 pub fn routes() -> Routes {
     Routes::new()
+        .routes(routes!(letter_counts))
         .routes(routes!(list_letters))
         .routes(routes!(show_letter))
         .routes(routes!(retry_letters))
         .routes(routes!(drop_letters))
 }
 
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct Most {
-    /// Default: 100.
-    limit: Option<usize>,
+/// How many dead letters each stream but the drafts has, or null where that is not known.
+#[utoipa::path(get, path = "/v1/dead-letters", responses((status = 200, body = BTreeMap<String, Option<u64>>)))]
+async fn letter_counts(Extension(caller): Who) -> Reply<Backlogs> {
+    caller.letter_counts().await.map(Json)
 }
 
 /// A stream's dead letters, without their messages.
-#[utoipa::path(get, path = "/v1/streams/{name}/dead-letters", params(("name" = String, Path), Most), responses((status = 200, body = Listed)))]
+#[utoipa::path(get, path = "/v1/streams/{name}/dead-letters", params(("name" = String, Path), Page), responses((status = 200, body = Listed)))]
 async fn list_letters(
     Extension(caller): Who,
     Path(name): Name,
-    Query(Most { limit }): Query<Most>,
+    Query(page): Query<Page>,
 ) -> Reply<Listed> {
-    caller.list_letters(&name, limit.unwrap_or(letters::LISTED)).await.map(Json)
+    caller.list_letters(&name, page).await.map(Json)
 }
 
 /// The dead letters with this id, with their messages.

@@ -13,21 +13,22 @@ use std::sync::Arc;
 
 use axum::body::Bytes;
 use axum::extract::{FromRequest, Path, Request, State};
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json, Router, routing::get};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use serde::de::DeserializeOwned;
-use utoipa::OpenApi;
+use serde::{Serialize, de::DeserializeOwned};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
+use utoipa::{OpenApi, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 
 pub use self::query::Answer;
 use super::listener::Listener;
+use crate::advice::Explanation;
 use crate::limits;
-use crate::service::{Caller, Error, Service, bytes};
+use crate::service::{Caller, Error, Precondition, Service, bytes};
 
 /// With it, the operator acts for that tenant.
 pub const TENANT_HEADER: &str = "Sluicebox-Tenant";
@@ -38,8 +39,19 @@ type Reply<T> = Result<Json<T>, Error>;
 type Routes = OpenApiRouter;
 
 #[derive(OpenApi)]
-#[openapi(info(title = "Sluicebox", description = "A failure has status 400 or above, and the body `{\"error\": text}`. A request is about its token's tenant or, for the operator, the one in the header `Sluicebox-Tenant`."), security(("token" = [])))]
+#[openapi(info(title = "Sluicebox", description = "A failure has status 400 or above, and a `Refusal` as its body. A change to a stream, a module, a connection or a tenant takes `If-Match` with the `revision` that you read, or `If-None-Match: *` to make only a new one; the status is 412 if that does not hold. A request is about its token's tenant or, for the operator, the one in the header `Sluicebox-Tenant`."), security(("token" = [])), components(schemas(Refusal)))]
 struct Description;
+
+#[derive(Serialize, ToSchema)]
+struct Refusal {
+    /// Its cause and its next step, as the command line words them.
+    error: String,
+    /// `unauthorized`, `forbidden`, `quota`, `invalid`, `graph`, `not_found`, `conflict`, `stale`,
+    /// `unavailable` or `internal`.
+    code: &'static str,
+    #[serde(flatten)]
+    explanation: Explanation,
+}
 
 pub async fn serve(listener: Listener, service: Arc<Service>) {
     answer(listener, router(service)).await
@@ -88,7 +100,7 @@ async fn admit(
     mut request: Request,
     next: Next,
 ) -> Result<Response, Error> {
-    let caller = {
+    let mut caller = {
         let text = |name| {
             request.headers().get(name).map(|value| String::from_utf8_lossy(value.as_bytes()))
         };
@@ -98,24 +110,44 @@ async fn admit(
         service.admit(token.map_or("", |(_, token)| token), text(TENANT_HEADER).as_deref())?
     };
     caller.count_request()?;
+    caller.precondition = precondition(request.headers())?;
+    let _waiting = caller.abandoned.clone().drop_guard();
     request.extensions_mut().insert(caller);
     // On its own task, an operation runs to its end even if the client leaves.
     tokio::spawn(next.run(request)).await.map_err(|panic| Error::Internal(panic.into()))
 }
 
+fn precondition(headers: &HeaderMap) -> Result<Precondition, Error> {
+    let text = |name| headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()));
+    match (text(header::IF_MATCH), text(header::IF_NONE_MATCH).filter(|tags| tags == "*")) {
+        (None, None) => Ok(Precondition::None),
+        (None, Some(_)) => Ok(Precondition::Absent),
+        // A proxy that compresses an answer marks its tag as weak.
+        (Some(tag), None) => {
+            Ok(Precondition::Revision(tag.trim_start_matches("W/").trim_matches('"').into()))
+        }
+        (Some(_), Some(_)) => Err(Error::invalid("give If-Match or If-None-Match, not both")),
+    }
+}
+
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
-        let status = match self {
-            Self::Unauthorized => StatusCode::UNAUTHORIZED,
-            Self::Forbidden(_) => StatusCode::FORBIDDEN,
-            Self::Quota(_) => StatusCode::TOO_MANY_REQUESTS,
-            Self::Invalid(_) | Self::Graph(_) => StatusCode::BAD_REQUEST,
-            Self::NotFound(_) => StatusCode::NOT_FOUND,
-            Self::Conflict(_) => StatusCode::CONFLICT,
-            Self::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
-            Self::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
+        let (status, code) = match self.kind() {
+            Self::Unauthorized => (StatusCode::UNAUTHORIZED, "unauthorized"),
+            Self::Forbidden(_) => (StatusCode::FORBIDDEN, "forbidden"),
+            Self::Quota(_) => (StatusCode::TOO_MANY_REQUESTS, "quota"),
+            Self::Invalid(_) => (StatusCode::BAD_REQUEST, "invalid"),
+            Self::Graph(_) => (StatusCode::BAD_REQUEST, "graph"),
+            Self::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
+            Self::Conflict(_) => (StatusCode::CONFLICT, "conflict"),
+            Self::Stale(_) => (StatusCode::PRECONDITION_FAILED, "stale"),
+            Self::Unavailable(_) => (StatusCode::SERVICE_UNAVAILABLE, "unavailable"),
+            Self::Internal(_) | Self::Advised(..) => {
+                (StatusCode::INTERNAL_SERVER_ERROR, "internal")
+            }
         };
-        (status, Json(serde_json::json!({"error": self.to_string()}))).into_response()
+        let refusal = Refusal { error: self.to_string(), code, explanation: self.explanation() };
+        (status, Json(refusal)).into_response()
     }
 }
 

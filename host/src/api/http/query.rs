@@ -23,6 +23,8 @@ pub fn routes() -> Routes {
 struct Question {
     /// A stream statement, or Cypher.
     statement: String,
+    /// Runs it on the graph that this stream writes to. Default: the service's graph.
+    stream: Option<String>,
     #[serde(default)]
     #[schema(value_type = Object)]
     parameters: Map,
@@ -76,10 +78,15 @@ impl Answer {
 #[utoipa::path(post, path = "/v1/query", request_body = Question, responses((status = 200, body = Answer)))]
 async fn query(
     Extension(caller): Who,
-    Body(Question { statement, parameters, timeout, text, row_limit, graph }): Body<Question>,
+    Body(Question { statement, stream, parameters, timeout, text, row_limit, graph }): Body<
+        Question,
+    >,
 ) -> Reply<Answer> {
     let limit = Duration::from_millis(timeout.unwrap_or(limits::QUERY_TIME_MS).max(1).into());
-    let mut session = Session::new(caller);
+    let mut session = match stream {
+        Some(stream) => Session::for_stream(caller, &stream)?,
+        None => Session::new(caller),
+    };
     let mut result = statements::execute(&mut session, &statement, parameters, limit).await?;
     Ok(Json(session.caller.work(|| {
         let rows_left_out = row_limit.map(|most| result.records.len().saturating_sub(most));

@@ -1,18 +1,24 @@
 //! What helps to set a stream up, and to mend it.
 
+use std::collections::BTreeMap;
+
 use axum::extract::{Path, Query};
+use axum::http::header::ETAG;
+use axum::response::IntoResponse;
 use axum::{Extension, Json};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
 use super::{Body, Name, Reply, Routes, Who};
+use crate::builtin::{self, Setting};
 use crate::graph::Size;
-use crate::service::{Connected, Sample, StreamSpec, Trial, Tried};
+use crate::service::{Connected, Error, Sample, StreamSpec, Trial, Tried};
 
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(stream_definition))
+        .routes(routes!(built_ins))
         .routes(routes!(offered_topics))
         .routes(routes!(samples))
         .routes(routes!(connect_stream))
@@ -21,10 +27,20 @@ pub fn routes() -> Routes {
         .routes(routes!(try_transform))
 }
 
-/// A stream as it was saved, with no default filled in. PUT takes it back, masks and all.
+/// A stream as it was saved, with no default filled in. PUT takes it back, masks and all. The header `ETag` has its revision.
 #[utoipa::path(get, path = "/v1/streams/{name}/definition", params(("name" = String, Path)), responses((status = 200, body = StreamSpec)))]
-async fn stream_definition(Extension(caller): Who, Path(name): Name) -> Reply<StreamSpec> {
-    caller.stream_definition(&name).await.map(Json)
+async fn stream_definition(
+    Extension(caller): Who,
+    Path(name): Name,
+) -> Result<impl IntoResponse, Error> {
+    let (definition, revision) = caller.stream_definition(&name).await?;
+    Ok(([(ETAG, format!("\"{revision}\""))], Json(definition)))
+}
+
+/// The settings that each built-in takes.
+#[utoipa::path(get, path = "/v1/built-ins", responses((status = 200, body = BTreeMap<String, Vec<Setting>>)))]
+async fn built_ins() -> Json<BTreeMap<String, Vec<Setting>>> {
+    Json(builtin::settings())
 }
 
 /// The topics on a stream's broker. For Pulsar, those in `public/default`.

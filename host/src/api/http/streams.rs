@@ -10,7 +10,8 @@ use super::{Body, Name, Reply, Routes, Who};
 use crate::service::letters::Letter;
 use crate::service::logs::LogLine;
 use crate::service::{
-    Caller, Check, Checked, Limit, PartitionStatus, Saving, Seek, StreamSpec, StreamStatus,
+    Backlogs, Caller, Check, Checked, Limit, Move, PartitionStatus, Reading, Rollback, Saving,
+    Seek, StreamSpec, StreamStatus, StreamVersion,
 };
 
 pub fn routes() -> Routes {
@@ -22,6 +23,11 @@ pub fn routes() -> Routes {
         .routes(routes!(stop_stream))
         .routes(routes!(check_stream))
         .routes(routes!(seek_stream))
+        .routes(routes!(preview_seek))
+        .routes(routes!(stream_history))
+        .routes(routes!(roll_stream_back))
+        .routes(routes!(stream_readings))
+        .routes(routes!(lags))
         .routes(routes!(skip_message))
         .routes(routes!(stream_logs))
 }
@@ -139,6 +145,45 @@ async fn seek_stream(
     Body(seek): Body<Seek>,
 ) -> Reply<Vec<PartitionStatus>> {
     caller.seek_stream(&name, &seek, false).await.map(Json)
+}
+
+/// What a seek would do to each partition. It moves nothing.
+#[utoipa::path(post, path = "/v1/streams/{name}/seek/preview", params(("name" = String, Path)), request_body = Seek, responses((status = 200, body = Vec<Move>)))]
+async fn preview_seek(
+    Extension(caller): Who,
+    Path(name): Name,
+    Body(seek): Body<Seek>,
+) -> Reply<Vec<Move>> {
+    caller.preview_seek(&name, &seek).await.map(Json)
+}
+
+/// A stream's definition and its earlier ones, the latest first.
+#[utoipa::path(get, path = "/v1/streams/{name}/history", params(("name" = String, Path)), responses((status = 200, body = Vec<StreamVersion>)))]
+async fn stream_history(Extension(caller): Who, Path(name): Name) -> Reply<Vec<StreamVersion>> {
+    caller.stream_history(&name).await.map(Json)
+}
+
+/// Saves an earlier definition as a new version. It moves no position.
+#[utoipa::path(post, path = "/v1/streams/{name}/rollback", params(("name" = String, Path)), request_body = Rollback, responses((status = 200, body = StreamStatus)))]
+async fn roll_stream_back(
+    Extension(caller): Who,
+    Path(name): Name,
+    Body(rollback): Body<Rollback>,
+) -> Reply<StreamStatus> {
+    caller.roll_stream_back(&name, rollback).await?;
+    caller.stream_with_advice(&name).await.map(Json)
+}
+
+/// A stream's rate, lag and commit time over its latest 15 minutes of running, the oldest first.
+#[utoipa::path(get, path = "/v1/streams/{name}/readings", params(("name" = String, Path)), responses((status = 200, body = Vec<Reading>)))]
+async fn stream_readings(Extension(caller): Who, Path(name): Name) -> Reply<Vec<Reading>> {
+    caller.stream_readings(&name).await.map(Json)
+}
+
+/// The lag of each stream but the drafts, or null where it is not known. It asks their brokers.
+#[utoipa::path(get, path = "/v1/lags", responses((status = 200, body = BTreeMap<String, Option<u64>>)))]
+async fn lags(Extension(caller): Who) -> Reply<Backlogs> {
+    caller.lags().await.map(Json)
 }
 
 /// Sets aside the message that has stopped the stream.

@@ -39,7 +39,7 @@ pub async fn execute(
         }
         Statement::Save(name, spec, saving) => caller.save_stream(&name, *spec, saving).await?,
         Statement::Drop { name, if_present } => match caller.drop_stream(&name).await {
-            Err(Error::NotFound(_)) if if_present => {}
+            Err(error) if if_present && matches!(error.kind(), Error::NotFound(_)) => {}
             other => other?,
         },
         Statement::Start(name, limit) => caller.start_stream(&name, limit).await?,

@@ -88,7 +88,10 @@ impl Reader<'_> {
         } else if parser.eat("STOP STREAM") {
             Statement::Stop(self.name()?)
         } else if parser.eat("CHECK STREAM") {
-            Statement::Check(self.name()?, Check { limit: self.limit()?, preview: false })
+            Statement::Check(
+                self.name()?,
+                Check { limit: self.limit()?, preview: false, ignores_texts: true },
+            )
         } else if parser.eat("SHOW STREAMS") {
             Statement::Show
         } else {

@@ -38,10 +38,8 @@ impl BySchema {
 
 impl BySourceId {
     pub fn new(options: &mut Options) -> anyhow::Result<Self> {
-        let (label, property) = (
-            options.text("label").unwrap_or("SourceEvent"),
-            options.text("property").unwrap_or("sourceId"),
-        );
+        let label = options.text("label", "SourceEvent");
+        let property = options.text("property", "sourceId");
         anyhow::ensure!(
             !label.is_empty() && !property.is_empty(),
             "the label and the property need names; leave those settings out for their defaults"

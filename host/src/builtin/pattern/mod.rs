@@ -13,7 +13,7 @@ use crate::decode::{self, Decoder};
 use crate::message::Message;
 use crate::value::{Map, Text, Value};
 
-const EXAMPLE: &str = "--set pattern='(:Bike{!serial})'";
+const EXAMPLE: &str = "(:Bike{!serial})";
 
 /// Values by their dotted paths.
 type Leaves = Vec<(Text, Value)>;
@@ -37,14 +37,12 @@ struct Record<'a> {
 
 impl Patterns {
     pub fn new(options: &mut Options) -> anyhow::Result<Self> {
-        let (text, is_old, names) = (options.text("pattern"), options.is_old(), options.bindings());
+        let (text, is_old, names) =
+            (options.required("pattern", EXAMPLE), options.is_old(), options.bindings());
         let [replaces_nodes, replaces_links] =
             ["replace_node_properties", "replace_relationship_properties"]
                 .map(|key| options.flag(key, false));
-        let all = parse::patterns(
-            text.with_context(|| format!("builtin.pattern needs {EXAMPLE}"))?,
-            is_old,
-        );
+        let all = parse::patterns(text?, is_old);
         Ok(Self {
             all: all.context("cannot read the pattern")?,
             names,

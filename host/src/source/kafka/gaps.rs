@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Error, Kafka, Result};
+use crate::advice::NextStep;
 use crate::message::{Partition, Position};
 use crate::source::Start;
 
@@ -23,10 +24,9 @@ pub fn check_range(
     } else {
         return Ok(());
     };
-    Err(Error::Fatal(format!(
-        "{}: {cause}. To go on with what the topic holds now, use `sluicebox stream seek NAME --beginning`",
-        partition.place(stored)
-    )))
+    let place = partition.place(stored);
+    let cause = format!("{place}: {cause}. It can go on with what the topic holds now");
+    Err(Error::Gap(NextStep::seek("beginning").after(cause)))
 }
 
 /// Why the client has refused to fetch from this position. If that lies within the log, the
@@ -35,10 +35,11 @@ pub fn truncated(kafka: &Kafka, partition: &Arc<Partition>, position: Position) 
     let edge = |edge| Ok(kafka.edge(std::slice::from_ref(partition), edge)?[partition]);
     let check = || check_range(partition, position, edge(Start::Beginning)?, edge(Start::End)?);
     check().err().unwrap_or_else(|| {
-        Error::Fatal(format!(
+        let cause = format!(
             "{}: the broker has truncated its log before that offset and written other messages there, as after an unclean leader election. \
-             To read those, use `sluicebox stream seek NAME --time` with the time of the broker's failure",
+             It can read those from the time of the broker's failure",
             partition.place(position)
-        ))
+        );
+        Error::Gap(NextStep::seek("time").after(cause))
     })
 }

@@ -32,6 +32,7 @@ impl Issuer {
         let scope = self.0.get("sasl.oauthbearer.scope").map(|scope| ("scope", scope.as_str()));
         let request = reach.agent().post(url).header("Authorization", http::basic(id, secret));
         let issued = match http::read(
+            reach,
             request.send_form([("grant_type", "client_credentials")].into_iter().chain(scope)),
         ) {
             Ok((status, body)) if status.is_success() => {

@@ -63,7 +63,7 @@ pub fn first_positions(
             (Offset::Offset(next), None) => {
                 return Err(Error::Fatal(format!(
                     "{}: group {} has read this far, but this graph has no checkpoint for it, so the graph was wiped or is another one. \
-                     Pass --start beginning (or seek there) to fill it from the oldest message, or --start end to take only new ones",
+                     Give it --start beginning (or seek there) to fill it from the oldest message, or --start end to take only new ones",
                     partition.place(Position { next, ..end }),
                     kafka.group
                 )));

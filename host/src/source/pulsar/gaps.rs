@@ -4,7 +4,8 @@
 //! has acknowledged all of one. So a stream leaves the last entry that it has read unacknowledged.
 //! The broker keeps that entry until it expires or the subscription is moved past it.
 
-use super::{Error, Pulsar, Result};
+use super::{Pulsar, Result};
+use crate::advice::NextStep;
 use crate::message::{Continuity, Partition, Position, PulsarId};
 
 impl Pulsar {
@@ -21,13 +22,15 @@ impl Pulsar {
         let first_ledger = self.first_ledger(partition)?.unwrap_or(u64::MAX);
         if let Some(passed) = passed.filter(|passed| is_lost(at, *passed, first_ledger)) {
             let ledger = if first_ledger == u64::MAX { passed.ledger() } else { first_ledger };
-            return Err(Error::Fatal(format!(
+            let cause = format!(
                 "{}: the broker has deleted that message, and any that followed it before ledger {ledger}. Either they expired, or the graph was restored from a backup. \
-                 To go on with what the topic holds now, use `sluicebox stream seek NAME --offset {}:{}={ledger}:0:0`",
+                 It can go on with what the topic holds now",
                 partition.place(at),
-                partition.topic,
-                partition.number,
-            )));
+            );
+            let offset = Some(format!("{}:{}={ledger}:0:0", partition.topic, partition.number));
+            return Err(crate::source::Error::Gap(
+                NextStep::Seek { to: "offset".into(), offset }.after(cause),
+            ));
         }
         Ok((id.0 == 0 || id.ledger() < first_ledger).then_some(first_ledger))
     }

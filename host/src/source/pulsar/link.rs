@@ -11,7 +11,6 @@ use url::Url;
 
 use crate::limits::CONNECT_TIME;
 use crate::reach::{Reach, Socket};
-use crate::source::PULSAR_TOKEN_VARIABLE;
 
 /// The first with the notice of who is active.
 const PROTOCOL: i32 = 12;
@@ -19,10 +18,11 @@ const PROTOCOL: i32 = 12;
 pub type Link = Framed<Box<dyn Socket>, Codec>;
 
 #[derive(Debug, thiserror::Error)]
-#[error(
-    "it refused the login ({0}). Check the token in {PULSAR_TOKEN_VARIABLE}, or the connection's"
-)]
-pub struct Refusal(String);
+#[error("it refused the login ({cause}). Check the token in {place}")]
+pub struct Refusal {
+    cause: String,
+    place: &'static str,
+}
 
 fn is_encrypted(broker: &Url) -> bool {
     broker.scheme() == "pulsar+ssl"
@@ -57,7 +57,9 @@ pub async fn open(broker: &Url, behind: Option<String>, reach: &Reach) -> Result
     link.send(frame(Type::Connect, |command| command.connect = Some(login))).await?;
     match timeout(CONNECT_TIME, link.next()).await?.transpose()?.map(|frame| frame.command) {
         Some(BaseCommand { connected: Some(_), .. }) => Ok(link),
-        Some(BaseCommand { error: Some(error), .. }) => bail!(Refusal(error.message)),
+        Some(BaseCommand { error: Some(error), .. }) => {
+            bail!(Refusal { cause: error.message, place: reach.secret_place() })
+        }
         _ => bail!("it closed the connection. If it wants TLS, write pulsar+ssl://"),
     }
 }

@@ -10,6 +10,7 @@ use pulsar::proto::MessageIdData;
 use super::connection::{Consumer, Notice};
 use super::consumers::View;
 use super::{Pulsar, entry, gaps};
+use crate::advice::NextStep;
 use crate::limits::MERGE_BYTES;
 use crate::message::{Continuity, Message, Partition, Position, Positions, PulsarId};
 use crate::source::merge::{ARRIVAL_TIME, Merge, Next};
@@ -85,10 +86,9 @@ impl PulsarReader {
             let whole_from = reader.pulsar.check_gap(partition, *position)?;
             let cursor = reader.open(index, partition, *position, whole_from)?;
             if cursor.last.0 > 0 && cursor.last < cursor.id() && whole_from.is_none() {
-                return Err(Error::Fatal(format!(
-                    "{}: the topic ends before that, so it is another one. To read it, use `sluicebox stream seek NAME --beginning`",
-                    partition.place(*position)
-                )));
+                let place = partition.place(*position);
+                let cause = format!("{place}: the topic ends before that, so it is another one");
+                return Err(Error::Gap(NextStep::seek("beginning").after(cause)));
             }
             reader.cursors.push(cursor);
         }

@@ -1,0 +1,145 @@
+//! Moving a stream's positions, and saying beforehand what that would do.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Error, PartitionStatus, Result, Tenant};
+use crate::advice::NextStep;
+use crate::message::{Partition, Position};
+use crate::source::{Offset, Start, Target};
+use crate::stream::{Ends, Failure};
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Seek {
+    Beginning,
+    End,
+    /// ISO 8601 with an offset, or milliseconds since 1970.
+    Time(String),
+    /// Each as `OFFSET` for all partitions, `PARTITION=OFFSET`, or `TOPIC:PARTITION=OFFSET`.
+    /// For Pulsar, the offset is a message id, as `ledger:entry:index`.
+    Offsets(Vec<String>),
+}
+
+/// What a seek would do to one partition.
+#[derive(Serialize, ToSchema)]
+pub struct Move {
+    topic: String,
+    partition: i32,
+    /// In words. A stream that has never started has no position to move from.
+    from: Option<String>,
+    to: String,
+    /// How many messages it would read again, and how many it would never read. Kafka's offsets
+    /// also count what was compacted away. Pulsar's ids give only the direction, and no number.
+    repeated: Option<u64>,
+    skipped: Option<u64>,
+}
+
+impl Seek {
+    pub fn target(&self) -> Result<Target> {
+        match self {
+            Self::Beginning => Ok(Target::Edge(Start::Beginning)),
+            Self::End => Ok(Target::Edge(Start::End)),
+            Self::Time(text) => {
+                let millis = text.parse().or(text.parse().map(jiff::Timestamp::as_millisecond));
+                millis.map(Target::Time).map_err(|_| {
+                    Error::invalid("write a time with its offset, as 2026-03-09T17:30:00Z, or as milliseconds since 1970")
+                })
+            }
+            Self::Offsets(texts) => {
+                let all = offsets(texts)?;
+                let disagree = |[a, b]: [&Offset; 2]| {
+                    (&a.topic, a.partition) == (&b.topic, b.partition) && a.offset != b.offset
+                };
+                let mut sorted = Vec::from_iter(&all);
+                sorted.sort_by_key(|offset| (&offset.topic, offset.partition));
+                if let Some([a, b]) = sorted.array_windows().find(|pair| disagree(**pair)) {
+                    return Err(Error::invalid(format_args!(
+                        "{:.100} and {:.100} are both for the same partitions. Give one, with no space in it",
+                        a.offset, b.offset
+                    )));
+                }
+                Ok(Target::Offsets(all))
+            }
+        }
+    }
+}
+
+pub(super) fn offsets(texts: &[String]) -> Result<Vec<Offset>> {
+    let read = |text: &String| {
+        let (place, offset) =
+            text.rsplit_once('=').map_or((None, &**text), |(place, offset)| (Some(place), offset));
+        let (topic, number) = place
+            .and_then(|place| place.rsplit_once(':'))
+            .map_or((None, place), |(topic, number)| (Some(topic.into()), Some(number)));
+        let partition = number.map(str::parse).transpose().ok()?;
+        Some(Offset { topic, partition, offset: offset.into() })
+    };
+    texts.iter().map(read).collect::<Option<_>>().ok_or_else(|| {
+        Error::invalid("write an offset as OFFSET, PARTITION=OFFSET or TOPIC:PARTITION=OFFSET")
+    })
+}
+
+/// It moves nothing.
+pub async fn preview(ends: &mut Ends, target: Target) -> std::result::Result<Vec<Move>, Failure> {
+    let stored = ends.positions().await?;
+    let wanted = ends.ask(move |source| source.locate(&target)).await?;
+    let describe = |(partition, to): (&Arc<Partition>, &Position)| {
+        let from = stored.get(partition).copied();
+        Move {
+            topic: partition.topic.to_string(),
+            partition: partition.number,
+            from: from.map(|from| partition.spot(from)),
+            to: partition.spot(*to),
+            repeated: from.map_or(Some(0), |from| partition.distance(*to, from)),
+            skipped: from.and_then(|from| partition.distance(from, *to)),
+        }
+    };
+    Ok(wanted.iter().map(describe).collect())
+}
+
+impl Tenant {
+    pub(super) async fn preview_seek(&self, name: &str, seek: &Seek) -> Result<Vec<Move>> {
+        let target = seek.target()?;
+        self.with_ends(name, &self.slot(name)?.spec(), async |ends| preview(ends, target).await)
+            .await
+    }
+
+    /// A running stream goes on from the new positions, unless `only_stopped`.
+    pub(super) async fn seek_stream(
+        self: &Arc<Self>,
+        name: &str,
+        seek: &Seek,
+        only_stopped: bool,
+    ) -> Result<Vec<PartitionStatus>> {
+        let slot = self.slot(name)?;
+        let target = seek.target()?;
+        let _turn = slot.take_turn().await?;
+        if only_stopped {
+            slot.require_idle()?;
+        }
+        let spec = slot.spec();
+        let running = slot.state().record.running;
+        let mut ends = self.open_ends(name, &spec).await?;
+        slot.pause().await;
+        let moved = ends.seek(target, spec.start).await;
+        let has_no_halt =
+            moved.is_ok() && ends.ledger.halts().await.is_ok_and(|all| all.is_empty());
+        ends.close().await;
+        self.update(&slot, |record| {
+            record.running = running;
+            if has_no_halt && !matches!(record.next_step, Some(NextStep::Adopt { .. })) {
+                record.set_error(None);
+            }
+        })?;
+        if running {
+            self.launch(&slot, None);
+        }
+        Ok(moved?
+            .iter()
+            .map(|(partition, position)| PartitionStatus::new(partition, *position, None))
+            .collect())
+    }
+}
