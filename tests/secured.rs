@@ -1,15 +1,13 @@
 //! TLS and logins, against the real servers.
 
-use crate::support::kafka::{KAFKA, Topic};
+use crate::support::kafka::{KAFKA, KAFKA_WITH_SASL_SSL, Topic};
 use crate::support::proxy::Gate;
-use crate::support::pulsar::{PULSAR, PulsarTopic};
+use crate::support::pulsar::{PULSAR, PULSAR_WITH_TLS, PulsarTopic};
 use crate::support::registry::Registry;
 use crate::support::service::Service;
 use crate::support::*;
 
-const KAFKA_WITH_SASL_SSL: &str = "localhost:19099";
 const KAFKA_WITH_CLIENT_CERTIFICATES: &str = "localhost:19100";
-const PULSAR_WITH_TLS: &str = "pulsar+ssl://127.0.0.1:16651";
 const STORE: [&str; 3] =
     ["--transform=builtin.cypher", "--set=query=CREATE (:Seen {n: event})", "--start=beginning"];
 

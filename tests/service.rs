@@ -71,7 +71,7 @@ fn every_http_operation_is_described_and_needs_the_token() {
             operations += 1;
         }
     }
-    assert_eq!(operations, 47);
+    assert_eq!(operations, 55);
     let query = |body: &str| call("post", "/v1/query", &service.token(), body);
     assert_eq!(
         query(r#"{"statement": "RETURN $n + 1 AS n", "parameters": {"n": 1}}"#).1["rows"],

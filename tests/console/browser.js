@@ -18,6 +18,7 @@ const browser = await chromium.launch({
 });
 export const page = await browser.newPage({ viewport: SIZES.wide });
 page.setDefaultTimeout(PATIENCE_MS);
+await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
 
 /** Exceptions, breaches of the content policy, and requests to other hosts. */
 const faults = [];
@@ -36,6 +37,53 @@ export const sees = (text) => expect(page.getByRole("main")).toContainText(text)
 export async function confirm(verb) {
   await button(verb, page.getByRole("dialog")).click();
   await expect(page.getByRole("dialog")).toBeHidden();
+}
+
+/** What someone else does meanwhile, over HTTP. A string goes as it is. */
+export async function api(method, path, body, tenant) {
+  const response = await globalThis.fetch(`${given.url}/v1/${path}`, {
+    method,
+    headers: {
+      Authorization: `Bearer ${given.token}`,
+      ...(tenant && { "Sluicebox-Tenant": tenant }),
+    },
+    body: typeof body === "string" ? body : JSON.stringify(body),
+  });
+  const answer = await response.json();
+  expect(response.status, JSON.stringify(answer)).toBe(200);
+  return answer;
+}
+
+export const template = (query) => ({ transform: "builtin.cypher", settings: { query } });
+export const script = (name) =>
+  `export function ${name}(message) { return { query: "CREATE (:${name})" }; }\n`;
+export const dialog = page.getByRole("dialog");
+
+/** A stream on the given topic, from its beginning. */
+export function create(name, definition, tenant) {
+  const source = { servers: given.broker, topics: [given.topic], start: "beginning" };
+  return api("POST", `streams/${name}`, { ...source, ...definition }, tenant);
+}
+
+export async function visit(screen) {
+  await page.evaluate((hash) => (globalThis.location.hash = hash), `#/${screen}`);
+}
+
+export async function begin(screen) {
+  await page.goto(`${given.url}/#/${screen}`);
+  await signIn(given.token);
+  await expect(button("Sign out")).toBeVisible();
+}
+
+/** Keeps the page's next such request from the service, until what this gives is called. */
+export async function hold(method, path) {
+  const released = Promise.withResolvers();
+  const wait = async (route) => {
+    if (route.request().method() === method) await released.promise;
+    await route.fallback();
+  };
+  await page.route(`**/v1/${path}`, wait);
+  return released.resolve;
 }
 
 export async function signIn(token) {

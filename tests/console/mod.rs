@@ -1,10 +1,13 @@
 //! The console in real Chromium, and the operations that it is built on.
 
 mod operations;
+mod revisions;
 
 use std::process::Command;
 
-use crate::support::kafka::{KAFKA, KAFKA_WITH_LOGIN, Topic};
+use crate::support::kafka::{KAFKA, KAFKA_WITH_LOGIN, KAFKA_WITH_SASL_SSL, Topic};
+use crate::support::pulsar::{PULSAR_WITH_TLS, PulsarTopic};
+use crate::support::registry::{APICURIO, register};
 use crate::support::service::Service;
 use crate::support::*;
 
@@ -15,6 +18,76 @@ fn browse(script: &str, service: &Service, mut given: Json) {
     let script = in_project(&format!("tests/console/{script}"));
     let node = Command::new("node").args([script, given.to_string()]).output().unwrap();
     assert!(node.status.success(), "{}", String::from_utf8_lossy(&node.stderr));
+}
+
+/// On an empty service, with a topic that has these messages.
+fn browse_with(script: &str, messages: impl IntoIterator<Item = impl ToString>) {
+    let service = Service::start(World::embedded(), &[]);
+    let topic = Topic::with(messages);
+    let given = json!({
+        "broker": KAFKA,
+        "secured": KAFKA_WITH_LOGIN,
+        "topic": topic.name,
+        "graph": format!("neo4j://neo4j@{NEO4J}"),
+        "password": PASSWORD,
+    });
+    browse(script, &service, given);
+}
+
+#[test]
+fn a_change_goes_to_its_own_tenant_and_undoes_no_other() {
+    browse_with("overwriting.js", 1..=3);
+}
+
+#[test]
+fn typed_work_is_kept() {
+    browse_with("typing.js", 1..=3);
+}
+
+#[test]
+fn an_action_does_what_it_said_and_does_it_once() {
+    browse_with("acting.js", 0..1611);
+}
+
+#[test]
+fn a_screen_reports_on_what_runs() {
+    browse_with("reporting.js", 1..=3);
+}
+
+#[test]
+fn everything_is_within_reach() {
+    browse_with("reaching.js", (0..1150).map(|number| format!("\"item {number}\"")));
+}
+
+#[test]
+fn errors_have_the_consoles_words() {
+    browse_with("wording.js", 1..=3);
+}
+
+#[test]
+fn servers_that_want_a_login_are_set_up_and_queried() {
+    let neo4j = World::neo4j();
+    let service = Service::start(World::embedded(), &[]);
+    let topic = Topic::new(1);
+    let schema = json!({"type": "record", "name": "Seen", "fields": [{"name": "n", "type": "long"}]});
+    // Confluent's framing, and 7 as Avro writes it.
+    topic.send_bytes(&[&[0], &register(schema).to_be_bytes()[..], &[14]].concat());
+    let pulsar_topic = PulsarTopic::new(0);
+    pulsar_topic.send("", "NONE", 1, [5]);
+    let read = |name| std::fs::read_to_string(credential(name)).unwrap();
+    let given = json!({
+        "graph": neo4j.to,
+        "password": PASSWORD,
+        "registry": APICURIO,
+        "secured": KAFKA_WITH_SASL_SSL,
+        "topic": topic.name,
+        "pulsar": PULSAR_WITH_TLS,
+        "pulsarToken": read("pulsar.token").trim(),
+        "pulsarTopic": pulsar_topic.name,
+        "ca": read("ca.pem"),
+    });
+    browse("secured.js", &service, given);
+    assert_eq!(neo4j.value("MATCH (s:Seen) RETURN sum(s.n)"), 12);
 }
 
 #[test]

@@ -19,6 +19,7 @@ pub const KAFKA: &str = match option_env!("SLUICEBOX_TEST_KAFKA") {
     None => "127.0.0.1:19092",
 };
 pub const KAFKA_WITH_LOGIN: &str = "127.0.0.1:19094";
+pub const KAFKA_WITH_SASL_SSL: &str = "localhost:19099";
 pub const WAIT: Duration = Duration::from_secs(60);
 
 pub struct Topic {
@@ -174,6 +175,12 @@ impl Topic {
 
     pub fn send(&self, partition: i32, messages: impl IntoIterator<Item = impl ToString>) {
         self.send_with(&self.producer(), partition, messages);
+    }
+
+    pub fn send_bytes(&self, payload: &[u8]) {
+        let producer = self.producer();
+        producer.send(BaseRecord::<(), _>::to(&self.name).payload(payload)).unwrap();
+        producer.flush(WAIT).unwrap();
     }
 
     /// Each has a `payload`, and may have a `key`, `headers` and a time `ts`. Text stands for its bytes.

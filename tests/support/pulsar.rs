@@ -3,6 +3,7 @@
 use super::{Json, in_project, python, wait_until};
 
 pub const PULSAR: &str = "pulsar://127.0.0.1:16650";
+pub const PULSAR_WITH_TLS: &str = "pulsar+ssl://127.0.0.1:16651";
 const ADMIN: &str = "http://127.0.0.1:18080/admin/v2";
 
 pub struct PulsarTopic {

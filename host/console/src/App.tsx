@@ -1,17 +1,19 @@
 /** The frame around every screen, and which screen an address names. */
 
-import { Building2, Cable, Code, Gauge, KeyRound, LogOut, Waves, Waypoints } from "lucide-preact";
+import { Building2, Cable, Code, Gauge, KeyRound, Waves, Waypoints } from "lucide-preact";
 import { ConnectionList } from "./admin/Connections";
 import { Tenants } from "./admin/Tenants";
 import { Tokens } from "./admin/Tokens";
 import { UsageScreen } from "./admin/Usage";
 import { useRead } from "./api";
-import { Button } from "./parts/controls";
-import { Empty, Failure } from "./parts/notices";
+import { editIn } from "./edits";
+import { Failure } from "./parts/Failure";
+import { Empty } from "./parts/notices";
 import { Page } from "./parts/Page";
 import { Query } from "./Query";
-import { link, useRoute } from "./route";
-import { login, Me, setLogin } from "./session";
+import { link, linkInTenant, useRoute } from "./route";
+import { Me, TENANT } from "./session";
+import { SignOut } from "./SignOut";
 import { NewStream } from "./streams/NewStream";
 import { StreamScreen } from "./streams/Stream";
 import { Streams } from "./streams/Streams";
@@ -20,14 +22,28 @@ import { Transforms } from "./transforms/Transforms";
 import type { Identity } from "./types";
 
 export function App() {
-  const [route, { data: me, error }] = [useRoute(), useRead<Identity>("me")];
-  const signOut = (
-    <Button icon={LogOut} onClick={() => setLogin(null)}>
-      Sign out
-    </Button>
+  const route = useRoute();
+  const { data: me, error } = useRead<Identity>("me");
+  const ways = (
+    <>
+      {TENANT && (me?.operator ?? true) && (
+        <a class="button" href={linkInTenant(null)}>
+          Leave tenant
+        </a>
+      )}
+      <SignOut />
+    </>
   );
-  if (!me)
-    return <main class="sign-in">{error && <Failure error={error}>{signOut}</Failure>}</main>;
+  if (!me) {
+    return (
+      <main class="sign-in">
+        <Failure error={error}>
+          <div class="row">{ways}</div>
+        </Failure>
+      </main>
+    );
+  }
+  editIn(me.tenant);
 
   const administers = me.token.role === "administer";
   const sections = [
@@ -35,14 +51,16 @@ export function App() {
     { name: "Transforms", Icon: Code, shown: true },
     { name: "Query", Icon: Waypoints, shown: true },
     { name: "Connections", Icon: Cable, shown: true },
-    { name: "Usage", Icon: Gauge, shown: administers },
+    { name: "Usage", Icon: Gauge, shown: true },
     { name: "Tokens", Icon: KeyRound, shown: administers },
     { name: "Tenants", Icon: Building2, shown: me.operator },
   ].filter(({ shown }) => shown);
   const [section = "streams"] = route;
   const isOffered = section.startsWith("new-")
     ? me.token.role !== "view"
-    : sections.some(({ name }) => name.toLowerCase() === section);
+    : sections.some(({ name }) => name.toLowerCase() === section) &&
+      // A change of terms closes the tenant that it is about, with any request that is made in it.
+      !(section === "tenants" && TENANT);
   return (
     <Me.Provider value={me}>
       <div class="frame">
@@ -53,7 +71,7 @@ export function App() {
           <nav aria-label="Sections">
             {sections.map(({ name, Icon }) => (
               <a
-                href={link(name.toLowerCase())}
+                href={name === "Tenants" ? linkInTenant(null, "tenants") : link(name.toLowerCase())}
                 aria-current={name.toLowerCase() === section && "page"}
               >
                 <Icon size={17} /> {name}
@@ -64,10 +82,7 @@ export function App() {
             <p>
               <strong>{me.token.name}</strong> in {me.tenant}
             </p>
-            {login()?.tenant && (
-              <Button onClick={() => setLogin({ token: login()!.token })}>Leave tenant</Button>
-            )}
-            {signOut}
+            {ways}
           </div>
         </header>
         <main key={route.slice(0, 2).join("/")}>{screen(isOffered ? route : ["none"])}</main>
@@ -87,7 +102,7 @@ function screen([section = "streams", name, tab]: string[]) {
     case "new-transform":
       return <NewTransform kind={name} />;
     case "query":
-      return <Query now={name === "now"} />;
+      return <Query drawn={name === "now" ? (tab ?? "") : undefined} />;
     case "connections":
       return <ConnectionList />;
     case "usage":

@@ -2,61 +2,91 @@
 
 import { Play, Waypoints } from "lucide-preact";
 import { useEffect, useState } from "preact/hooks";
-import { call, useAction } from "./api";
+import { call, useAction, useRead } from "./api";
 import { counted, number } from "./format";
-import { Button, Choice } from "./parts/controls";
+import { useKept } from "./kept";
+import { Button, Choice, Field, Select } from "./parts/controls";
 import { Editor } from "./parts/Editor";
 import { Graph } from "./parts/graph/Graph";
-import { Empty, Failure, Notice } from "./parts/notices";
+import { Failure } from "./parts/Failure";
+import { Empty, Notice } from "./parts/notices";
 import { Card, Page } from "./parts/Page";
 import { Table } from "./parts/Table";
-import type { Answer } from "./types";
+import type { Answer, Stream } from "./types";
 
 const SOME_PATHS = "MATCH p=(n)-[r]-(m) RETURN p LIMIT 100";
 const SOME_NODES = "MATCH (n) RETURN n LIMIT 100";
 const ROWS = 10_000;
 
-/** Only in memory, as a stream statement may hold a password. */
-let latest = SOME_PATHS;
+/** Longer values may wrap. */
+const WHOLE_CHARACTERS = 60;
 
-/** With `now`, it draws some of the graph at once. */
-export function Query({ now }: { now: boolean }) {
-  const [statement, setStatement] = useState(now ? SOME_PATHS : latest);
-  useEffect(() => void (latest = statement), [statement]);
-  const run = useAction((statement: string) =>
-    call<Answer>("POST", "query", { statement, text: true, graph: true, row_limit: ROWS }),
+/** With `drawn`, it draws some of that stream's graph at once, or for "" of the service's. */
+export function Query({ drawn }: { drawn?: string }) {
+  const [statement, setStatement] = useKept("statement", SOME_PATHS);
+  const [stream, setStream] = useKept("statement's stream", "");
+  const streams = useRead<Stream[]>("streams").data ?? [];
+  const query = useAction((asked: { statement: string; stream: string }) =>
+    call<Answer>("POST", "query", {
+      statement: asked.statement,
+      stream: asked.stream || null,
+      text: true,
+      graph: true,
+      row_limit: ROWS,
+    }),
   );
-  useEffect(() => void (now && run.mutate(SOME_PATHS)), []);
-  const showNodes = () => {
-    setStatement(SOME_NODES);
-    run.mutate(SOME_NODES);
-  };
+  useEffect(() => {
+    if (drawn === undefined) return;
+    setStream(drawn);
+    query.run({ statement: SOME_PATHS, stream: drawn });
+  }, []);
+
+  const asked = query.variables;
+  const isCurrent = asked?.statement === statement && asked.stream === stream;
+  const hasWritten = isCurrent && !!query.data && changesOf(query.data).length > 0;
+  const run = () => query.run({ statement, stream });
+  const graphs = new Map([["", "The service's"]]);
+  if (stream) graphs.set(stream, `That of ${stream}`);
+  for (const { name, definition } of streams) {
+    if (definition.graph) graphs.set(name, `That of ${name}: ${definition.graph}`);
+  }
   return (
-    <Page title="Query" about="Cypher on the service's graph, or a stream statement.">
+    <Page title="Query" about="Cypher, or a stream statement.">
       <div class="card stack">
+        {graphs.size > 1 && (
+          <Field label="Run it on this graph">
+            <Select options={[...graphs]} value={stream} onChange={setStream} />
+          </Field>
+        )}
         <Editor
           label="Statement"
           language="cypher"
           text={statement}
           onChange={setStatement}
-          onRun={() => run.mutate(statement)}
-          problem={run.error?.message}
+          onRun={() => hasWritten || run()}
+          problem={isCurrent ? query.error?.message : null}
         />
         <div class="row">
-          <Button primary icon={Play} busy={run.isPending} onClick={() => run.mutate(statement)}>
-            Run
+          <Button primary icon={Play} busy={query.isPending} onClick={run}>
+            {hasWritten ? "Run again" : "Run"}
           </Button>
-          <span class="quiet">or Ctrl+Enter</span>
+          <span class="quiet">{hasWritten ? "It has changed the graph." : "or Ctrl+Enter"}</span>
         </div>
       </div>
-      <Failure error={run.error} />
-      {run.data && <Result answer={run.data} />}
-      {run.data?.rows.length === 0 && run.variables === SOME_PATHS && (
+      {asked && !isCurrent && (
+        <small class="clipped">
+          What follows is from {graphs.size > 1 && `${asked.stream || "the service"}'s graph and `}
+          <code>{asked.statement}</code>
+        </small>
+      )}
+      <Failure error={query.error} />
+      {query.data && <Result answer={query.data} />}
+      {query.data?.rows.length === 0 && asked?.statement === SOME_PATHS && (
         <Notice title="The graph has no relationship">
-          <Button onClick={showNodes}>Show nodes</Button>
+          <Button onClick={() => query.run({ ...asked, statement: SOME_NODES })}>Show nodes</Button>
         </Notice>
       )}
-      {run.isIdle && (
+      {query.isIdle && (
         <Empty icon={Waypoints} title="Run a statement">
           Nodes, relationships and paths in its result are drawn.
         </Empty>
@@ -65,12 +95,17 @@ export function Query({ now }: { now: boolean }) {
   );
 }
 
-function Result({ answer: { columns, rows, changes, rows_left_out, graph } }: { answer: Answer }) {
-  const isDrawn = [graph.nodes, graph.relationships].some((all) => Object.keys(all).length > 0);
-  const [view, setView] = useState("Graph");
-  const changed = Object.entries(changes)
+function changesOf({ changes }: Answer): string[] {
+  return Object.entries(changes)
     .filter(([, count]) => typeof count === "number" && count > 0)
     .map(([name, count]) => `${name.replace("-", " ")}: ${count}`);
+}
+
+function Result({ answer }: { answer: Answer }) {
+  const { columns, rows, rows_left_out, graph } = answer;
+  const isDrawn = [graph.nodes, graph.relationships].some((all) => Object.keys(all).length > 0);
+  const [view, setView] = useState("Graph");
+  const changed = changesOf(answer);
   if (columns.length === 0) return <Notice tone="good" title="Done" text={changed.join(", ")} />;
   return (
     <Card
@@ -84,7 +119,7 @@ function Result({ answer: { columns, rows, changes, rows_left_out, graph } }: { 
       {rows_left_out > 0 && (
         <Notice
           tone="warning"
-          text={`${number(rows_left_out)} more are not shown. Narrow the statement, or use \`sluicebox query\`.`}
+          text={`${number(rows_left_out)} more are not shown. Narrow the statement, or page it with SKIP and LIMIT.`}
         />
       )}
       {isDrawn && view === "Graph" ? (
@@ -95,7 +130,11 @@ function Result({ answer: { columns, rows, changes, rows_left_out, graph } }: { 
           rows={rows}
           columns={columns.map((name, index) => ({
             name,
-            cell: (row: string[]) => <code>{row[index]}</code>,
+            cell: (row: string[]) => (
+              <code class={row[index].length > WHOLE_CHARACTERS ? "value" : "value whole"}>
+                {row[index]}
+              </code>
+            ),
           }))}
         />
       )}

@@ -35,3 +35,15 @@ export function quotaName(key: string): string {
   const words = key.replace(/_mib$/, ", MiB").replace(/_ms$/, ", ms").replaceAll("_", " ");
   return words[0].toUpperCase() + words.slice(1);
 }
+
+/** Names with commas or spaces between them. */
+export function listed(text: string): string[] {
+  return text.split(/[\s,]+/).filter(Boolean);
+}
+
+/** A sum in which some parts may not be known. */
+export function total(parts: (number | null | undefined)[]): string {
+  const sum = parts.reduce<number>((sum, part) => sum + (part ?? 0), 0);
+  if (parts.every((part) => part != null)) return number(sum);
+  return sum > 0 ? `at least ${number(sum)}` : "unknown";
+}

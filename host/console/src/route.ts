@@ -6,6 +6,11 @@ export function link(...parts: string[]): string {
   return `#/${parts.map(encodeURIComponent).join("/")}`;
 }
 
+/** To a screen of this tenant, or of the token's own. Following it loads the page again. */
+export function linkInTenant(tenant: string | null, ...parts: string[]): string {
+  return `./${tenant ? `?tenant=${encodeURIComponent(tenant)}` : ""}${link(...parts)}`;
+}
+
 export function go(...parts: string[]): void {
   location.hash = link(...parts);
 }

@@ -1,23 +1,44 @@
-/** Who is signed in. The token lasts as long as the tab, and is in no cookie. */
+/** Who is signed in, and for which tenant. The token lasts as long as the tab, and is in no cookie. */
 
 import { createContext } from "preact";
-import { useContext } from "preact/hooks";
+import { useContext, useEffect, useState } from "preact/hooks";
 import type { Identity } from "./types";
 
-export interface Login {
-  token: string;
-  /** The one that the operator acts for. */
-  tenant?: string;
+/**
+ * The one that the operator acts for. It is in the address, before the `#`, so it cannot change
+ * while the page is loaded: no request goes to another tenant than the screen shows.
+ */
+export const TENANT = new URLSearchParams(location.search).get("tenant");
+
+export interface Session {
+  token: string | null;
+  /** Why there is no token, unless the user has signed out. */
+  ending?: string;
 }
 
-export function login(): Login | null {
-  return JSON.parse(sessionStorage.getItem("login") ?? "null");
+let session: Session = { token: sessionStorage.getItem("token") };
+const changes = new EventTarget();
+
+export function token(): string | null {
+  return session.token;
 }
 
-/** Loads the page again, so that nothing of the last login stays. */
-export function setLogin(next: Login | null): void {
-  sessionStorage.setItem("login", JSON.stringify(next));
-  location.reload();
+export function setSession(next: Session): void {
+  if (next.token) sessionStorage.setItem("token", next.token);
+  else sessionStorage.removeItem("token");
+  session = next;
+  changes.dispatchEvent(new Event("change"));
+}
+
+export function useSession(): Session {
+  const [shown, show] = useState(session);
+  useEffect(() => {
+    const follow = () => show(session);
+    follow();
+    changes.addEventListener("change", follow);
+    return () => changes.removeEventListener("change", follow);
+  }, []);
+  return shown;
 }
 
 export const Me = createContext<Identity>(undefined!);

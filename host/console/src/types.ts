@@ -16,8 +16,33 @@ export interface Identity {
   operator: boolean;
   kafka_servers: string | null;
   pulsar_url: string | null;
+  default_quotas: Record<string, number>;
 }
 
+export interface TokenStatus extends Token {
+  expired: boolean;
+  streams: string[];
+}
+
+export type NextStep =
+  | { code: "list"; what: string }
+  | { code: "upload_module" | "create_connection" | "read_again" }
+  | { code: "give_settings"; example: Strings }
+  | { code: "skip" | "review_dead_letters" | "adopt"; stream: string }
+  | { code: "seek"; to: string; offset: string | null };
+
+export interface Explanation {
+  cause: string;
+  next?: NextStep | null;
+}
+
+export interface Rules {
+  allow_procedures?: string[] | null;
+  only_labels?: string[] | null;
+  no_deletes?: boolean | null;
+}
+
+/** It also has the options in options.ts. */
 export interface Definition {
   type?: Broker;
   servers?: string | null;
@@ -29,9 +54,7 @@ export interface Definition {
   group?: string | null;
   start?: string | null;
   schema_registry?: string | null;
-  on_error?: string | null;
-  batch_size?: number | null;
-  batch_interval?: number | null;
+  rules?: Rules;
   configs?: Strings | null;
   credentials?: Strings | null;
   draft?: boolean | null;
@@ -42,18 +65,21 @@ export interface Stream {
   state: string;
   running: boolean;
   owner: string;
-  error: string | null;
+  explanation: Explanation | null;
   notice: string | null;
   failed_at: Letter[];
   definition: Definition;
+  revision: string;
   counts: Record<"messages" | "transactions" | "dead_letters", number>;
-  commit_seconds: number;
   rate: number;
   lag: number | null;
   partitions: { topic: string; partition: number; position: string; lag: number | null }[];
   statements: { statement: string; level: number; reason: string | null }[];
   missing_indexes: string[];
 }
+
+/** By stream. It is null where it is not known. */
+export type Backlogs = Record<string, number | null>;
 
 export interface Connected {
   connected: boolean;
@@ -87,6 +113,7 @@ export interface Module {
   functions: string[];
   bytes: number;
   uploaded: string;
+  revision: string;
 }
 
 export interface Script {
@@ -107,6 +134,8 @@ export interface Tried {
   })[];
   graph: Drawing;
   log: string[];
+  functions: string[];
+  function: string | null;
 }
 
 export interface Answer {
@@ -117,7 +146,16 @@ export interface Answer {
   graph: Drawing;
 }
 
-export type Connections = Record<string, { url: string; credentials: Strings; locked: boolean }>;
+export interface Connection {
+  url: string;
+  configs: Strings;
+  credentials: Strings;
+  rules: Rules;
+  locked?: boolean;
+  revision?: string;
+}
+
+export type Connections = Record<string, Connection>;
 
 export interface Usage {
   messages: number;
@@ -129,12 +167,15 @@ export interface Usage {
   streams: number;
   modules: number;
   quotas: Record<string, number> | null;
+  allow: string[] | null;
 }
 
 export interface Tenant {
   name: string;
   allow: string[];
+  any_group: boolean;
   suspended: boolean;
+  revision: string;
   quotas: Record<string, number>;
   usage: Usage;
 }

@@ -30,7 +30,6 @@ mod token;
 mod watch;
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -105,7 +104,7 @@ enum Command {
     Compile { cpu_seconds: u64 },
 }
 
-pub fn main() -> ExitCode {
+pub fn main() -> ! {
     let command = Arguments::parse().command;
     log::start();
     let result = match command {
@@ -136,13 +135,17 @@ pub fn main() -> ExitCode {
         Command::EmbeddedGraph { folder, caps } => embedded::serve(&folder, caps),
         Command::Compile { cpu_seconds } => sandbox::compile(cpu_seconds),
     };
-    match result {
-        Err(error) if !is_closed_pipe(&error) => {
-            log::error(&error);
-            ExitCode::FAILURE
-        }
-        _ => ExitCode::SUCCESS,
-    }
+    let failure = result.err().filter(|error| !is_closed_pipe(error));
+    failure.iter().for_each(log::error);
+    exit(failure.is_some().into())
+}
+
+/// Runs no exit handler of a C library. OpenSSL's and SASL's free what a Kafka client on another
+/// thread may still be using, which would crash the process in place of giving its status.
+fn exit(status: i32) -> ! {
+    let _ = std::io::Write::flush(&mut std::io::stdout());
+    // SAFETY: it ends the process, and touches no memory.
+    unsafe { libc::_exit(status) }
 }
 
 /// As when the output goes to `head`.

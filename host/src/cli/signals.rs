@@ -14,7 +14,7 @@ pub fn stop() -> Result<CancellationToken> {
         loop {
             tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
             if stop.is_cancelled() {
-                std::process::exit(130);
+                super::exit(130);
             }
             tracing::info!(
                 "Stopping after the open transaction. A second signal stops at once, and loses nothing."

@@ -25,6 +25,7 @@ pub struct StreamVersion {
 
 #[derive(Serialize, Deserialize, ToSchema, clap::Args)]
 #[serde(deny_unknown_fields)]
+#[group(skip)]
 pub struct Rollback {
     /// The version to return to [default: the one before the latest]
     #[arg(id = "number", value_name = "VERSION")]

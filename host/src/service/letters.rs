@@ -160,7 +160,7 @@ pub(super) async fn open(
 /// Gives their number.
 pub async fn drop(ledger: &mut Ledger, Choice { ids, all }: Choice) -> Result<usize> {
     if ids.is_empty() != all {
-        return Err(Error::invalid("give the ids of the dead letters to drop, or ask for all"));
+        return Err(Error::invalid("give the ids of the dead letters to drop, or --all"));
     }
     let letters = find(ledger, ids).await?;
     ledger.drop_letters(&letters).await?;

@@ -1,79 +1,69 @@
 /** Named brokers, graphs and schema registries. */
 
 import { Cable, Plus } from "lucide-preact";
-import { at, call, useRead } from "../api";
+import { at, call, type Sending, useRead } from "../api";
 import { Ask } from "../parts/Ask";
-import { asOptions, Field, Select } from "../parts/controls";
-import { Empty, Loaded } from "../parts/notices";
+import { Field } from "../parts/controls";
+import { Loaded } from "../parts/Failure";
+import { Empty } from "../parts/notices";
 import { Page } from "../parts/Page";
 import { Table } from "../parts/Table";
 import { useMe } from "../session";
-import type { Connections, Strings } from "../types";
+import type { Connection, Connections, Stream, Strings } from "../types";
+import { ConnectionForm } from "./ConnectionForm";
 
-const SCHEMES = { kafka: /^kafka/, pulsar: /^pulsar/, graph: /^(bolt|neo4j)/, registry: /^http/ };
+const save = ({ name, connection }: Strings, how: Sending) =>
+  call("PUT", at`connections/${name}`, JSON.parse(connection), how);
 
-/** It shows only if there is a connection of that kind. */
-export function ConnectionField(props: {
-  label: string;
-  to: keyof typeof SCHEMES;
-  /** The words for having none. */
-  none: string;
-  value?: string | null;
-  onChange: (name: string | null) => void;
-}) {
-  const all = Object.entries(useRead<Connections>("connections").data ?? {});
-  const names = all.filter(([, { url }]) => SCHEMES[props.to].test(url)).map(([name]) => name);
-  if (names.length === 0) return null;
+function Actions({ name, saved, users }: { name: string; saved: Connection; users: string[] }) {
+  const { administers, operator } = useMe();
+  if (saved.locked && !operator) return <small>The operator's</small>;
+  if (!administers) return null;
   return (
-    <Field label={props.label}>
-      <Select
-        options={{ "": props.none, ...asOptions(names) }}
-        value={props.value}
-        onChange={(name) => props.onChange(name || null)}
-      />
-    </Field>
+    <>
+      <Ask
+        verb="Change"
+        title={`Change ${name}`}
+        revision={saved.revision}
+        act={(values, how) => save({ ...values, name }, how)}
+      >
+        <ConnectionForm saved={saved} />
+        {users.length > 0 && <p>These streams take it at their next start: {users.join(", ")}.</p>}
+      </Ask>
+      <Ask
+        verb="Remove"
+        title={`Remove ${name}?`}
+        look={{ danger: true }}
+        revision={saved.revision}
+        act={(_, how) => call("DELETE", at`connections/${name}`, undefined, how)}
+      >
+        <p>Its address and its login are forgotten.</p>
+      </Ask>
+    </>
   );
 }
 
 export function ConnectionList() {
-  const [connections, { administers }] = [useRead<Connections>("connections"), useMe()];
-  const save = ({ name, url, password }: Strings) =>
-    call("PUT", at`connections/${name.trim()}`, {
-      url: url.trim(),
-      credentials: password ? { password } : {},
-    });
-  const add = administers && (
+  const connections = useRead<Connections>("connections", 10_000);
+  const streams = useRead<Stream[]>("streams").data ?? [];
+  const usersOf = (wanted: string) =>
+    streams
+      .filter(({ definition: { connection, graph, schema_registry } }) =>
+        [connection, graph, schema_registry].includes(wanted),
+      )
+      .map(({ name }) => name);
+  const add = useMe().administers && (
     <Ask
       verb="Add a connection"
-      title="Add or replace a connection"
+      title="Add a connection"
       look={{ primary: true, icon: Plus }}
-      act={save}
+      revision={null}
+      act={(values, how) => save({ ...values, name: values.name.trim() }, how)}
     >
       <Field label="Name">
         <input name="name" required pattern=".*[^ .].*" />
       </Field>
-      <Field
-        label="Address"
-        hint="Or pulsar://host:6650, or a schema registry's https://user@host:8081."
-      >
-        <input name="url" required placeholder="neo4j://neo4j@host:7687" />
-      </Field>
-      <Field
-        label="Password or token"
-        hint="It is never shown again. A Kafka login goes in its stream."
-      >
-        <input name="password" type="password" autocomplete="new-password" />
-      </Field>
-    </Ask>
-  );
-  const remove = (name: string) => (
-    <Ask
-      verb="Remove"
-      title={`Remove ${name}?`}
-      look={{ danger: true }}
-      act={() => call("DELETE", at`connections/${name}`)}
-    >
-      <p>Its address and its login are forgotten.</p>
+      <ConnectionForm />
     </Ask>
   );
   return (
@@ -94,10 +84,13 @@ export function ConnectionList() {
                     look: "extra",
                     cell: ([, { credentials }]) => Object.keys(credentials).join(", "),
                   },
+                  { name: "Used by", look: "extra", cell: ([name]) => usersOf(name).join(", ") },
                   {
                     name: "Actions",
                     look: "actions",
-                    cell: ([name]) => administers && remove(name),
+                    cell: ([name, saved]) => (
+                      <Actions name={name} saved={saved} users={usersOf(name)} />
+                    ),
                   },
                 ]}
               />

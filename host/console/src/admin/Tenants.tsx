@@ -1,18 +1,21 @@
 import { Building2, Plus } from "lucide-preact";
+import { useState } from "preact/hooks";
 import { at, call, useRead } from "../api";
-import { bytes, number, quotaName } from "../format";
+import { bytes, listed, number, quotaName } from "../format";
 import { Ask } from "../parts/Ask";
-import { Button, Field } from "../parts/controls";
-import { Badge, Empty, Loaded } from "../parts/notices";
+import { Field } from "../parts/controls";
+import { Loaded } from "../parts/Failure";
+import { Badge, Empty, Notice } from "../parts/notices";
 import { Page } from "../parts/Page";
 import { type Column, Table } from "../parts/Table";
-import { go } from "../route";
-import { login, setLogin } from "../session";
+import { linkInTenant } from "../route";
+import { useMe } from "../session";
 import type { Strings, Tenant } from "../types";
 
-/** As the operator in their own tenant, since a change of terms closes the one that it is about. */
-const change = (method: string, name: string, terms?: object) =>
-  call(method, at`tenants/${name}`, terms, { token: login()!.token });
+interface Removed {
+  name: string;
+  left_behind: string[];
+}
 
 const COLUMNS: Column<Tenant>[] = [
   {
@@ -31,12 +34,18 @@ const COLUMNS: Column<Tenant>[] = [
   { name: "Streams", look: "number extra", cell: ({ usage }) => number(usage.streams) },
   { name: "Messages", look: "number extra", cell: ({ usage }) => number(usage.messages) },
   { name: "Storage", look: "number extra", cell: ({ usage }) => bytes(usage.storage_bytes) },
-  { name: "Actions", look: "actions", cell: (tenant) => <Actions {...tenant} /> },
 ];
 
 export function Tenants() {
   const tenants = useRead<Tenant[]>("tenants", 10_000);
-  const create = ({ name, allow }: Strings) => change("POST", name, { allow: listed(allow) });
+  const [removed, setRemoved] = useState<Removed>();
+  const quotas = useMe().default_quotas;
+  const create = ({ name, ...values }: Strings) => call("POST", at`tenants/${name}`, terms(values));
+  const actions: Column<Tenant> = {
+    name: "Actions",
+    look: "actions",
+    cell: (tenant) => <Actions tenant={tenant} onRemoved={setRemoved} />,
+  };
   const add = (
     <Ask
       verb="Create a tenant"
@@ -47,16 +56,29 @@ export function Tenants() {
       <Field label="Name" hint="Lower-case letters, digits, _ and -.">
         <input name="name" required />
       </Field>
-      <Reach allow={[]} />
+      <TermsFields allow={[]} any_group={false} quotas={quotas} />
     </Ask>
   );
   return (
     <Page title="Tenants" about="Each has its own streams, graph, tokens and quotas." actions={add}>
+      {!!removed?.left_behind.length && (
+        <Notice
+          tone="warning"
+          title={`${removed.name} is removed, but these must be deleted by hand`}
+        >
+          <pre>{removed.left_behind.join("\n")}</pre>
+        </Notice>
+      )}
       <Loaded from={tenants}>
         {(rows) =>
           rows.length ? (
             <div class="card stack">
-              <Table label="Tenants" rows={rows} columns={COLUMNS} id={({ name }) => name} />
+              <Table
+                label="Tenants"
+                rows={rows}
+                columns={[...COLUMNS, actions]}
+                id={({ name }) => name}
+              />
             </div>
           ) : (
             <Empty icon={Building2} title="No tenants yet">
@@ -69,51 +91,77 @@ export function Tenants() {
   );
 }
 
-const listed = (text: string) => text.split(/[\s,]+/).filter(Boolean);
+/** From the values of `TermsFields`. */
+function terms({ allow, any_group, ...quotas }: Strings) {
+  return {
+    allow: listed(allow),
+    any_group: any_group === "any",
+    quotas: Object.fromEntries(Object.entries(quotas).map(([key, value]) => [key, +value])),
+  };
+}
 
-function Reach({ allow }: { allow: string[] }) {
+function TermsFields(props: Pick<Tenant, "allow" | "any_group" | "quotas">) {
+  // A poll must not change the form under the user's hands.
+  const [{ allow, any_group, quotas }] = useState(props);
   return (
-    <Field
-      label="It may reach"
-      hint="Its brokers and graphs: hosts, *.domains or networks. It reaches nothing else."
-    >
-      <input
-        name="allow"
-        defaultValue={allow.join(", ")}
-        placeholder="broker:9092, *.example.com:9093"
-      />
-    </Field>
+    <>
+      <Field
+        label="It may reach"
+        hint="Its brokers and graphs: hosts, *.domains or networks. It reaches nothing else."
+      >
+        <input
+          name="allow"
+          defaultValue={allow.join(", ")}
+          placeholder="broker:9092, *.example.com:9093"
+        />
+      </Field>
+      <Field label="Consumer groups">
+        <select name="any_group">
+          <option value="own">Only those named after it</option>
+          <option value="any" selected={any_group}>
+            Any
+          </option>
+        </select>
+      </Field>
+      <div class="fields">
+        {Object.entries(quotas).map(([key, value]) => (
+          <Field label={quotaName(key)}>
+            <input name={key} type="number" min={1} required defaultValue={String(value)} />
+          </Field>
+        ))}
+      </div>
+    </>
   );
 }
 
-function Actions({ name, suspended, allow, quotas }: Tenant) {
-  const save = ({ allow, ...given }: Strings) =>
-    change("PATCH", name, {
-      allow: listed(allow),
-      quotas: Object.fromEntries(Object.entries(given).map(([key, value]) => [key, +value])),
-    });
-  const open = () => {
-    go("streams");
-    setLogin({ token: login()!.token, tenant: name });
+function Actions({ tenant, onRemoved }: { tenant: Tenant; onRemoved: (it: Removed) => void }) {
+  const { name, suspended, revision } = tenant;
+  const path = at`tenants/${name}`;
+  const preview = async (values: Strings) => {
+    const streams = await call<string[]>("POST", `${path}/preview`, terms(values));
+    const text = `These streams could no longer reach their servers, and would stop: ${streams.join(", ")}.`;
+    return streams.length > 0 && <Notice tone="warning" text={text} />;
   };
   const verb = suspended ? "Resume" : "Suspend";
   return (
     <>
-      <Button onClick={open}>Open</Button>
-      <Ask verb="Change" title={`Change the terms of ${name}`} act={save}>
-        <Reach allow={allow} />
-        <div class="fields">
-          {Object.entries(quotas).map(([key, value]) => (
-            <Field label={quotaName(key)}>
-              <input name={key} type="number" min={1} required defaultValue={String(value)} />
-            </Field>
-          ))}
-        </div>
+      <a class="button" href={linkInTenant(name, "streams")}>
+        Open
+      </a>
+      <Ask
+        verb="Change"
+        title={`Change the terms of ${name}`}
+        revision={revision}
+        preview={preview}
+        act={(values, how) => call("PATCH", path, terms(values), how)}
+      >
+        <TermsFields {...tenant} />
       </Ask>
       <Ask
         verb={verb}
         title={`${verb} ${name}?`}
-        act={() => change("PATCH", name, { suspended: !suspended })}
+        revision={revision}
+        act={(_, how) => call("PATCH", path, { suspended: !suspended }, how)}
       >
         <p>
           While it is suspended, its streams stand still and its tokens are refused. Nothing is
@@ -124,7 +172,7 @@ function Actions({ name, suspended, allow, quotas }: Tenant) {
         verb="Remove"
         title={`Remove ${name}?`}
         look={{ danger: true }}
-        act={() => change("DELETE", name)}
+        act={async () => onRemoved({ ...(await call<Removed>("DELETE", path)), name })}
       >
         <p>Its streams, modules, tokens and embedded graph are deleted for good.</p>
         <Field label="Type its name to confirm">

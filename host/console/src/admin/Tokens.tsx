@@ -1,16 +1,20 @@
-import { Plus } from "lucide-preact";
+import { Copy, Plus } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { at, call, useRead } from "../api";
+import { at, call, useAction, useRead } from "../api";
 import { time } from "../format";
 import { Ask } from "../parts/Ask";
-import { Field } from "../parts/controls";
-import { Loaded, Notice } from "../parts/notices";
+import { Button, Field } from "../parts/controls";
+import { Loaded } from "../parts/Failure";
+import { Badge, Notice } from "../parts/notices";
 import { Page } from "../parts/Page";
 import { Table } from "../parts/Table";
-import type { Strings, Token } from "../types";
+import { useMe } from "../session";
+import type { Strings, TokenStatus } from "../types";
 
 export function Tokens() {
-  const [tokens, [issued, setIssued]] = [useRead<Token[]>("tokens"), useState<Strings>()];
+  const tokens = useRead<TokenStatus[]>("tokens", 5000);
+  const [issued, setIssued] = useState<Strings>();
+  const makesOperators = useMe().tenant === "default";
   const create = async ({ name, role, expires }: Strings) =>
     setIssued(await call<Strings>("POST", at`tokens/${name}`, { role, expires: expires || null }));
   const add = (
@@ -27,7 +31,11 @@ export function Tokens() {
         <select name="role">
           <option value="view">View: see streams, and read the graph</option>
           <option value="operate">Operate: also change streams, and write</option>
-          <option value="administer">Administer: also tokens and connections</option>
+          <option value="administer">
+            {makesOperators
+              ? "Administer: an operator, with all rights in all tenants"
+              : "Administer: also tokens and connections"}
+          </option>
         </select>
       </Field>
       <Field label="Expires after" hint="Such as 90d or 12h. Left empty, never.">
@@ -35,14 +43,22 @@ export function Tokens() {
       </Field>
     </Ask>
   );
-  const revoke = ({ name }: Token) => (
+  const revoke = ({ name, streams }: TokenStatus) => (
     <Ask
       verb="Revoke"
       title={`Revoke ${name}?`}
       look={{ danger: true }}
-      act={() => call("DELETE", at`tokens/${name}`)}
+      act={async () => {
+        await call("DELETE", at`tokens/${name}`);
+        if (issued?.name === name) setIssued(undefined);
+      }}
     >
-      <p>Its open connections end, and the streams that it owns stop.</p>
+      <p>
+        Its open connections end.{" "}
+        {streams.length > 0
+          ? `These streams stop, until someone takes them over: ${streams.join(", ")}.`
+          : "It owns no running stream."}
+      </p>
     </Ask>
   );
   return (
@@ -54,6 +70,7 @@ export function Tokens() {
       {issued && (
         <Notice tone="good" title={`Copy the token ${issued.name} now. It is never shown again.`}>
           <pre class="secret">{issued.secret}</pre>
+          <CopyButton key={issued.secret} text={issued.secret} />
         </Notice>
       )}
       <Loaded from={tokens}>
@@ -66,7 +83,15 @@ export function Tokens() {
               columns={[
                 { name: "Name", cell: ({ name }) => name },
                 { name: "Role", cell: ({ role }) => role },
-                { name: "Expires", cell: ({ expires }) => (expires ? time(expires) : "never") },
+                {
+                  name: "Expires",
+                  cell: ({ expires, expired }) => (
+                    <>
+                      {expires ? time(expires) : "never"}{" "}
+                      {expired && <Badge tone="warning">expired</Badge>}
+                    </>
+                  ),
+                },
                 { name: "Actions", look: "actions", cell: revoke },
               ]}
             />
@@ -74,5 +99,16 @@ export function Tokens() {
         )}
       </Loaded>
     </Page>
+  );
+}
+
+/** A browser has the clipboard only over TLS and on localhost. */
+function CopyButton({ text }: { text: string }) {
+  const copy = useAction(() => navigator.clipboard.writeText(text));
+  if (!navigator.clipboard || copy.error) return <p>Click it, and press Ctrl+C.</p>;
+  return (
+    <Button icon={Copy} onClick={copy.run}>
+      {copy.isSuccess ? "Copied" : "Copy"}
+    </Button>
   );
 }

@@ -2,9 +2,11 @@
 
 import { useRead } from "../api";
 import { bytes, number, quotaName, time } from "../format";
-import { Badge, Loaded, type Tone } from "../parts/notices";
+import { Loaded } from "../parts/Failure";
+import { Badge, type Tone } from "../parts/notices";
 import { Card, Figures, Page } from "../parts/Page";
 import { type Column, Table } from "../parts/Table";
+import { useMe } from "../session";
 import type { Strings, Usage } from "../types";
 
 const OUTCOMES: Record<string, Tone> = { done: "good", failed: "warning", refused: "bad" };
@@ -17,18 +19,19 @@ const AUDIT_COLUMNS: Column<Strings>[] = [
 ];
 
 export function UsageScreen() {
-  const [usage, audit] = [
-    useRead<Usage>("usage", 5000),
-    useRead<Strings[]>("audit?limit=500", 5000),
-  ];
+  const { administers } = useMe();
+  const usage = useRead<Usage>("usage", 5000);
+  const audit = useRead<Strings[]>("audit?limit=500", 5000, administers);
   return (
     <Page title="Usage" about="Of this tenant, since it was created.">
       <Loaded from={usage}>{(usage) => <Used {...usage} />}</Loaded>
-      <Card title="Latest changes">
-        <Loaded from={audit}>
-          {(rows) => <Table label="Audit log" rows={rows.toReversed()} columns={AUDIT_COLUMNS} />}
-        </Loaded>
-      </Card>
+      {administers && (
+        <Card title="Latest changes">
+          <Loaded from={audit}>
+            {(rows) => <Table label="Audit log" rows={rows.toReversed()} columns={AUDIT_COLUMNS} />}
+          </Loaded>
+        </Card>
+      )}
     </Page>
   );
 }
@@ -48,6 +51,11 @@ function Used(usage: Usage) {
           Requests: number(usage.requests),
         }}
       />
+      {usage.allow && (
+        <Card title="It may reach" about="Ask the operator for another broker, graph or registry.">
+          <p>{usage.allow.join(", ") || "No host yet."}</p>
+        </Card>
+      )}
       {usage.quotas && (
         <Card title="Quotas" about="The operator sets them.">
           <dl class="totals">

@@ -2,10 +2,10 @@
 
 import type { ComponentChildren } from "preact";
 import { useId, useState } from "preact/hooks";
-import { useAction } from "../api";
+import { type Sending, useAction } from "../api";
 import type { Strings } from "../types";
 import { Button, type ButtonProps, Form } from "./controls";
-import { Failure } from "./notices";
+import { Failure } from "./Failure";
 
 interface Props {
   /** On the button, and on the one that confirms. */
@@ -13,8 +13,16 @@ interface Props {
   title: string;
   look?: ButtonProps;
   children: ComponentChildren;
+  /** Of what it changes. `act` gets the one from when the dialog was opened. */
+  revision?: string | null;
+  /** The service gives the action up if its request ends. Others cannot be cancelled once sent. */
+  isAbortable?: boolean;
+  /** What the values would do. If it gives something, the user must see that and confirm again. */
+  preview?: (values: Strings) => Promise<ComponentChildren>;
+  /** On the button that confirms, until then. */
+  previewVerb?: string;
   /** Gets the values of the named controls among the children. */
-  act: (values: Strings) => Promise<unknown>;
+  act: (values: Strings, how: Sending) => Promise<unknown>;
 }
 
 export function Ask(props: Props) {
@@ -29,20 +37,45 @@ export function Ask(props: Props) {
   );
 }
 
-function Dialog({ verb, title, look, children, act, onClose }: Props & { onClose: () => void }) {
+export function Dialog(props: Props & { onClose: () => void }) {
+  const { verb, title, look, children, isAbortable, preview, previewVerb, act, onClose } = props;
   const id = useId();
+  const [revision] = useState(props.revision);
+  const [request] = useState(() => new AbortController());
+  const [previewed, setPreviewed] = useState<{ of: string; shown: ComponentChildren }>();
   const close = () => (document.getElementById(id) as HTMLDialogElement | null)?.close();
-  const action = useAction((values: Strings) => act(values).then(close));
+  const action = useAction(async (values: Strings) => {
+    const of = JSON.stringify(values);
+    const shown = previewed?.of !== of && (await preview?.(values));
+    if (shown) return setPreviewed({ of, shown });
+    if (request.signal.aborted) return;
+    await act(values, { revision, signal: isAbortable ? request.signal : undefined });
+    close();
+  });
+  const awaitsPreview = previewVerb && !previewed;
+  const isCommitted = action.isPending && !isAbortable && !awaitsPreview;
   return (
-    <dialog id={id} aria-label={title} onClose={onClose} ref={show}>
-      <Form onSubmit={action.mutate}>
+    <dialog
+      id={id}
+      aria-label={title}
+      onCancel={(event) => isCommitted && event.preventDefault()}
+      onClose={() => {
+        request.abort();
+        onClose();
+      }}
+      ref={show}
+    >
+      <Form onSubmit={action.run} onInput={() => setPreviewed(undefined)}>
         <h2>{title}</h2>
         {children}
-        <Failure error={action.error} />
+        {previewed?.shown}
+        <Failure error={action.error} inDialog />
         <div class="row end">
-          <Button onClick={close}>Cancel</Button>
+          <Button disabled={isCommitted} onClick={close}>
+            Cancel
+          </Button>
           <Button primary submit danger={look?.danger} busy={action.isPending}>
-            {verb}
+            {awaitsPreview ? previewVerb : verb}
           </Button>
         </div>
       </Form>

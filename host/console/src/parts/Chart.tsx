@@ -1,4 +1,4 @@
-/** One figure, and how it has moved since the screen was opened. */
+/** One figure, and how it has moved lately. */
 
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
@@ -7,21 +7,22 @@ import { compact, number } from "../format";
 import { colour, keepDrawn } from "./theme";
 
 const HEIGHT = 104;
-const KEPT_SECONDS = 300;
 const LEAST_SECONDS = 30;
+
+/** A time in milliseconds, and the value then. The line has a gap where that is not known. */
+export type Point = [time: number, value: number | null];
 
 export function Chart(props: {
   title: string;
   unit?: string;
-  value: number | null | undefined;
-  /** When the value was read, in milliseconds. */
-  at: number;
+  /** The latest comes last, and is the figure. */
+  points: Point[];
   /** From 1, of the style sheet's series. */
   series: number;
 }) {
-  const { title, unit, value = null, at, series } = props;
-  const [box, plot] = [useRef<HTMLDivElement>(null), useRef<uPlot>(null)];
-  const points = useRef<[number, number | null][]>([]);
+  const { title, unit, points, series } = props;
+  const box = useRef<HTMLDivElement>(null);
+  const plot = useRef<uPlot>(null);
 
   useLayoutEffect(() => {
     const made = (plot.current = new uPlot(options(series), [[0], [null]], box.current!));
@@ -35,21 +36,23 @@ export function Chart(props: {
   }, [series]);
 
   useEffect(() => {
-    if (!at) return;
-    const kept = points.current.filter(([time]) => time > at / 1000 - KEPT_SECONDS);
-    points.current = [...kept, [at / 1000, value]];
-    plot.current?.setData([points.current.map(([time]) => time), points.current.map(([, y]) => y)]);
-  }, [at]);
+    if (points.length === 0) return;
+    plot.current?.setData([points.map(([time]) => time / 1000), points.map(([, value]) => value)]);
+  }, [points]);
 
   return (
     <section class="card chart" aria-label={title}>
       <h2>{title}</h2>
       <p>
-        <strong>{number(value)}</strong> {unit}
+        <strong>{number(points.at(-1)?.[1])}</strong> {unit}
       </p>
       <div ref={box} aria-hidden="true" />
     </section>
   );
+}
+
+function ago(seconds: number): string {
+  return seconds < 120 ? `−${Math.round(seconds)} s` : `−${Math.round(seconds / 60)} min`;
 }
 
 function options(series: number): uPlot.Options {
@@ -77,8 +80,7 @@ function options(series: number): uPlot.Options {
         size: 20,
         grid: { show: false },
         splits: (_, __, first, last) => [first, (first + last) / 2, last],
-        values: (_, all) =>
-          all.map((at) => (at < all[2] ? `−${Math.round(all[2] - at)} s` : "now")),
+        values: (_, all) => all.map((at) => (at < all[2] ? ago(all[2] - at) : "now")),
       },
       {
         ...axis,
@@ -94,7 +96,6 @@ function options(series: number): uPlot.Options {
         stroke: line,
         fill: () => `${line()}22`,
         width: 2,
-        spanGaps: true,
         points: { show: false },
       },
     ],

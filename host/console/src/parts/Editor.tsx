@@ -56,6 +56,7 @@ export function Editor(props: Props) {
     const run = () => (latest.current.onRun(), true);
     const extensions = [
       keymap.of([{ key: "Mod-Enter", run }]),
+      typingOverSelection,
       basicSetup,
       LANGUAGES[language].mode,
       look,
@@ -96,6 +97,22 @@ export function Editor(props: Props) {
 
   return <div class={props.tall ? "editor tall" : "editor"} ref={box} />;
 }
+
+/** Left to Chromium, that would style the new text inline, which the content policy forbids. */
+const typingOverSelection = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, view) {
+    const { from, to, empty } = view.state.selection.main;
+    if (inputType !== "insertText" || !data || empty) return false;
+    const insert = () =>
+      view.state.update(view.state.replaceSelection(data), {
+        userEvent: "input.type",
+        scrollIntoView: true,
+      });
+    const handlers = view.state.facet(EditorView.inputHandler);
+    if (!handlers.some((handle) => handle(view, from, to, data, insert))) view.dispatch(insert());
+    return true;
+  },
+});
 
 const mark = StateEffect.define<DecorationSet>();
 

@@ -4,6 +4,7 @@ import { Plus, X } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import type { Strings } from "../types";
 import { Button } from "./controls";
+import { Secret } from "./Secret";
 
 export type Pair = [name: string, value: string];
 
@@ -13,10 +14,12 @@ export function Pairs(props: {
   rows: Pair[];
   onChange: (rows: Pair[]) => void;
   isSecret?: (name: string) => boolean;
+  /** The names of those that the service has. */
+  savedSecrets?: string[];
   /** More buttons. */
   children?: ComponentChildren;
 }) {
-  const { noun, rows, onChange, isSecret, children } = props;
+  const { noun, rows, onChange, isSecret, savedSecrets, children } = props;
   return (
     <div class="stack tight">
       {rows.map(([name, value], index) => (
@@ -27,12 +30,23 @@ export function Pairs(props: {
             value={name}
             onInput={(event) => onChange(rows.with(index, [event.currentTarget.value, value]))}
           />
-          <Value
-            label={`Value of ${name || `${noun} ${index + 1}`}`}
-            value={value}
-            isSecret={isSecret?.(name)}
-            onChange={(value) => onChange(rows.with(index, [name, value]))}
-          />
+          {isSecret?.(name) ? (
+            <Secret
+              aria-label={`Value of ${name}`}
+              value={value}
+              isSaved={!!savedSecrets?.includes(name)}
+              hasLines={name.endsWith(".pem")}
+              onChange={(value) => onChange(rows.with(index, [name, value]))}
+            />
+          ) : (
+            <textarea
+              aria-label={`Value of ${name || `${noun} ${index + 1}`}`}
+              placeholder="value"
+              rows={1}
+              value={value}
+              onInput={(event) => onChange(rows.with(index, [name, event.currentTarget.value]))}
+            />
+          )}
           <Button
             icon={X}
             label={`Remove ${name || noun}`}
@@ -47,27 +61,6 @@ export function Pairs(props: {
         {children}
       </div>
     </div>
-  );
-}
-
-/** A text area keeps the line breaks of a certificate or a query, which an input would drop. */
-function Value(props: {
-  label: string;
-  value: string;
-  isSecret?: boolean;
-  onChange: (value: string) => void;
-}) {
-  const { label, value, isSecret, onChange } = props;
-  const shared = {
-    "aria-label": label,
-    placeholder: "value",
-    value,
-    onInput: (event: Event) => onChange((event.target as HTMLInputElement).value),
-  };
-  return isSecret && !label.endsWith(".pem") ? (
-    <input {...shared} type="password" autocomplete="new-password" />
-  ) : (
-    <textarea {...shared} rows={1} class={isSecret ? "masked" : undefined} />
   );
 }
 

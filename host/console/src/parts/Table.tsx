@@ -5,7 +5,7 @@ import { useState } from "preact/hooks";
 import { number } from "../format";
 import { Button } from "./controls";
 
-const PAGE = 100;
+export const PAGE = 100;
 
 export interface Column<Row> {
   name: string;
@@ -49,18 +49,39 @@ export function Table<Row>(props: {
         </table>
       </div>
       {rows.length > PAGE && (
-        <div class="row end">
-          <span class="quiet">
-            {number(start + 1)} to {number(end)} of {number(rows.length)}
-          </span>
-          <Button disabled={start === 0} onClick={() => setStart(start - PAGE)}>
-            Previous
-          </Button>
-          <Button disabled={end === rows.length} onClick={() => setStart(end)}>
-            Next
-          </Button>
-        </div>
+        <Pager
+          from={start}
+          count={end - start}
+          of={rows.length}
+          hasMore={end < rows.length}
+          onMove={setStart}
+        />
       )}
     </>
+  );
+}
+
+/** `from` counts from 0. */
+export function Pager(props: {
+  from: number;
+  count: number;
+  of?: number;
+  hasMore: boolean;
+  onMove: (from: number) => void;
+}) {
+  const { from, count, of, hasMore, onMove } = props;
+  return (
+    <div class="row end">
+      <span class="quiet">
+        {count > 0 && `${number(from + 1)} to ${number(from + count)}`}
+        {count > 0 && of !== undefined && ` of ${number(of)}`}
+      </span>
+      <Button repeats disabled={from === 0} onClick={() => onMove(from - PAGE)}>
+        Previous
+      </Button>
+      <Button repeats disabled={!hasMore} onClick={() => onMove(from + PAGE)}>
+        Next
+      </Button>
+    </div>
   );
 }

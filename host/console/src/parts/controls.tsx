@@ -17,6 +17,8 @@ export interface ButtonProps {
   /** It takes no click, but keeps the focus. */
   busy?: boolean;
   disabled?: boolean;
+  /** Each click of a double click counts. Otherwise only the first does. */
+  repeats?: boolean;
   onClick?: () => void;
 }
 
@@ -29,7 +31,9 @@ export function Button({ children, label, icon, busy, disabled, onClick, ...look
       aria-label={label}
       aria-busy={busy}
       disabled={disabled}
-      onClick={(event) => (busy ? event.preventDefault() : onClick?.())}
+      onClick={(event) =>
+        busy || (event.detail > 1 && !look.repeats) ? event.preventDefault() : onClick?.()
+      }
     >
       {Icon && <Icon size={15} />}
       {children}
@@ -57,6 +61,7 @@ export function Field(props: { label: string; hint?: string | false; children: V
 export function Form(props: {
   class?: string;
   onSubmit: (values: Strings) => void;
+  onInput?: () => void;
   children: ComponentChildren;
 }) {
   return (
@@ -64,6 +69,7 @@ export function Form(props: {
       class={props.class ?? "stack"}
       autocomplete="off"
       spellcheck={false}
+      onInput={props.onInput}
       onSubmit={(event) => {
         event.preventDefault();
         props.onSubmit(Object.fromEntries(new FormData(event.currentTarget)) as Strings);
@@ -101,7 +107,7 @@ export function Choice(props: {
 
 /** `options` has the words for each value. */
 export function Select(props: {
-  options: Strings;
+  options: [value: string, words: string][];
   value: string | null | undefined;
   onChange: (value: string) => void;
 }) {
@@ -112,14 +118,15 @@ export function Select(props: {
       value={value ?? ""}
       onChange={(event) => onChange(event.currentTarget.value)}
     >
-      {Object.entries(options).map(([value, words]) => (
+      {options.map(([value, words]) => (
         <option value={value}>{words}</option>
       ))}
     </select>
   );
 }
 
-/** For a `Select` whose values are their own words. */
-export function asOptions(values: string[]): Strings {
-  return Object.fromEntries(values.map((value) => [value, value]));
+/** For a `Select` whose values are their own words. `none` has the words for having no value. */
+export function asOptions(values: string[], none?: string): [string, string][] {
+  const options = values.map((value): [string, string] => [value, value]);
+  return none ? [["", none], ...options] : options;
 }

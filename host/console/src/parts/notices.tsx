@@ -10,6 +10,7 @@ import {
 } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { sentence } from "../format";
+import { withLabels } from "../options";
 
 export const TONES = { plain: Info, good: CircleCheck, warning: TriangleAlert, bad: CircleX };
 export type Tone = keyof typeof TONES;
@@ -44,7 +45,7 @@ export function Said({ text }: { text: string }) {
     ) : (
       part.trim() && (
         <p>
-          <Words text={part.trim()} />
+          <Words text={withLabels(part.trim())} />
         </p>
       )
     );
@@ -62,32 +63,12 @@ export function ViewOnly({ to }: { to: string }) {
   return <Notice text={`Your token may only view. It takes the role operate to ${to}.`} />;
 }
 
-export function Failure({
-  error,
-  children,
-}: {
-  error?: Error | null;
-  children?: ComponentChildren;
-}) {
-  return error ? <Notice tone="bad" text={error.message} children={children} /> : null;
-}
-
 export function Waiting({ children }: { children: ComponentChildren }) {
   return (
     <p class="waiting quiet" role="status">
       <LoaderCircle size={16} /> {children}
     </p>
   );
-}
-
-/** After an error, what was read before is not shown: it may no longer be so. */
-export function Loaded<T>(props: {
-  from: { data?: T; error: Error | null };
-  children: (data: T) => ComponentChildren;
-}) {
-  const { data, error } = props.from;
-  if (error) return <Failure error={error} />;
-  return data === undefined ? <Waiting>Loading…</Waiting> : <>{props.children(data)}</>;
 }
 
 export function Empty(props: {

@@ -1,28 +1,20 @@
 /** Where a stream's broker is, and how to log in to it. */
 
-import { KeyRound } from "lucide-preact";
-import { useState } from "preact/hooks";
-import { ConnectionField } from "../admin/Connections";
-import { Button, Field } from "../parts/controls";
-import { type Pair, Pairs, toStrings } from "../parts/Pairs";
+import { ConnectionField } from "../admin/ConnectionField";
+import { Field } from "../parts/controls";
+import { KafkaParameters } from "../parts/KafkaParameters";
 import { link } from "../route";
 import { useMe } from "../session";
 import type { Definition } from "../types";
-
-const SASL_PLAIN: Pair[] = [
-  ["security.protocol", "SASL_SSL"],
-  ["sasl.mechanism", "PLAIN"],
-  ["sasl.username", ""],
-  ["sasl.password", ""],
-];
 
 export interface Editing {
   definition: Definition;
   change: (fields: Definition) => void;
 }
 
-export function BrokerFields({ definition, change }: Editing) {
-  const [{ type = "kafka", servers, connection }, me] = [definition, useMe()];
+export function BrokerFields({ definition, change, saved }: Editing & { saved?: Definition }) {
+  const { type = "kafka", servers, connection } = definition;
+  const me = useMe();
   const usual = type === "kafka" ? me.kafka_servers : me.pulsar_url;
   return (
     <>
@@ -51,45 +43,12 @@ export function BrokerFields({ definition, change }: Editing) {
         </Field>
       )}
       {type === "kafka" ? (
-        <Parameters definition={definition} change={change} />
+        <KafkaParameters values={definition} saved={saved?.credentials} onChange={change} />
       ) : (
         <p class="quiet">
           A token for Pulsar goes in a <a href={link("connections")}>connection</a>.
         </p>
       )}
     </>
-  );
-}
-
-/** A saved secret comes as a mask, and going back as that keeps it. */
-function Parameters({ definition: { configs, credentials }, change }: Editing) {
-  const [rows, setRows] = useState(Object.entries({ ...configs, ...credentials }));
-  const [saved] = useState(credentials ?? {});
-  const isSecret = (name: string) => name in saved || /password|secret|\.key/.test(name);
-  const update = (rows: Pair[]) => {
-    setRows(rows);
-    change({
-      configs: toStrings(rows.filter(([name]) => !isSecret(name))),
-      credentials: toStrings(rows.filter(([name]) => isSecret(name))),
-    });
-  };
-  const lacking = SASL_PLAIN.filter(([name]) => !rows.some(([given]) => given === name));
-  return (
-    <fieldset class="field">
-      <legend>Kafka parameters</legend>
-      <Pairs noun="parameter" rows={rows} onChange={update} isSecret={isSecret}>
-        {lacking.length > 1 && (
-          <Button icon={KeyRound} onClick={() => update([...rows, ...lacking])}>
-            Add a SASL login
-          </Button>
-        )}
-      </Pairs>
-      {rows.length > 0 && (
-        <small>
-          Secrets are never shown again. For a login with no TLS, set security.protocol to
-          SASL_PLAINTEXT.
-        </small>
-      )}
-    </fieldset>
   );
 }

@@ -4,7 +4,8 @@ import { Plug } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { at, call, useAction } from "../api";
 import { Button } from "../parts/controls";
-import { Failure, Notice, Said, TONES, ViewOnly } from "../parts/notices";
+import { Failure } from "../parts/Failure";
+import { Notice, Said, TONES, ViewOnly } from "../parts/notices";
 import { Card } from "../parts/Page";
 import { link } from "../route";
 import { useMe } from "../session";
@@ -25,7 +26,7 @@ export function Connect({ stream, start }: { stream: Stream; start: ComponentChi
   const { connected, checks = unchecked, missing_indexes = [] } = connect.data ?? {};
   if (!operates) return <ViewOnly to="run the checks" />;
   const button = (
-    <Button primary={!connected} icon={Plug} busy={connect.isPending} onClick={connect.mutate}>
+    <Button primary={!connected} icon={Plug} busy={connect.isPending} onClick={connect.run}>
       {stream.state === "draft" ? "Connect" : "Run the checks"}
     </Button>
   );
@@ -48,7 +49,7 @@ export function Connect({ stream, start }: { stream: Stream; start: ComponentChi
         </ul>
       </Card>
       <Failure error={connect.error} />
-      <MissingIndexes stream={stream.name} commands={missing_indexes} onMade={connect.mutate} />
+      <MissingIndexes stream={stream.name} commands={missing_indexes} onMade={connect.run} />
       {connected && !stream.running && (
         <Notice tone="good" title="Connected">
           <div class="row">{start}</div>

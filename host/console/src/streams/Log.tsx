@@ -2,7 +2,7 @@
 
 import { useQuery } from "@tanstack/preact-query";
 import { at, cache, call } from "../api";
-import { Loaded } from "../parts/notices";
+import { Loaded } from "../parts/Failure";
 import { Card } from "../parts/Page";
 
 interface Line {

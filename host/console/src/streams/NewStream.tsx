@@ -3,7 +3,7 @@
 import { useState } from "preact/hooks";
 import { at, call, useAction } from "../api";
 import { Button, Choice, Field, Form } from "../parts/controls";
-import { Failure } from "../parts/notices";
+import { Failure } from "../parts/Failure";
 import { Page } from "../parts/Page";
 import { go, link } from "../route";
 import type { Definition, Strings } from "../types";
@@ -27,7 +27,7 @@ export function NewStream() {
       title="Add a stream"
       about="It is a draft until you connect it. Its topics and its transform come next."
     >
-      <Form class="card stack narrow" onSubmit={save.mutate}>
+      <Form class="card stack narrow" onSubmit={save.run}>
         <Choice
           label="Broker"
           options={["Kafka", "Redpanda", "Pulsar"]}

@@ -1,17 +1,19 @@
 /** One stream: what can be done to it, and its tabs. */
 
 import { Play, Square, Trash2 } from "lucide-preact";
-import { at, call, useAction, useRead } from "../api";
+import { at, call, useAction, useOutcomeOf, useRead } from "../api";
 import { edited, forgetEdits } from "../edits";
 import { Ask } from "../parts/Ask";
 import { Button } from "../parts/controls";
-import { Failure, Loaded, Notice } from "../parts/notices";
+import { Failure, isGone, Loaded } from "../parts/Failure";
+import { Notice } from "../parts/notices";
 import { Page } from "../parts/Page";
 import { go, link } from "../route";
 import { useMe } from "../session";
 import { StreamTransform } from "../transforms/StreamTransform";
 import type { Stream } from "../types";
 import { Connect } from "./Connect";
+import { History } from "./History";
 import { Letters } from "./Letters";
 import { Overview } from "./Overview";
 import { Seek } from "./Seek";
@@ -24,18 +26,26 @@ const TABS = {
   transform: "Transform",
   connect: "Checks",
   letters: "Dead letters",
+  history: "History",
 };
-const STEPS = { source: "1. Source", transform: "2. Transform", connect: "3. Connect" };
+const STEPS = {
+  source: "1. Source",
+  transform: "2. Transform",
+  connect: "3. Connect",
+  history: "History",
+};
 
 export function StreamScreen({ name, tab }: { name: string; tab?: string }) {
   const status = useRead<Stream>(at`streams/${name}?brief=true`, 1000);
-  const [stream, { operates }] = [status.error ? undefined : status.data, useMe()];
+  const stream = isGone(status.error) ? undefined : status.data;
+  const { operates } = useMe();
   const turn = useAction(async (action: string) => {
     await call("POST", at`streams/${name}/${action}`);
     if (action === "start") go("streams", name, "overview");
   });
+  useOutcomeOf(turn, `${stream?.state} ${stream?.revision} ${stream?.owner}`);
   const start = (
-    <Button primary icon={Play} busy={turn.isPending} onClick={() => turn.mutate("start")}>
+    <Button primary icon={Play} busy={turn.isPending} onClick={() => turn.run("start")}>
       Start
     </Button>
   );
@@ -43,7 +53,7 @@ export function StreamScreen({ name, tab }: { name: string; tab?: string }) {
   const actions = stream && operates && (
     <>
       {stream.running ? (
-        <Button icon={Square} busy={turn.isPending} onClick={() => turn.mutate("stop")}>
+        <Button icon={Square} busy={turn.isPending} onClick={() => turn.run("stop")}>
           Stop
         </Button>
       ) : (
@@ -56,14 +66,14 @@ export function StreamScreen({ name, tab }: { name: string; tab?: string }) {
         look={{ danger: true, icon: Trash2 }}
         act={() =>
           call("DELETE", at`streams/${name}`).then(() => {
-            forgetEdits(name);
+            forgetEdits((stream) => stream === name);
             go("streams");
           })
         }
       >
         <p>
-          It stops, and its settings go. What it wrote stays in the graph, and so does its position:
-          a new stream of this name carries on from there.
+          It stops, and its definition and history go. What it wrote stays in the graph, and so does
+          its position: a new stream of this name carries on from there.
         </p>
       </Ask>
     </>
@@ -73,7 +83,7 @@ export function StreamScreen({ name, tab }: { name: string; tab?: string }) {
   return (
     <Page
       title={name}
-      badge={stream && <State of={stream} />}
+      badge={stream && !status.error && <State of={stream} />}
       about={[topics?.join(", "), transform].filter(Boolean).join(" → ")}
       actions={actions}
     >
@@ -108,6 +118,7 @@ export function StreamScreen({ name, tab }: { name: string; tab?: string }) {
             {open === "source" && <Source stream={stream} />}
             {open === "transform" && <StreamTransform stream={stream} />}
             {open === "connect" && <Connect stream={stream} start={start} />}
+            {open === "history" && <History stream={stream} />}
             {open === "letters" && <Letters stream={stream} />}
           </>
         )}

@@ -3,31 +3,33 @@
 import { Plus, Waves } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { useRead } from "../api";
-import { counted, number, sentence } from "../format";
+import { counted, number, sentence, total } from "../format";
 import { Choice } from "../parts/controls";
-import { Empty, Loaded } from "../parts/notices";
+import { Loaded } from "../parts/Failure";
+import { Empty } from "../parts/notices";
 import { Figures, Page } from "../parts/Page";
 import { type Column, Table } from "../parts/Table";
 import { link } from "../route";
 import { useMe } from "../session";
-import type { Stream } from "../types";
+import type { Backlogs, Stream } from "../types";
 import { State } from "./State";
 
-const trouble = (stream: Stream) =>
-  stream.error ??
-  stream.notice ??
-  (stream.missing_indexes.length ? "An index is missing" : null) ??
-  (stream.counts.dead_letters
-    ? `${counted(stream.counts.dead_letters, "dead letter")} since its start`
-    : null);
+/** Its lag and its dead letters are null while they are not known. A draft has neither. */
+type Row = Stream & { letters: number | null };
 
-const FILTERS: Record<string, (stream: Stream) => unknown> = {
+const trouble = (stream: Row) =>
+  stream.explanation?.cause ??
+  (stream.letters ? counted(stream.letters, "dead letter") : null) ??
+  stream.notice ??
+  (stream.running && stream.missing_indexes.length ? "An index is missing" : null);
+
+const FILTERS: Record<string, (stream: Row) => unknown> = {
   All: () => true,
   Running: (stream) => stream.running,
   "In trouble": trouble,
 };
 
-const COLUMNS: Column<Stream>[] = [
+const COLUMNS: Column<Row>[] = [
   {
     name: "Stream",
     cell: (stream) => (
@@ -49,7 +51,11 @@ const COLUMNS: Column<Stream>[] = [
     cell: ({ definition }) => <code class="whole">{definition.transform}</code>,
   },
   { name: "Rate /s", look: "number", cell: ({ running, rate }) => number(running ? rate : null) },
-  { name: "Lag", look: "number", cell: ({ lag }) => number(lag) },
+  {
+    name: "Lag",
+    look: "number",
+    cell: ({ state, lag }) => state !== "draft" && (lag === null ? "unknown" : number(lag)),
+  },
 ];
 
 export function Streams() {
@@ -64,7 +70,7 @@ export function Streams() {
       <Loaded from={streams}>
         {(all) =>
           all.length ? (
-            <List all={all} />
+            <List streams={all} />
           ) : (
             <Empty icon={Waves} title="No streams yet" action={add}>
               A stream reads topics from Kafka, Redpanda or Pulsar, turns each message into Cypher,
@@ -77,23 +83,29 @@ export function Streams() {
   );
 }
 
-function List({ all }: { all: Stream[] }) {
-  const [[filter, setFilter], [sought, seek]] = [useState("All"), useState("")];
+function List({ streams }: { streams: Stream[] }) {
+  const [filter, setFilter] = useState("All");
+  const [sought, seek] = useState("");
+  const lags = useBacklogs("lags");
+  const letters = useBacklogs("dead-letters");
+  const all = streams.map((stream) => ({
+    ...stream,
+    lag: stream.state === "draft" ? 0 : stream.running ? stream.lag : lags(stream),
+    letters: stream.state === "draft" ? 0 : letters(stream),
+  }));
   const isSought = ({ name, definition }: Stream) =>
     [name, definition.transform, ...(definition.topics ?? [])].some((text) =>
       text?.toLowerCase().includes(sought.toLowerCase()),
     );
   const rows = all.filter(FILTERS[filter]).filter(isSought);
-  const sum = (part: (stream: Stream) => number) =>
-    number(all.reduce((sum, one) => sum + part(one), 0));
   return (
     <>
       <Figures
         all={{
-          Running: `${sum(({ running }) => +running)} of ${number(all.length)}`,
-          "Messages a second": sum(({ rate }) => rate),
-          Lag: sum(({ lag }) => lag ?? 0),
-          "In trouble": sum((stream) => +!!trouble(stream)),
+          Running: `${total(all.map(({ running }) => +running))} of ${number(all.length)}`,
+          "Messages a second": total(all.map(({ rate }) => rate)),
+          Lag: total(all.map(({ lag }) => lag)),
+          "In trouble": total(all.map((stream) => (trouble(stream) ? 1 : stream.letters))),
         }}
       />
       <div class="card stack">
@@ -111,4 +123,11 @@ function List({ all }: { all: Stream[] }) {
       </div>
     </>
   );
+}
+
+/** They take a trip to each stream's broker or graph, so they are asked for seldom. */
+function useBacklogs(path: string) {
+  const { data, error, isFetchedAfterMount } = useRead<Backlogs>(path, 10_000);
+  const known = new Map(Object.entries((isFetchedAfterMount && !error && data) || {}));
+  return ({ name }: Stream) => known.get(name) ?? null;
 }

@@ -6,7 +6,8 @@ import { at, useLook } from "../api";
 import { number } from "../format";
 import { Button } from "../parts/controls";
 import { Message } from "../parts/Message";
-import { Empty, Failure, Loaded, Waiting } from "../parts/notices";
+import { Failure, Loaded } from "../parts/Failure";
+import { Empty, Waiting } from "../parts/notices";
 import { Card } from "../parts/Page";
 import type { Sample, Stream } from "../types";
 import type { Editing } from "./Broker";
@@ -15,22 +16,22 @@ const LISTED = 200;
 
 interface Looking {
   stream: Stream;
-  /** Grows with each save, which may have changed the broker. */
-  saves: number;
+  /** Of its definition. With another, the broker may be another too. */
+  revision: string;
 }
 
 export function Topics({
   stream,
-  saves,
+  revision,
   offers,
   definition,
   change,
 }: Looking & Editing & { offers: boolean }) {
-  const offered = useLook<string[]>(at`streams/${stream.name}/topics`, saves, offers);
+  const offered = useLook<string[]>(at`streams/${stream.name}/topics`, revision, offers);
   const [[sought, seek], chosen] = [useState(""), definition.topics ?? []];
   // One that was chosen stays in the list, though the broker lacks it.
   const [own, setOwn] = useState(chosen);
-  const all = [...new Set([...own, ...(offered.data ?? [])])];
+  const all = [...new Set([...own, ...(offered.data ?? []), ...chosen])];
   const found = all.filter((topic) => topic.toLowerCase().includes(sought.toLowerCase()));
   const toggle = (topic: string) =>
     change({
@@ -92,9 +93,9 @@ export function Topics({
   );
 }
 
-export function Samples({ stream, saves, topics }: Looking & { topics: string[] }) {
+export function Samples({ stream, revision, topics }: Looking & { topics: string[] }) {
   const path = at`streams/${stream.name}/samples?topics=${topics.join()}`;
-  const samples = useLook<Sample[]>(path, saves, topics.length > 0);
+  const samples = useLook<Sample[]>(path, revision, topics.length > 0);
   const again = (
     <Button
       icon={RefreshCw}

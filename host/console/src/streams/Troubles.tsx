@@ -4,7 +4,8 @@ import { at, call, useAction } from "../api";
 import { Ask } from "../parts/Ask";
 import { Button } from "../parts/controls";
 import { Message } from "../parts/Message";
-import { Failure, Notice } from "../parts/notices";
+import { Advice, Failure } from "../parts/Failure";
+import { Notice } from "../parts/notices";
 import { link } from "../route";
 import { useMe } from "../session";
 import type { Stream } from "../types";
@@ -15,9 +16,9 @@ const TITLES: Record<string, string> = {
 };
 
 export function Troubles({ stream }: { stream: Stream }) {
-  const [{ name, state, error, notice, failed_at }, { operates }] = [stream, useMe()];
+  const { name, state, running, explanation, notice, failed_at } = stream;
+  const { operates } = useMe();
   const act = (action: string) => call("POST", at`streams/${name}/${action}`);
-  const adopt = useAction(() => act("adopt").then(() => act("start")));
   const toTransform = (words: string) => (
     <a class="button" href={link("streams", name, "transform")}>
       {words}
@@ -25,8 +26,13 @@ export function Troubles({ stream }: { stream: Stream }) {
   );
   return (
     <>
-      {error && (
-        <Notice tone={state === "failed" ? "bad" : "warning"} title={TITLES[state]} text={error}>
+      {explanation && (
+        <Notice
+          tone={state === "failed" ? "bad" : "warning"}
+          title={TITLES[state]}
+          text={explanation.cause}
+        >
+          <Advice next={explanation.next} />
           {failed_at.map((letter) => (
             <Message sample={letter} />
           ))}
@@ -42,20 +48,14 @@ export function Troubles({ stream }: { stream: Stream }) {
               </Ask>
             </div>
           )}
-          {operates && error.includes("stream adopt") && (
-            <Button busy={adopt.isPending} onClick={adopt.mutate}>
-              Take it over and start it
-            </Button>
-          )}
         </Notice>
       )}
-      <Failure error={adopt.error} />
       {notice && (
         <Notice tone="warning" title="Messages arrive, but nothing is written" text={notice}>
           {operates && <div class="row">{toTransform("Test the transform")}</div>}
         </Notice>
       )}
-      <MissingIndexes stream={name} commands={stream.missing_indexes} />
+      <MissingIndexes stream={name} commands={running ? stream.missing_indexes : []} />
     </>
   );
 }
@@ -77,7 +77,7 @@ export function MissingIndexes(props: { stream: string; commands: string[]; onMa
       <pre>{commands.join("\n")}</pre>
       <Failure error={create.error} />
       {operates && (
-        <Button busy={create.isPending} onClick={create.mutate}>
+        <Button busy={create.isPending} onClick={create.run}>
           Create {them}
         </Button>
       )}

@@ -1,18 +1,19 @@
 /** One module, and its versions. */
 
 import { Trash2, Undo2 } from "lucide-preact";
-import { at, cache, call, useLook, useRead } from "../api";
+import { at, call, useRead } from "../api";
+import { forgetEdits } from "../edits";
 import { bytes, time } from "../format";
 import { Ask } from "../parts/Ask";
-import { Loaded } from "../parts/notices";
+import { Loaded } from "../parts/Failure";
 import { Card, Page } from "../parts/Page";
 import { type Column, Table } from "../parts/Table";
 import { go } from "../route";
 import { useMe } from "../session";
-import type { Module, Script } from "../types";
+import type { Module } from "../types";
+import { Bench } from "./Bench";
 import { KINDS, starter } from "./draft";
 import { Upload } from "./Upload";
-import { type BenchProps, Workbench } from "./Workbench";
 
 export const VERSION_COLUMNS: Column<Module>[] = [
   { name: "Version", cell: ({ version }) => version },
@@ -21,32 +22,33 @@ export const VERSION_COLUMNS: Column<Module>[] = [
   { name: "Saved", look: "extra", cell: ({ uploaded }) => time(uploaded) },
 ];
 
-const scriptPath = (name: string) => at`modules/${name}/script`;
-
-/** For when the latest version is no longer what the editor holds. */
-const reopen = (name: string) => cache.resetQueries({ queryKey: ["look", scriptPath(name)] });
-
 export function NewTransform({ kind }: { kind: string }) {
   return (
     <Page
       title={`New transform: ${KINDS[kind as keyof typeof KINDS] ?? KINDS.cypher}`}
       about="Choose a stream to test on its messages, and to attach this to it."
     >
-      <Workbench isNew place={kind} initial={starter(kind, "my_transform")} />
+      <Bench isNew place={kind} saved={starter(kind, "my_transform")} />
     </Page>
   );
 }
 
 export function ModuleScreen({ name }: { name: string }) {
   const { operates } = useMe();
+  const latest = useVersions(name).data?.[0];
   const actions = operates && (
     <>
-      <Upload name={name} onDone={() => reopen(name)} />
+      <Upload name={name} revision={latest?.revision} />
       <Ask
         verb="Delete"
         title={`Delete ${name}?`}
         look={{ danger: true, icon: Trash2 }}
-        act={() => call("DELETE", at`modules/${name}`).then(() => go("transforms"))}
+        revision={latest?.revision}
+        act={async (_, how) => {
+          await call("DELETE", at`modules/${name}`, undefined, how);
+          forgetEdits((_, what) => what === `${name}.`);
+          go("transforms");
+        }}
       >
         <p>
           All its versions go. Streams that use it cannot start until they have another transform.
@@ -56,32 +58,26 @@ export function ModuleScreen({ name }: { name: string }) {
   );
   return (
     <Page title={name} actions={actions}>
-      {operates && <SavedModule place={`${name}.`} initial={{ module: name, settings: [] }} />}
+      {operates && <Bench place={`${name}.`} saved={{ module: name, settings: [] }} />}
       <Versions name={name} />
     </Page>
   );
 }
 
-export function SavedModule(props: BenchProps) {
-  const script = useLook<Script | null>(scriptPath(props.initial.module), null);
-  return (
-    <Loaded from={script}>
-      {(script) => (
-        <Workbench key={script?.text} {...props} initial={{ ...props.initial, script }} />
-      )}
-    </Loaded>
-  );
+function useVersions(name: string) {
+  return useRead<Module[]>(at`modules/${name}`, 5000);
 }
 
 export function Versions({ name }: { name: string }) {
-  const versions = useRead<Module[]>(at`modules/${name}`);
+  const versions = useVersions(name);
   const [latest, earlier] = versions.data ?? [];
   const rollBack = useMe().operates && earlier && (
     <Ask
       verb="Roll back"
       title={`Roll ${name} back to version ${earlier.version}?`}
       look={{ icon: Undo2 }}
-      act={() => call("POST", at`modules/${name}/rollback`).then(() => reopen(name))}
+      revision={latest.revision}
+      act={(_, how) => call("POST", at`modules/${name}/rollback`, undefined, how)}
     >
       <p>Version {latest.version} is forgotten. Running streams change over between batches.</p>
     </Ask>

@@ -7,14 +7,15 @@ import { Field } from "../parts/controls";
 import { ViewOnly, Waiting } from "../parts/notices";
 import { useMe } from "../session";
 import type { Module, Sample, Stream } from "../types";
+import { Bench } from "./Bench";
 import { BUILT_INS, KINDS, named, starter, TEMPLATE } from "./draft";
-import { SavedModule, Versions } from "./Module";
+import { Versions } from "./Module";
 import { Upload } from "./Upload";
 import { Workbench } from "./Workbench";
 
 export function StreamTransform({ stream }: { stream: Stream }) {
-  // As it was when the tab was opened, so that no refresh replaces the workbench.
-  const [[{ transform, settings }], { operates }] = [useState(stream.definition), useMe()];
+  const { transform, settings } = stream.definition;
+  const { operates } = useMe();
   const modules = useRead<Module[]>("modules").data ?? [];
   const attached = transform ? named(transform, Object.entries(settings ?? {})) : undefined;
   // As the options below have it.
@@ -22,6 +23,14 @@ export function StreamTransform({ stream }: { stream: Stream }) {
   const [choice, choose] = useState(
     edited(stream.name).find((what) => what !== "source") ?? current ?? TEMPLATE,
   );
+  // The module that a new script has become.
+  const [created, setCreated] = useState<string>();
+  const [choices, setChoices] = useState(0);
+  const change = (choice: string) => {
+    choose(choice);
+    setCreated(undefined);
+    setChoices(choices + 1);
+  };
   if (!operates) {
     const lines = [transform, ...Object.entries(settings ?? {}).map((pair) => pair.join(" = "))];
     return (
@@ -42,7 +51,10 @@ export function StreamTransform({ stream }: { stream: Stream }) {
     <>
       <div class="row bottom">
         <Field label="Transform">
-          <select value={choice} onChange={(event) => choose(event.currentTarget.value)}>
+          <select
+            value={created ? `${created}.` : choice}
+            onChange={(event) => change(event.currentTarget.value)}
+          >
             <optgroup label="Write one">
               {options([
                 [TEMPLATE, KINDS.cypher],
@@ -58,18 +70,24 @@ export function StreamTransform({ stream }: { stream: Stream }) {
             <optgroup label="Built in">{options(Object.entries(BUILT_INS))}</optgroup>
           </select>
         </Field>
-        <Upload onDone={({ name }) => choose(`${name}.`)} />
+        <Upload onDone={({ name }) => change(`${name}.`)} />
       </div>
-      <div class="stack" key={choice}>
+      <div class="stack" key={`${choice} ${choices}`}>
         {choice in KINDS ? (
-          <Workbench isNew place={choice} initial={starter(choice, unused ?? "")} stream={stream} />
+          <Bench
+            isNew
+            place={choice}
+            saved={starter(choice, unused ?? "")}
+            stream={stream}
+            onCreated={setCreated}
+          />
         ) : choice === TEMPLATE && current !== TEMPLATE ? (
           <NewTemplate stream={stream} />
         ) : draft.module === "builtin" ? (
-          <Workbench place={choice} initial={draft} stream={stream} />
+          <Workbench place={choice} saved={draft} stream={stream} />
         ) : (
           <>
-            <SavedModule place={choice} initial={draft} stream={stream} />
+            <Bench place={choice} saved={draft} stream={stream} />
             <Versions name={draft.module} />
           </>
         )}
@@ -86,7 +104,7 @@ function NewTemplate({ stream }: { stream: Stream }) {
   return (
     <Workbench
       place={TEMPLATE}
-      initial={starter("cypher", "", latest?.decoded ?? latest?.message?.payload?.text)}
+      saved={starter("cypher", "", latest?.decoded ?? latest?.message?.payload?.text)}
       stream={stream}
     />
   );

@@ -2,7 +2,8 @@
 
 import { Code, Plus } from "lucide-preact";
 import { useRead } from "../api";
-import { Empty, Loaded } from "../parts/notices";
+import { Loaded } from "../parts/Failure";
+import { Empty } from "../parts/notices";
 import { Page } from "../parts/Page";
 import { Table } from "../parts/Table";
 import { go, link } from "../route";

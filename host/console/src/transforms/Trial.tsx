@@ -4,15 +4,18 @@ import { FlaskConical } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { call, useAction } from "../api";
 import { counted } from "../format";
+import { useKept } from "../kept";
 import { Button, Choice } from "../parts/controls";
 import { Editor } from "../parts/Editor";
 import { Graph } from "../parts/graph/Graph";
 import { Message } from "../parts/Message";
-import { Empty, Failure, Notice, Waiting } from "../parts/notices";
+import { Failure } from "../parts/Failure";
+import { Empty, Notice, Waiting } from "../parts/notices";
 import { Card } from "../parts/Page";
 import type { Stream, Tried } from "../types";
 
 const SHOWN_STATEMENTS = 20;
+const EXAMPLES = '{"id": 1, "name": "first"}\n{"id": 2, "name": "second"}';
 
 /** `transform` has those fields of the request that say what to try. */
 export function useTrial(stream: Stream | undefined, transform: object) {
@@ -20,10 +23,9 @@ export function useTrial(stream: Stream | undefined, transform: object) {
   const sources = stream?.definition.topics?.length
     ? ["Latest", ...(stream.state === "draft" ? [] : ["Failed"]), "Typed"]
     : ["Typed"];
-  const [[wanted, setSource], [typed, setTyped]] = [
-    useState(hasFailed ? "Failed" : "Latest"),
-    useState('{"id": 1, "name": "first"}\n{"id": 2, "name": "second"}'),
-  ];
+  const place = stream?.name ?? "";
+  const [wanted, setSource] = useState(hasFailed ? "Failed" : "Latest");
+  const [typed, setTyped] = useKept(`messages for ${place}`, EXAMPLES);
   const source = sources.includes(wanted) ? wanted : "Typed";
   const given = typed.split("\n").filter((line) => line.trim());
   const messages = source === "Typed" ? { given } : source.toLowerCase();
@@ -33,11 +35,12 @@ export function useTrial(stream: Stream | undefined, transform: object) {
     ...(await call<Tried>("POST", "trial", request)),
   }));
   const isStale = action.data && JSON.stringify(action.data.request) !== JSON.stringify(request);
-  const problem = action.error?.message ?? action.data?.messages.find(({ error }) => error)?.error;
+  const failure = isStale ? null : action.data?.messages.find(({ error }) => error)?.error;
+  const problem = action.error?.message ?? failure;
   return {
     action,
     isStale,
-    run: () => action.mutate(),
+    run: () => action.run(),
     problem,
     sources,
     source,
@@ -87,7 +90,8 @@ export function TrialPanel({ trial }: { trial: ReturnType<typeof useTrial> }) {
   );
 }
 
-function Outcomes({ tried: { messages, graph, log } }: { tried: Tried }) {
+function Outcomes({ tried }: { tried: Tried }) {
+  const { messages, graph, log } = tried;
   if (messages.length === 0) {
     return <Empty title="There are no such messages">Choose others, or type some.</Empty>;
   }
@@ -107,6 +111,7 @@ function Outcomes({ tried: { messages, graph, log } }: { tried: Tried }) {
         }
         text={isDrawn || failed.length ? undefined : "They make nothing in an empty graph."}
       />
+      {tried.function && <small>From the function {tried.function}.</small>}
       {isDrawn && <Graph drawing={graph} />}
       {log.length > 0 && (
         <pre class="log" tabIndex={0}>

@@ -1,126 +1,126 @@
 /** Where a transform is written, tested, saved and attached to a stream. */
 
-import { Link2, Save } from "lucide-preact";
+import { Save } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { at, call, remember, useAction, useRead } from "../api";
-import { useEdits } from "../edits";
+import { at, call, remember, useAction, useOutcomeOf, useRead } from "../api";
+import { settleEdits, useEdits } from "../edits";
+import { Conflict } from "../parts/Conflict";
 import { asOptions, Button, Field, Select } from "../parts/controls";
 import { Editor, type Language } from "../parts/Editor";
-import { Failure, Notice, Waiting, Words } from "../parts/notices";
-import { Pairs, toStrings } from "../parts/Pairs";
+import { Failure } from "../parts/Failure";
+import { Notice, Waiting, Words } from "../parts/notices";
+import { toStrings } from "../parts/Pairs";
 import { go } from "../route";
 import type { Module, Stream } from "../types";
+import { Attach } from "./Attach";
 import { type Draft, named, TEMPLATE } from "./draft";
+import { saveScript } from "./modules";
+import { Settings, withSetting } from "./Settings";
 import { TrialPanel, useTrial } from "./Trial";
 
 export interface BenchProps {
-  initial: Draft;
+  /** As the service has it now, or as a new one starts. The user's edits lie over it. */
+  saved: Draft;
   /** Names its unsaved edits, among those of its stream. */
   place: string;
-  /** Its module is not saved yet, so it can still be named. */
-  isNew?: boolean;
+  /** The latest version of its module, if that is saved. */
+  stored?: Module;
   /** The one that it is for. Without it, the user chooses. */
   stream?: Stream;
+  /** After the first save of a script, from when its edits are under the place `MODULE.`. */
+  onCreated?: (module: string) => void;
 }
 
-export function Workbench({ initial, place, isNew, stream: given }: BenchProps) {
-  const [[base, setBase], [picked, pick]] = [useState({ ...initial, isNew }), useState<string>()];
-  const [edits, change] = useEdits<Draft>(given?.name ?? "", place);
-
-  const modules = useRead<Module[]>("modules").data;
-  const streams = useRead<Stream[]>("streams").data ?? [];
-  const users = streams.filter(({ definition }) =>
-    definition.transform?.startsWith(`${base.module}.`),
+export function Workbench({ saved, place, stored, stream: given, onCreated }: BenchProps) {
+  const streams = useRead<Stream[]>("streams", 5000).data ?? [];
+  const users = streams.filter(
+    ({ definition }) => stored && definition.transform?.startsWith(`${stored.name}.`),
   );
+  const [picked, pick] = useState<string>();
   const stream =
-    given ??
-    (picked === undefined && !isNew ? users[0] : streams.find(({ name }) => name === picked));
+    given ?? (picked === undefined ? users[0] : streams.find(({ name }) => name === picked));
 
   // A stream that has this module keeps its function and its settings, unless they are edited.
-  const held = !given && !base.isNew && users.find((user) => user === stream)?.definition;
-  const draft = {
-    ...base,
+  const held = !given && users.find((user) => user === stream)?.definition;
+  const edits = useEdits<Draft>(given?.name ?? "", place, {
+    ...saved,
     ...(held && named(held.transform!, Object.entries(held.settings ?? {}))),
-    ...edits,
-  };
-  const { module, script, settings } = draft;
-  const isUnnamed = script && base.isNew;
-  const isEdited = isUnnamed || script?.text !== base.script?.text;
-  const live = isEdited && !isUnnamed ? users.filter(({ running }) => running) : [];
-  const stored = modules?.find(({ name }) => name === module);
-  const chosen = ({ functions }: Module) =>
-    functions.find((name) => name === draft.function) ?? functions[0];
-  const name = stored && !isUnnamed ? chosen(stored) : draft.function;
+  });
+  const { module, script, settings } = edits.value;
+  const isNew = !!script && !stored;
+  const isCodeEdited = isNew || script?.text !== saved.script?.text;
+
+  // A function that is added above the first one does not take its place.
+  const [first] = useState(stored?.functions[0]);
+  const wanted = edits.value.function || first;
+  const chosenOf = (functions: string[]) => (functions.length > 1 && wanted) || functions[0];
   const trial = useTrial(stream, {
     script: script ?? undefined,
-    // An edit may have renamed a script's only function.
-    transform: !script
-      ? `${module}.${name}`
-      : (stored?.functions.length ?? 0) > 1
-        ? name
-        : undefined,
+    transform: script ? wanted : `${module}.${stored ? chosenOf(stored.functions) : wanted}`,
     settings: toStrings(settings),
   });
+  const functions =
+    (isCodeEdited && !trial.isStale && trial.action.data?.functions) || stored?.functions;
+  const name = functions ? chosenOf(functions) : wanted;
 
-  const save = useAction(async (attaches: boolean) => {
-    let saved = stored;
-    if (script && isEdited) {
-      if (isUnnamed && stored)
-        throw new Error(`There is a module ${module} already. Choose another name.`);
-      saved = await call<Module>(
-        "PUT",
-        at`modules/${module}?script=${script.name}`,
-        new Blob([script.text]),
-      );
-      setBase({ ...base, module, script, isNew: false });
-      if (!edits?.settings) change();
-    }
-    if (!stream || !attaches)
-      return saved && `Version ${saved.version} has: ${saved.functions.join(", ")}`;
-    const transform = `${module}.${saved ? chosen(saved) : name}`;
-    const changes = { transform, settings: toStrings(settings) };
-    const status = await call<Stream>("PATCH", at`streams/${stream.name}`, changes);
-    if (status.error && ["draft", "stopped"].includes(status.state)) throw new Error(status.error);
+  const attach = async (
+    stream: Stream,
+    revision: string,
+    latest: Module | undefined,
+    place: string,
+  ) => {
+    const name = latest ? chosenOf(latest.functions) : wanted!;
+    const changes = { transform: `${module}.${name}`, settings: toStrings(settings) };
+    // With no message, a test only loads it. So one that cannot start replaces nothing.
+    await call("POST", "trial", { ...changes, stream: stream.name, messages: { given: [] } });
+    const status = await call("PATCH", at`streams/${stream.name}`, changes, { revision });
     remember(at`streams/${stream.name}?brief=true`, status);
-
-    change();
+    settleEdits(given?.name ?? "", place, { function: edits.value.function, settings });
     go("streams", stream.name, stream.state === "draft" ? "connect" : "overview");
-  });
-
-  const editing = {
-    onRun: trial.run,
-    problem: save.error?.message ?? trial.problem,
-    tall: true,
   };
+  /** With the `revision` of the stream's definition, it also attaches. */
+  const save = useAction(async (revision: string | null) => {
+    const latest = script && isCodeEdited ? await saveScript(module, script, stored) : stored;
+    const placeNow = isNew ? `${module}.` : place;
+    if (script) edits.settle({ module, script }, placeNow);
+    if (isNew) onCreated?.(module);
+    if (revision) await attach(stream!, revision, latest, placeNow);
+  });
+  useOutcomeOf(save, JSON.stringify([module, script, settings, wanted]));
+
+  const editing = { onRun: trial.run, problem: save.error?.message ?? trial.problem, tall: true };
   const isTemplate = `${module}.${name}` === TEMPLATE;
-  const [query, others] = [true, false].map((isQuery) =>
-    settings.filter(([key]) => (isTemplate && key === "query") === isQuery),
-  );
+  const hasConflict = edits.conflicts.length > 0;
+  const live = isCodeEdited ? users.filter(({ running }) => running) : [];
   return (
     <div class="columns">
       <div class="card stack">
         <div class="fields">
-          {isUnnamed && (
+          {isNew && (
             <Field label="Module name">
               <input
                 value={module}
-                onInput={(event) => change({ module: event.currentTarget.value })}
+                readOnly={save.isPending}
+                onInput={(event) => edits.change({ module: event.currentTarget.value })}
               />
             </Field>
           )}
-          {stored && !isUnnamed && (
+          {functions && (
             <Field label="Function">
               <Select
-                options={asOptions(stored.functions)}
+                options={asOptions([...new Set([...functions, name!])])}
                 value={name}
-                onChange={(name) => change({ function: name })}
+                onChange={(name) => edits.change({ function: name })}
               />
             </Field>
           )}
           {!given && (
             <Field label="Stream">
               <Select
-                options={{ "": "None", ...asOptions(streams.map(({ name }) => name)) }}
+                options={asOptions(
+                  streams.map(({ name }) => name),
+                  "None",
+                )}
                 value={stream?.name}
                 onChange={pick}
               />
@@ -132,7 +132,7 @@ export function Workbench({ initial, place, isNew, stream: given }: BenchProps) 
             label="Code"
             language={script.name.slice(-2).toLowerCase() as Language}
             text={script.text}
-            onChange={(text) => change({ script: { ...script, text } })}
+            onChange={(text) => edits.change({ script: { ...script, text } })}
             {...editing}
           />
         )}
@@ -140,8 +140,8 @@ export function Workbench({ initial, place, isNew, stream: given }: BenchProps) 
           <Editor
             label="Code"
             language="cypher"
-            text={query[0]?.[1] ?? ""}
-            onChange={(text) => change({ settings: [["query", text], ...others] })}
+            text={toStrings(settings).query ?? ""}
+            onChange={(text) => edits.change({ settings: withSetting(settings, "query", text) })}
             {...editing}
           />
         )}
@@ -154,10 +154,10 @@ export function Workbench({ initial, place, isNew, stream: given }: BenchProps) 
         {!script && stored && (
           <p class="quiet">This module was built elsewhere, so its source is not here.</p>
         )}
-        <Pairs
-          noun="setting"
-          rows={others}
-          onChange={(rows) => change({ settings: [...query, ...rows] })}
+        <Settings
+          transform={`${module}.${name}`}
+          settings={settings}
+          onChange={(settings) => edits.change({ settings })}
         />
         {live.length > 0 && (
           <Notice
@@ -165,27 +165,39 @@ export function Workbench({ initial, place, isNew, stream: given }: BenchProps) 
             text={`Saving changes what is running: ${live.map(({ name }) => name).join(", ")}. Test it first.`}
           />
         )}
+        <Conflict edits={edits} />
         <Failure error={save.error} />
-        {save.data && !isEdited && <Notice tone="good" title="Saved" text={save.data} />}
+        {stored && script && !isCodeEdited && (
+          <small role="status">
+            The code is saved, as version {stored.version}.
+            {edits.changed.some((field) => field !== "script") &&
+              " The function and the settings are a stream's, and only Attach stores them."}
+          </small>
+        )}
         {save.isPending && script && (
           <Waiting>Building. A language's first script takes a few minutes.</Waiting>
         )}
         <div class="row end">
-          {edits && <Button onClick={() => change()}>Discard changes</Button>}
+          {edits.changed.length > 0 && <Button onClick={edits.discard}>Discard changes</Button>}
           {script && (
-            <Button icon={Save} busy={save.isPending} onClick={() => save.mutate(false)}>
+            <Button
+              icon={Save}
+              busy={save.isPending}
+              disabled={hasConflict}
+              onClick={() => save.run(null)}
+            >
               Save
             </Button>
           )}
-          <Button
-            primary
-            icon={Link2}
-            disabled={!stream}
+          <Attach
+            verb={isCodeEdited ? "Save and attach" : "Attach"}
+            stream={stream}
+            transform={`${module}.${name}`}
+            settings={toStrings(settings)}
             busy={save.isPending}
-            onClick={() => save.mutate(true)}
-          >
-            {isEdited ? "Save and attach" : "Attach"}
-          </Button>
+            disabled={hasConflict}
+            onAttach={save.run}
+          />
         </div>
         {!given && users.length > 0 && (
           <small>Used by {users.map(({ name }) => name).join(", ")}.</small>

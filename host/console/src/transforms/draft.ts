@@ -4,6 +4,7 @@ import type { Pair } from "../parts/Pairs";
 import type { Script } from "../types";
 
 export const TEMPLATE = "builtin.cypher";
+export const BY_TOPIC = "builtin.by_topic";
 
 export interface Draft {
   /** `builtin`, or a module that may not be saved yet. */
@@ -19,7 +20,7 @@ export const BUILT_INS = {
   "builtin.cud": "Create, update and delete records",
   "builtin.cdc_schema": "Change data capture, by schema",
   "builtin.cdc_source_id": "Change data capture, by source id",
-  "builtin.by_topic": "Another built-in for each topic",
+  [BY_TOPIC]: "Another built-in for each topic",
 };
 
 export const KINDS = { cypher: "Cypher template", py: "Python", js: "JavaScript" };

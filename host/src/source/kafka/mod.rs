@@ -114,8 +114,8 @@ impl Kafka {
 
     /// An outage queues many errors, which outlast it, so only a new request can tell if it is on.
     /// If so, the client is replaced: one that lasts through it can be fenced by its own rejoining.
-    fn check_outage(&self, error: KafkaError) -> Result<()> {
-        if self.ping(Duration::from_secs(1)).is_ok() {
+    fn check_outage(&self, error: KafkaError, wait: Duration) -> Result<()> {
+        if self.ping(wait).is_ok() {
             return Ok(());
         }
         let error = self.unavailable(error);
@@ -157,13 +157,12 @@ impl Kafka {
     fn tolerate(&self, error: KafkaError) -> Result<()> {
         let topics = || self.topics.join(", ");
         match error.rdkafka_error_code() {
-            Some(
-                Code::BrokerTransportFailure
-                | Code::Resolve
-                | Code::OperationTimedOut
-                | Code::Authentication,
-            ) => Ok(()),
-            Some(Code::AllBrokersDown) => self.check_outage(error),
+            Some(Code::OperationTimedOut | Code::Authentication) => Ok(()),
+            // The client does not always say when that was its last broker.
+            Some(Code::BrokerTransportFailure | Code::Resolve) => {
+                self.check_outage(error, crate::limits::CONNECT_TIME)
+            }
+            Some(Code::AllBrokersDown) => self.check_outage(error, Duration::from_secs(1)),
             Some(
                 Code::BadMessage
                 | Code::BadCompression

@@ -44,9 +44,19 @@ export function Graph({ drawing, tall }: { drawing: Drawing; tall?: boolean }) {
           onKeyDown={step}
         />
         <div class="tools">
-          <Button icon={ZoomIn} label="Zoom in" onClick={() => staged.current?.zoomBy(1.6)} />
-          <Button icon={ZoomOut} label="Zoom out" onClick={() => staged.current?.zoomBy(1 / 1.6)} />
-          <Button icon={Maximize} label="Show all" onClick={() => staged.current?.fit()} />
+          <Button
+            repeats
+            icon={ZoomIn}
+            label="Zoom in"
+            onClick={() => staged.current?.zoomBy(1.6)}
+          />
+          <Button
+            repeats
+            icon={ZoomOut}
+            label="Zoom out"
+            onClick={() => staged.current?.zoomBy(1 / 1.6)}
+          />
+          <Button repeats icon={Maximize} label="Show all" onClick={() => staged.current?.fit()} />
         </div>
         <div aria-live="polite">{chosen && <Details dot={chosen} links={links} />}</div>
       </div>
