@@ -69,9 +69,12 @@ fn servers_that_want_a_login_are_set_up_and_queried() {
     let neo4j = World::neo4j();
     let service = Service::start(World::embedded(), &[]);
     let topic = Topic::new(1);
-    let schema = json!({"type": "record", "name": "Seen", "fields": [{"name": "n", "type": "long"}]});
+    let schema =
+        json!({"type": "record", "name": "Seen", "fields": [{"name": "n", "type": "long"}]});
     // Confluent's framing, and 7 as Avro writes it.
-    topic.send_bytes(&[&[0], &register(schema).to_be_bytes()[..], &[14]].concat());
+    topic.send_bytes(
+        &[&[0], &register(json!({"schema": schema.to_string()})).to_be_bytes()[..], &[14]].concat(),
+    );
     let pulsar_topic = PulsarTopic::new(0);
     pulsar_topic.send("", "NONE", 1, [5]);
     let read = |name| std::fs::read_to_string(credential(name)).unwrap();

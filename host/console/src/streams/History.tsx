@@ -34,7 +34,7 @@ export function History({ stream: { name, revision } }: { stream: Stream }) {
       act={(_, how) => call("POST", at`streams/${name}/rollback`, { version }, how)}
     >
       <Differences from={latest.definition} to={definition} />
-      <p>It is saved as a new version. The stream keeps its position and today's secrets.</p>
+      <p>It is saved as a new version. It moves no offset, and keeps today's secrets.</p>
     </Ask>
   );
   return (
