@@ -21,8 +21,8 @@ impl Prometheus {
     fn watching(service: &Service) -> Self {
         let manual = include_str!("../docs/monitoring.md");
         let mut blocks = manual.split("```yaml").skip(1).map(|rest| rest.split("```").next());
-        let (scraping, rules) =
-            (blocks.next().flatten().unwrap(), blocks.next().flatten().unwrap());
+        let scraping = blocks.next().flatten().unwrap();
+        let rules = blocks.next().flatten().unwrap();
         let quick = Regex::new(r"(\d)m\b").unwrap().replace_all(rules, "${1}s");
         service.file("sluicebox.rules.yml", rules);
         service.file("quick.rules.yml", quick.replace("name: sluicebox", "name: quick"));
@@ -71,7 +71,8 @@ impl Prometheus {
 fn each_rule_fires_for_its_trouble_and_none_for_a_healthy_stream() {
     let service = Service::start(World::embedded(), &[]);
     let start = |name: &str, query: &str, more: &[&str]| {
-        let (topic, query) = (Topic::with([1]), format!("--set=query={query}"));
+        let topic = Topic::with([1]);
+        let query = format!("--set=query={query}");
         let create = ["stream", "create", name, "--from", &topic.url, "--start=beginning"];
         service
             .sluicebox(&[&create[..], &["--transform=builtin.cypher", &query], more].concat())

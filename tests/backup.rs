@@ -7,7 +7,8 @@ use crate::support::*;
 #[test]
 fn a_backup_made_under_load_comes_back_with_each_message_once() {
     const COUNT: u64 = 6000;
-    let (service, topic) = (Service::new(), Topic::with(0..COUNT));
+    let service = Service::new();
+    let topic = Topic::with(0..COUNT);
     service.sluicebox(&["tenant", "create", "acme"]).succeeds();
     service.sluicebox(&["query", "--tenant", "acme", "CREATE (:Theirs)"]).succeeds();
     let stream = ["--from", &topic.url, "--transform=messages.messages", "--start=beginning"];
@@ -16,11 +17,13 @@ fn a_backup_made_under_load_comes_back_with_each_message_once() {
     service.sluicebox(&["stream", "start", "s"]).succeeds();
     wait_until("it is writing", || service.count() > 0);
 
-    let (backup, restored) = (service.path("backup"), World::embedded());
+    let backup = service.path("backup");
+    let restored = World::embedded();
     service.sluicebox(&["backup", &backup]).succeeds();
     service.sluicebox(&["stream", "alter", "s", "--max-rate=0", "--batch-size=1000"]).succeeds();
     wait_until("the broker's offsets are past the backup", || service.count() == COUNT);
-    let (token, (_, world)) = (service.token(), service.end("TERM"));
+    let token = service.token();
+    let (_, world) = service.end("TERM");
     world.sluicebox(&["restore", &backup]).fails(&["is not empty"]);
 
     std::fs::remove_dir_all(restored.path("data")).unwrap();
@@ -39,7 +42,8 @@ fn a_backup_made_under_load_comes_back_with_each_message_once() {
 #[test]
 fn a_copy_that_is_not_whole_is_never_used() {
     let world = World::embedded();
-    let (backup, elsewhere) = (world.path("backup"), world.path("elsewhere"));
+    let backup = world.path("backup");
+    let elsewhere = world.path("elsewhere");
     world.sluicebox(&["backup", &backup]).fails(&["no catalog and no graph"]);
     world.sluicebox(&["restore", &backup, "--data", &elsewhere]).fails(&["is not a folder"]);
     world.query("CREATE (:A)");

@@ -105,7 +105,8 @@ fn an_integer_arrives_exactly_or_not_at_all() {
 
 #[test]
 fn a_template_minds_only_the_fields_that_it_reads() {
-    let (world, message) = (World::embedded(), r#"{"id": 1, "price": 100000000000000000000}"#);
+    let world = World::embedded();
+    let message = r#"{"id": 1, "price": 100000000000000000000}"#;
     let rows = world
         .test("builtin.cypher", &[message], &["--set", "query=CREATE (:A {id: event.id})"])
         .rows();

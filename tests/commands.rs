@@ -31,7 +31,8 @@ fn the_ratings_and_sales_examples_make_their_graphs() {
 
 #[test]
 fn test_compares_statements_with_an_expected_file() {
-    let (world, transform) = (World::embedded(), wasm("messages"));
+    let world = World::embedded();
+    let transform = wasm("messages");
     let printed = world.test(&transform, &["a", "b"], &[]).succeeds().stdout;
     let expect = |content: &str| {
         world.sluicebox(&[

@@ -1,4 +1,4 @@
-//! Only the guilty messages are set aside, and nothing of them is lost.
+//! Only the guilty messages become dead letters, and nothing of them is lost.
 
 use std::sync::{Arc, Barrier};
 
@@ -29,7 +29,7 @@ fn letters(world: &World, stream: &str, field: &str) -> Json {
 }
 
 #[test]
-fn each_stage_sets_only_its_message_aside_and_the_rest_keep_their_order() {
+fn each_stage_makes_a_dead_letter_of_only_its_message_and_the_rest_keep_their_order() {
     let count = "query MERGE (c:Count) WITH c, coalesce(c.log, '') AS log SET c.log = log + ";
     let bad = [
         ("reject", "transform"),
@@ -89,9 +89,11 @@ fn a_cache_in_the_transform_hides_no_write_of_a_dead_letter() {
 
 #[test]
 fn a_letter_keeps_its_message_and_goes_to_the_topic_with_connects_headers() {
-    let (world, topic, dead) = (World::neo4j(), Topic::with([item(1, 1)]), Topic::new(1));
-    let (sender, headers) =
-        (producer(&[]), OwnedHeaders::new().insert(Header { key: "h", value: Some(b"\xff") }));
+    let world = World::neo4j();
+    let topic = Topic::with([item(1, 1)]);
+    let dead = Topic::new(1);
+    let sender = producer(&[]);
+    let headers = OwnedHeaders::new().insert(Header { key: "h", value: Some(b"\xff") });
     sender
         .send(
             BaseRecord::to(&topic.name)
@@ -149,7 +151,9 @@ fn a_letter_keeps_its_message_and_goes_to_the_topic_with_connects_headers() {
 
 #[test]
 fn pulsar_gets_its_letters_too() {
-    let (world, topic, dead) = (World::embedded(), PulsarTopic::new(0), PulsarTopic::new(0));
+    let world = World::embedded();
+    let topic = PulsarTopic::new(0);
+    let dead = PulsarTopic::new(0);
     world.run(&dead.url, &guest("describe"), &[]).succeeds();
     topic.send("", "NONE", 3, [item(1, 1), item(2, 0), item(3, 1)]);
     divide(&world, &topic.url, &["--dead-letter-topic", &dead.name]).succeeds();
@@ -168,8 +172,9 @@ fn pulsar_gets_its_letters_too() {
 
 #[test]
 fn a_letter_and_its_position_commit_together_and_a_failing_topic_blocks_both() {
-    let (mut world, topic, turn) =
-        (World::neo4j(), Topic::with([item(1, 1), "bad".into()]), Arc::new(Barrier::new(2)));
+    let mut world = World::neo4j();
+    let topic = Topic::with([item(1, 1), "bad".into()]);
+    let turn = Arc::new(Barrier::new(2));
     let start = |world: &World, more: &[&str]| {
         world.start(&topic.url, "builtin.cypher", &[&["--set", DIVIDE][..], &DEAD, more].concat())
     };
@@ -269,7 +274,7 @@ fn a_seek_in_a_replaced_file_does_not_pass_the_letters_of_the_old_one() {
 }
 
 #[test]
-fn skip_sets_aside_just_the_message_that_stopped_the_stream() {
+fn skip_makes_a_dead_letter_of_just_the_message_that_stopped_the_stream() {
     for world in World::both() {
         let file = world.lines("m", ["a", "reject", "panic", "b"]);
         let skip = || world.sluicebox(&["stream", "skip", "m"]);
@@ -284,7 +289,7 @@ fn skip_sets_aside_just_the_message_that_stopped_the_stream() {
 }
 
 #[test]
-fn a_stream_that_sets_nearly_all_aside_stops_and_loses_nothing() {
+fn a_stream_of_nearly_all_dead_letters_stops_and_loses_nothing() {
     for (world, bad) in World::both().zip(["bad".into(), item(0, 0)]) {
         let file = world
             .lines("m", (0..1500).map(|n| if n % 100 == 0 { item(n, 1) } else { bad.clone() }));
@@ -301,7 +306,7 @@ fn a_stream_that_sets_nearly_all_aside_stops_and_loses_nothing() {
 }
 
 #[test]
-fn a_match_that_finds_nothing_is_counted_or_set_aside() {
+fn a_match_that_finds_nothing_is_counted_or_a_dead_letter() {
     let link = |id| json!({"query": "MATCH (n:N {id: $id}) CREATE (n)-[:HAS]->(:Part)", "parameters": {"id": id}});
     let node = |id| json!({"query": "MERGE (:N {id: $id})", "parameters": {"id": id}});
     let harmless = [
@@ -313,7 +318,8 @@ fn a_match_that_finds_nothing_is_counted_or_set_aside() {
         [&[link(1), node(1), link(1), link(2)][..], &harmless.map(|query| json!({"query": query}))]
             .concat();
     for world in World::both() {
-        let (file, statements) = (world.lines("m", &messages), wasm("statements"));
+        let file = world.lines("m", &messages);
+        let statements = wasm("statements");
         let counted = world
             .run(&file, &statements, &["--json"])
             .says(&["in 2 statements, a MATCH found nothing"]);
@@ -371,8 +377,9 @@ fn the_service_has_it_all() {
 }
 
 #[test]
-fn at_least_once_keeps_its_books_in_the_data_folder() {
-    let (world, topic) = (World::neo4j(), Topic::with([item(1, 1), item(2, 0), item(3, 1)]));
+fn at_least_once_keeps_its_checkpoints_in_the_data_folder() {
+    let world = World::neo4j();
+    let topic = Topic::with([item(1, 1), item(2, 0), item(3, 1)]);
     let file = world.lines("m", [item(4, 1), "bad".into()]);
     for _ in 0..2 {
         for from in [&topic.url, &file] {

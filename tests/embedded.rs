@@ -114,7 +114,8 @@ fn it_waits_for_a_process_that_is_still_letting_go_of_its_files() {
 fn it_starts_again_after_the_programs_file_has_gone() {
     let world = World::embedded();
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    let (program, file) = (folder.path().join("sluicebox"), world.lines("m", ["1"]));
+    let program = folder.path().join("sluicebox");
+    let file = world.lines("m", ["1"]);
     std::fs::hard_link(binary(), &program).unwrap();
     let mut command = std::process::Command::new(&program);
     command.args(["run", "--data", &world.path("data"), "--from", &file]);

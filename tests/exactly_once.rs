@@ -24,7 +24,8 @@ fn spread(partitions: i32, each: i32) -> Topic {
 
 #[test]
 fn repeated_kills_leave_each_of_200_000_creates_once() {
-    let (topic, mut random) = (spread(4, 50_000), StdRng::seed_from_u64(1));
+    let topic = spread(4, 50_000);
+    let mut random = StdRng::seed_from_u64(1);
     for (world, name) in World::both().zip(["embedded", "neo4j"]) {
         let name = format!("{}-{name}", topic.name);
         let group = consumer(&name);
@@ -46,7 +47,8 @@ fn repeated_kills_leave_each_of_200_000_creates_once() {
 
 #[test]
 fn a_commit_of_unknown_outcome_is_settled_by_the_checkpoint() {
-    let (mut world, commits) = (World::neo4j(), Arc::new(AtomicU32::new(0)));
+    let mut world = World::neo4j();
+    let commits = Arc::new(AtomicU32::new(0));
     let counted = commits.clone();
     world.to = Some(proxy::start(move || match counted.fetch_add(1, Ordering::Relaxed) {
         0 | 4 => Fate::Drop,
@@ -84,9 +86,11 @@ fn a_host_that_was_replaced_writes_nothing_twice() {
 
 #[test]
 fn two_hosts_share_a_topic_and_one_takes_over() {
-    let (world, topic) = (World::neo4j(), spread(4, 100));
+    let world = World::neo4j();
+    let topic = spread(4, 100);
     let start = || world.start(&topic.url, &wasm("messages"), &[]);
-    let (mut first, second) = (start(), start());
+    let mut first = start();
+    let second = start();
     first.wait_until("both have joined", |_| {
         let groups = rdkafka::consumer::Consumer::fetch_group_list(
             &consumer("nobody"),
@@ -107,7 +111,8 @@ fn two_hosts_share_a_topic_and_one_takes_over() {
 
 #[test]
 fn ctrl_c_finishes_the_open_transaction() {
-    let (mut world, turn) = (World::neo4j(), Arc::new(Barrier::new(2)));
+    let mut world = World::neo4j();
+    let turn = Arc::new(Barrier::new(2));
     let held = turn.clone();
     world.to = Some(proxy::start(move || {
         held.wait();
@@ -131,9 +136,10 @@ fn ctrl_c_finishes_the_open_transaction() {
 
 #[test]
 fn the_embedded_graph_is_started_again_when_it_dies() {
-    let (world, topic) = (World::embedded(), Topic::with(0..30_000));
-    let (mut running, group) =
-        (world.start(&topic.url, &wasm("messages"), &[]), consumer(&topic.group));
+    let world = World::embedded();
+    let topic = Topic::with(0..30_000);
+    let mut running = world.start(&topic.url, &wasm("messages"), &[]);
+    let group = consumer(&topic.group);
     running.wait_until("it writes", |_| topic.offsets(&group)[0] > 0);
     assert!(running.kill_children());
     topic.send(0, 30_000..30_010);

@@ -15,7 +15,8 @@ const CLAIM: &[u8] = b"_sluicebox_epoch + 1";
 /// A host whose first request with these bytes is held back. It is there once this returns, and
 /// meets its fate when the barrier is passed.
 fn held(world: &World, from: &str, needle: &'static [u8], fate: Fate) -> (Running, Arc<Barrier>) {
-    let (turn, is_first) = (Arc::new(Barrier::new(2)), AtomicBool::new(true));
+    let turn = Arc::new(Barrier::new(2));
+    let is_first = AtomicBool::new(true);
     let holding = turn.clone();
     let address = proxy::at(needle, move || {
         if !is_first.swap(false, Ordering::Relaxed) {
@@ -66,7 +67,8 @@ fn a_zombie_fails_whole_whether_or_not_its_successor_has_written() {
 
 #[test]
 fn a_late_claim_only_makes_the_owner_claim_again() {
-    let (world, topic) = (World::neo4j(), Topic::with(0..100));
+    let world = World::neo4j();
+    let topic = Topic::with(0..100);
     let (late, claim) = held(&world, &topic.url, CLAIM, Fate::Pass);
     late.signal("STOP");
     let mut owner = world.start(&topic.url, &wasm("messages"), &[]);
@@ -103,7 +105,8 @@ fn a_commit_that_arrives_after_the_host_has_come_back_counts_once() {
 
 #[test]
 fn a_broker_offset_that_lags_is_no_reset() {
-    let (world, topic) = (World::neo4j(), Topic::with(0..100));
+    let world = World::neo4j();
+    let topic = Topic::with(0..100);
     let (host, commit) = held(&world, &topic.url, &COMMIT, Fate::LoseReply);
     wait_until("it has told the broker where it began", || {
         topic.offsets(&consumer(&topic.group)) == [0]
@@ -117,7 +120,8 @@ fn a_broker_offset_that_lags_is_no_reset() {
 
 #[test]
 fn a_reset_of_the_group_is_honoured_once_unless_a_seek_follows_it() {
-    let (world, topic) = (World::embedded(), Topic::with(0..10));
+    let world = World::embedded();
+    let topic = Topic::with(0..10);
     let run = || world.run(&topic.url, &wasm("messages"), &["--json"]);
     run().succeeds();
     for _ in 0..2 {
@@ -145,7 +149,8 @@ fn hosts_that_start_together_make_one_checkpoint() {
 
 #[test]
 fn a_restored_graph_is_filled_again_or_stops_the_stream_if_the_messages_are_gone() {
-    let (world, topic) = (World::neo4j(), Topic::with(0..100));
+    let world = World::neo4j();
+    let topic = Topic::with(0..100);
     let restore = || {
         world.query(
             "MATCH (c:_SluiceboxCheckpoint) SET c._sluicebox_next = 40 \
@@ -165,14 +170,17 @@ fn a_restored_graph_is_filled_again_or_stops_the_stream_if_the_messages_are_gone
 
 #[test]
 fn a_batch_with_no_statement_moves_the_position() {
-    let (world, topic) = (World::neo4j(), Topic::with(0..10));
+    let world = World::neo4j();
+    let topic = Topic::with(0..10);
     world.run(&topic.url, &world.file("t.js", "export function t() {}"), &[]).succeeds();
     assert_eq!(world.value("MATCH (c:_SluiceboxCheckpoint) RETURN c._sluicebox_next"), 10);
 }
 
 #[test]
 fn an_outage_or_a_changed_password_makes_no_dead_letter() {
-    let (mut world, topic, gate) = (World::neo4j(), Topic::with(0..10), Gate::to(NEO4J));
+    let mut world = World::neo4j();
+    let topic = Topic::with(0..10);
+    let gate = Gate::to(NEO4J);
     let user = |password: &str| {
         format!("CREATE OR REPLACE USER changing SET PASSWORD '{password}' CHANGE NOT REQUIRED")
     };
@@ -194,7 +202,8 @@ fn an_outage_or_a_changed_password_makes_no_dead_letter() {
 
 #[test]
 fn a_full_disk_makes_no_dead_letter() {
-    let (world, topic) = (World::embedded(), Topic::with(0..10));
+    let world = World::embedded();
+    let topic = Topic::with(0..10);
     let mut host = world.start(&topic.url, &wasm("messages"), &["--on-error", "dead-letter"]);
     host.wait_until("it has written", |_| topic.offsets(&consumer(&topic.group)) == [10]);
     // A limit on file size stands in for the disk. Each new process of the graph inherits it.
@@ -232,7 +241,8 @@ fn conflicts_stop_the_stream_as_the_flags_say_and_make_no_dead_letter() {
 
 #[test]
 fn hosts_share_a_pulsar_topic_and_one_takes_over_from_another_that_froze() {
-    let (world, mut topic) = (World::embedded(), PulsarTopic::new(2));
+    let world = World::embedded();
+    let mut topic = PulsarTopic::new(2);
     let mut sent = 0;
     let mut send = |topic: &PulsarTopic, partitions: i32| {
         for number in 0..partitions {

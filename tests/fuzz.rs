@@ -140,8 +140,8 @@ fn stream_statements() {
         "CALL mg.transformations() YIELD * RETURN name ORDER BY name",
     ];
     let agent = http_client();
-    let (url, token) =
-        (service.address("HTTP") + "/v1/query", format!("Bearer {}", service.token()));
+    let url = service.address("HTTP") + "/v1/query";
+    let token = format!("Bearer {}", service.token());
     for statement in texts(samples.into_iter()) {
         let answer = agent
             .post(&url)
@@ -174,8 +174,8 @@ fn bolt() {
     let address = service.address("Bolt");
     // Gives the tags of the answers, of which each request has one that is no record.
     let talk = |request: &[u8]| {
-        let (mut socket, mut tags) =
-            (TcpStream::connect(address.rsplit('/').next().unwrap()).unwrap(), Vec::new());
+        let mut socket = TcpStream::connect(address.rsplit('/').next().unwrap()).unwrap();
+        let mut tags = Vec::new();
         socket.write_all(&[&greeting[..], &chunk(request), &chunk(pull)].concat()).unwrap();
         let mut read = |count: usize| {
             let mut bytes = vec![0; count];

@@ -23,7 +23,8 @@ fn restored(world: &World) -> World {
 
 #[test]
 fn pulsar_messages_that_expired_unread_stop_the_stream_and_a_new_ledger_does_not() {
-    let (world, topic) = (World::embedded(), PulsarTopic::new(0));
+    let world = World::embedded();
+    let topic = PulsarTopic::new(0);
     for round in 0..2 {
         topic.send("", "NONE", 1, round * 5..round * 5 + 5);
         run(&world, &topic.url, &[]).succeeds();
@@ -43,7 +44,8 @@ fn pulsar_messages_that_expired_unread_stop_the_stream_and_a_new_ledger_does_not
 
 #[test]
 fn a_restored_graph_reads_again_what_pulsar_still_has_and_otherwise_stops() {
-    let (world, topic) = (World::embedded(), PulsarTopic::new(0));
+    let world = World::embedded();
+    let topic = PulsarTopic::new(0);
     topic.send("", "NONE", 1, 0..10);
     run(&world, &topic.url, &[]).succeeds();
     world.sluicebox(&["backup", &world.path("backup")]).succeeds();
@@ -62,7 +64,8 @@ fn a_restored_graph_reads_again_what_pulsar_still_has_and_otherwise_stops() {
 
 #[test]
 fn at_least_once_goes_by_its_restored_checkpoint_and_not_by_its_group() {
-    let (world, topic) = (World::embedded(), Topic::with(0..10));
+    let world = World::embedded();
+    let topic = Topic::with(0..10);
     run(&world, &topic.url, &["--at-least-once"]).succeeds();
     world.sluicebox(&["backup", &world.path("backup")]).succeeds();
     topic.send(0, 10..20);

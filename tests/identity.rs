@@ -11,7 +11,8 @@ fn run(world: &World, from: &str, label: &str, more: &[&str]) -> Finished {
 
 #[test]
 fn another_transform_on_the_same_topic_needs_a_name() {
-    let (world, topic) = (World::embedded(), Topic::with([1]));
+    let world = World::embedded();
+    let topic = Topic::with([1]);
     run(&world, &topic.url, "A", &[]).succeeds();
     topic.send(0, [2]);
     let ways = ["give a new --name", &format!("give --name {}", topic.name)];
@@ -26,7 +27,8 @@ fn another_transform_on_the_same_topic_needs_a_name() {
 
 #[test]
 fn an_edited_module_and_a_template_mended_after_a_failure_carry_on() {
-    let (world, topic) = (World::embedded(), Topic::with([1, 0]));
+    let world = World::embedded();
+    let topic = Topic::with([1, 0]);
     run(&world, &topic.url, "A", &[]).fails(&["offset 1"]);
     world.run(&topic.url, "builtin.cypher", &["--set=query=CREATE (:A)"]).succeeds();
     assert_eq!(world.count(), 2);
@@ -43,7 +45,9 @@ fn an_edited_module_and_a_template_mended_after_a_failure_carry_on() {
 #[test]
 fn adding_a_topic_does_not_write_the_others_again() {
     for make in [Feed::kafka, Feed::pulsar] {
-        let (world, old, new) = (World::embedded(), make(), make());
+        let world = World::embedded();
+        let old = make();
+        let new = make();
         old.send([1]);
         new.send([2]);
         let both = format!("{},{}", old.url(), new.name());
@@ -67,7 +71,8 @@ fn a_renamed_file_carries_on_and_another_starts_afresh() {
 #[test]
 fn until_end_starts_a_new_stream_at_the_beginning() {
     for make in [Feed::kafka, Feed::pulsar] {
-        let (world, feed) = (World::embedded(), make());
+        let world = World::embedded();
+        let feed = make();
         feed.send(["a"]);
         world.run_by_default(feed.url(), &[]).succeeds();
         assert_eq!(world.payloads(), json!(["a"]));
@@ -76,7 +81,9 @@ fn until_end_starts_a_new_stream_at_the_beginning() {
 
 #[test]
 fn a_stream_that_is_dropped_or_regrouped_keeps_each_topics_position() {
-    let (service, a, b) = (Service::new(), Topic::with(["a"]), Topic::with(["b"]));
+    let service = Service::new();
+    let a = Topic::with(["a"]);
+    let b = Topic::with(["b"]);
     let create = |clauses: &str| {
         let topics = format!("TOPICS {}, {}", a.name, b.name);
         service.query(&format!(
@@ -99,7 +106,8 @@ fn a_stream_that_is_dropped_or_regrouped_keeps_each_topics_position() {
 
 #[test]
 fn a_services_stream_carries_on_after_a_wipe_as_memgraphs_does() {
-    let (service, topic) = (Service::new(), Topic::new(1));
+    let service = Service::new();
+    let topic = Topic::new(1);
     let name = &topic.name;
     let create = format!(
         "CREATE STREAM {name} TOPICS {name} TRANSFORM messages.messages BOOTSTRAP_SERVERS '{KAFKA}'"

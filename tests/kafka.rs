@@ -9,7 +9,9 @@ use crate::support::*;
 
 #[test]
 fn a_message_arrives_whole() {
-    let (world, topic, producer) = (World::embedded(), Topic::new(2), producer(&[]));
+    let world = World::embedded();
+    let topic = Topic::new(2);
+    let producer = producer(&[]);
     let headers = [Some(&b"1"[..]), None, Some(b"\xff")]
         .into_iter()
         .fold(OwnedHeaders::new(), |all, value| all.insert(Header { key: "h", value }));
@@ -38,7 +40,9 @@ fn a_message_arrives_whole() {
 
 #[test]
 fn several_topics_are_read_in_partition_order_with_every_codec() {
-    let (world, first, second) = (World::embedded(), Topic::new(5), Topic::new(1));
+    let world = World::embedded();
+    let first = Topic::new(5);
+    let second = Topic::new(1);
     let messages = |log: String| (0..300).map(move |n| json!({"log": log, "n": n}));
     for (number, codec) in (0..).zip(["none", "gzip", "snappy", "lz4", "zstd"]) {
         first.send_with(&producer(&[("compression.type", codec)]), number, messages(codec.into()));
@@ -60,7 +64,8 @@ fn several_topics_are_read_in_partition_order_with_every_codec() {
 
 #[test]
 fn only_committed_transactions_are_read_and_their_markers_are_passed() {
-    let (world, topic) = (World::embedded(), Topic::new(1));
+    let world = World::embedded();
+    let topic = Topic::new(1);
     let producer = producer(&[("transactional.id", &topic.name)]);
     producer.init_transactions(WAIT).unwrap();
     for (message, keep) in [("a", true), ("aborted", false), ("b", true), ("aborted", false)] {
@@ -83,7 +88,8 @@ fn only_committed_transactions_are_read_and_their_markers_are_passed() {
 
 #[test]
 fn a_new_stream_starts_at_the_end_and_says_so() {
-    let (world, topic) = (World::embedded(), Topic::with(["old"]));
+    let world = World::embedded();
+    let topic = Topic::with(["old"]);
     let endless = ["run", "--from", &topic.url, "--transform", &wasm("messages")];
     let mut running = Running::start(world.command(&endless));
     running.wait_for_log("about 1 older");
@@ -106,7 +112,8 @@ fn a_new_stream_starts_at_the_end_and_says_so() {
 
 #[test]
 fn a_group_carries_on_from_another_consumer() {
-    let (world, topic) = (World::embedded(), Topic::with(["a", "b", "c"]));
+    let world = World::embedded();
+    let topic = Topic::with(["a", "b", "c"]);
     topic.commit(&topic.name, 2);
     world.run(&topic.url, &wasm("messages"), &["--group", &topic.name]).succeeds();
     assert_eq!(world.payloads(), json!(["c"]));
@@ -114,7 +121,8 @@ fn a_group_carries_on_from_another_consumer() {
 
 #[test]
 fn a_wiped_graph_is_noticed_and_filled_only_when_asked() {
-    let (world, topic) = (World::embedded(), Topic::with(["a", "b"]));
+    let world = World::embedded();
+    let topic = Topic::with(["a", "b"]);
     world.run(&topic.url, &wasm("messages"), &[]).succeeds();
     world.query("MATCH (n) DETACH DELETE n");
     world.run_by_default(&topic.url, &[]).fails(&["wiped", "--start beginning", "--start end"]);
@@ -124,7 +132,8 @@ fn a_wiped_graph_is_noticed_and_filled_only_when_asked() {
 
 #[test]
 fn a_partition_that_is_added_starts_at_its_beginning() {
-    let (world, mut topic) = (World::embedded(), Topic::with(["old"]));
+    let world = World::embedded();
+    let mut topic = Topic::with(["old"]);
     world.run_by_default(&topic.url, &["--start", "end"]).succeeds();
     topic.grow(2);
     topic.send(1, ["a"]);
@@ -145,7 +154,8 @@ fn a_partition_that_is_added_starts_at_its_beginning() {
 
 #[test]
 fn messages_that_are_gone_stop_the_stream() {
-    let (world, topic) = (World::embedded(), Topic::with(0..2));
+    let world = World::embedded();
+    let topic = Topic::with(0..2);
     world.run(&topic.url, &wasm("messages"), &[]).succeeds();
     topic.send(0, 2..9);
     topic.delete_before(5);
@@ -166,7 +176,8 @@ fn messages_that_are_gone_stop_the_stream() {
 
 #[test]
 fn two_different_streams_never_split_a_topic() {
-    let (world, topic) = (World::embedded(), Topic::with(["a"]));
+    let world = World::embedded();
+    let topic = Topic::with(["a"]);
     let mut running = world.start(&topic.url, &wasm("messages"), &[]);
     running.wait_until("it has joined", |_| world.count() == 1);
     let named = ["--name", &topic.name];
@@ -179,7 +190,8 @@ fn two_different_streams_never_split_a_topic() {
 
 #[test]
 fn a_login_takes_its_password_from_the_environment() {
-    let (world, topic) = (World::embedded(), Topic::with(["a"]));
+    let world = World::embedded();
+    let topic = Topic::with(["a"]);
     let run = |password| {
         let mut command = world.command(&[
             "run",
@@ -225,7 +237,8 @@ fn a_source_that_cannot_be_used_is_explained() {
 
 #[test]
 fn a_seek_reaches_a_stream_that_is_idle() {
-    let (world, topic) = (World::embedded(), Topic::with(["a", "b"]));
+    let world = World::embedded();
+    let topic = Topic::with(["a", "b"]);
     let mut running = world.start(&topic.url, &wasm("messages"), &[]);
     running.wait_until("it has written", |_| world.count() == 2);
     world.sluicebox(&["stream", "seek", &topic.name, "--offset", "1"]).succeeds();
@@ -240,7 +253,8 @@ fn an_advertised_address_that_cannot_be_reached_is_named() {
 
 #[test]
 fn a_running_stream_resumes_after_an_outage_that_outlasts_its_membership() {
-    let (world, topic) = (World::embedded(), Topic::with(["before"]));
+    let world = World::embedded();
+    let topic = Topic::with(["before"]);
     let broker = proxy::Gate::at("127.0.0.1:19098", "127.0.0.1:19097");
     let from = format!("kafka://{}/{}", broker.address, topic.name);
     let mut run = Running::start(world.command(&[
@@ -268,8 +282,9 @@ fn a_running_stream_resumes_after_an_outage_that_outlasts_its_membership() {
 }
 
 #[test]
-fn a_host_goes_on_after_the_broker_has_fenced_its_seat() {
-    let (world, topic) = (World::embedded(), Topic::with(["a"]));
+fn a_host_goes_on_after_the_broker_has_fenced_its_static_member() {
+    let world = World::embedded();
+    let topic = Topic::with(["a"]);
     let mut running = world.start(&topic.url, &wasm("messages"), &[]);
     running.wait_until("it has written", |_| world.count() == 1);
     let twin = World::embedded();

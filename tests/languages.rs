@@ -55,8 +55,8 @@ fn passes(language: &str, file: &str, from: &str) {
 
 fn conforms(world: &World, place_of_explosion: &str) {
     let run = |function: &str, messages: &[&str], more: &[&str]| {
-        let (transform, input) =
-            (world.path(&format!("suite.wasm:{function}")), world.lines("input", messages));
+        let transform = world.path(&format!("suite.wasm:{function}"));
+        let input = world.lines("input", messages);
         world.sluicebox(&[&["test", &transform, "--input", &input], more].concat())
     };
     // As printed for people, which unlike JSON shows each value's type.

@@ -17,7 +17,8 @@ fn follow(page: &str, world: &World, topic: &Topic) {
     let blocks: Vec<_> =
         page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap()).collect();
     let start = |script: &str| {
-        let (usual, mut shell) = (world.plain_command(&[]), Command::new("bash"));
+        let usual = world.plain_command(&[]);
+        let mut shell = Command::new("bash");
         let folder = Path::new(usual.get_program()).parent().unwrap().display();
         shell.args(["-e", "-c", script]).current_dir(world.path(""));
         shell.envs(usual.get_envs().map(|(name, value)| (name, value.unwrap())));
@@ -53,7 +54,8 @@ fn follow(page: &str, world: &World, topic: &Topic) {
 
 #[test]
 fn the_readme_works() {
-    let (world, topic) = (World::embedded(), Topic::with([r#"{"serial": "K1"}"#]));
+    let world = World::embedded();
+    let topic = Topic::with([r#"{"serial": "K1"}"#]);
     // So that Neo4j is not held while an interpreter is built.
     world
         .test(&world.file("t.py", "from sluicebox import *\n@transform\ndef t(m): pass"), &[], &[])
@@ -73,7 +75,8 @@ fn the_tutorial_works() {
 /// Its Kafka has only just started, as a new user's has.
 #[test]
 fn the_demo_streams_until_it_is_interrupted() {
-    let (world, mut command) = (World::embedded(), Command::new(in_project("scripts/servers")));
+    let world = World::embedded();
+    let mut command = Command::new(in_project("scripts/servers"));
     command
         .args(["with", &in_project("scripts/demo"), &world.path("data")])
         .env("SERVERS", "demo:19192");

@@ -34,7 +34,8 @@ fn failure(message: &str) -> Vec<u8> {
 }
 
 fn receive(socket: &mut TcpStream) -> std::io::Result<Vec<u8>> {
-    let (mut message, mut length) = (Vec::new(), [0; 2]);
+    let mut message = Vec::new();
+    let mut length = [0; 2];
     while (socket.read_exact(&mut length)?, length != [0, 0] || message.is_empty()).1 {
         socket.take(u16::from_be_bytes(length).into()).read_to_end(&mut message)?;
     }
@@ -72,12 +73,14 @@ fn translate(query: &str, script: &Script) -> Option<String> {
 }
 
 fn play(mut client: TcpStream, script: &Mutex<Script>) -> std::io::Result<()> {
-    let (mut server, mut greeting) = (TcpStream::connect(NEO4J)?, [0; 20]);
+    let mut server = TcpStream::connect(NEO4J)?;
+    let mut greeting = [0; 20];
     client.read_exact(&mut greeting)?;
     server.write_all(&[&greeting[..4], &[0, 0, 2, 5], &[0; 12]].concat())?;
     std::io::copy(&mut (&server).take(4), &mut client)?;
     loop {
-        let (mut request, mut answer) = (receive(&mut client)?, None);
+        let mut request = receive(&mut client)?;
+        let mut answer = None;
         match request[1] {
             0x01 => {
                 answer = Some(
@@ -95,10 +98,8 @@ fn play(mut client: TcpStream, script: &Mutex<Script>) -> std::io::Result<()> {
                     0xD1 => (5, usize::from(request[3]) << 8 | usize::from(request[4])),
                     tiny => (3, usize::from(tiny & 0xF)),
                 };
-                let (query, mut script) = (
-                    String::from_utf8_lossy(&request[start..start + length]).into_owned(),
-                    script.lock().unwrap(),
-                );
+                let query = String::from_utf8_lossy(&request[start..start + length]).into_owned();
+                let mut script = script.lock().unwrap();
                 let error = script.run_errors.pop_if(|(start, _)| query.starts_with(*start));
                 answer = error.map(|(_, message)| failure(message));
                 let broken = error.map(|_| "BROKEN".into());
@@ -124,8 +125,9 @@ fn play(mut client: TcpStream, script: &Mutex<Script>) -> std::io::Result<()> {
 }
 
 fn stand_in(script: Script) -> (World, Arc<Mutex<Script>>) {
-    let (mut world, listener, script) =
-        (World::neo4j(), TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(Mutex::new(script)));
+    let mut world = World::neo4j();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let script = Arc::new(Mutex::new(script));
     world.to = Some(format!("bolt://{}", listener.local_addr().unwrap()));
     let shared = script.clone();
     std::thread::spawn(move || {
@@ -224,7 +226,8 @@ fn a_server_without_real_transactions_is_refused() {
 fn a_stream_stops_after_as_many_conflicts_as_the_service_allows() {
     let commit_errors = vec![("Cannot resolve conflicting transactions", false); 4];
     let (world, _) = stand_in(Script { version: "3.2.1", commit_errors, ..Script::default() });
-    let (to, topic) = (world.to.clone().unwrap(), kafka::Topic::with(["a"]));
+    let to = world.to.clone().unwrap();
+    let topic = kafka::Topic::with(["a"]);
     let flags = [
         "--to",
         &to,

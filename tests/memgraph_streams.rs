@@ -103,8 +103,8 @@ fn statements_are_read_as_memgraph_reads_them() {
 #[test]
 fn streams_are_created_started_stopped_and_dropped() {
     for (service, make) in Feed::both() {
-        let (feeds, ask) =
-            ([make(), make(), make()], |feed: &Feed, text: &str| service.ask(&feed.fill(text)));
+        let feeds = [make(), make(), make()];
+        let ask = |feed: &Feed, text: &str| service.ask(&feed.fill(text));
         let feed = &feeds[0];
         ask(feed, "CREATE BROKER STREAM @ TOPICS @ TRANSFORM absent.f").succeeds();
         ask(feed, "START STREAM @").fails(&["there is no module absent"]);
@@ -144,7 +144,8 @@ fn one_stream_reads_several_topics_from_its_own_servers() {
     for ((_, make), servers) in Feed::both()
         .zip([format!("BOOTSTRAP_SERVERS '{KAFKA}'"), format!("SERVICE_URL '{PULSAR}'")])
     {
-        let (service, feeds) = (Service::start(World::embedded(), &[]), [make(), make(), make()]);
+        let service = Service::start(World::embedded(), &[]);
+        let feeds = [make(), make(), make()];
         service.sluicebox(&["module", "upload", &wasm("statements")]).succeeds();
         let topics = feeds.each_ref().map(Feed::name).join(", ");
         service.query(&feeds[0].fill(&format!("CREATE BROKER STREAM @ TOPICS {topics} TRANSFORM statements.statements {servers}; START STREAM @")));
@@ -157,7 +158,8 @@ fn one_stream_reads_several_topics_from_its_own_servers() {
 
 #[test]
 fn a_pulsar_stream_has_the_messages_since_its_creation() {
-    let (service, feed) = (Service::new(), Feed::pulsar());
+    let service = Service::new();
+    let feed = Feed::pulsar();
     feed.send(["before"]);
     create(&service, &feed, "");
     feed.send(["after"]);
@@ -167,7 +169,8 @@ fn a_pulsar_stream_has_the_messages_since_its_creation() {
 
 #[test]
 fn batches_close_by_size_or_by_time_and_are_never_empty() {
-    let (service, feed) = (Service::new(), Feed::kafka());
+    let service = Service::new();
+    let feed = Feed::kafka();
     feed.send(0..10);
     service.query(&feed.fill("CREATE KAFKA STREAM @ TOPICS @ TRANSFORM guest.sizes BATCH_SIZE 3 BATCH_INTERVAL 1000 START AT BEGINNING; START STREAM @"));
     for count in [10, 11, 12] {
@@ -261,7 +264,8 @@ fn others_wait_for_a_check_or_fail_at_once() {
         };
         create(&service, &feed, "BATCH_SIZE 1 START AT BEGINNING");
 
-        let (check, start) = (checking("CHECK STREAM @ TIMEOUT 3000"), later("START STREAM @"));
+        let check = checking("CHECK STREAM @ TIMEOUT 3000");
+        let start = later("START STREAM @");
         check.finish().fails(&[
             &feed.fill("BROKER consumer @ check failed: timeout reached"),
             "stands at topic",
@@ -271,7 +275,8 @@ fn others_wait_for_a_check_or_fail_at_once() {
         later("START STREAM @ BATCH_LIMIT 1").finish().fails(&["is already running"]);
         later("STOP STREAM @").finish().succeeds();
 
-        let (check, mut stop) = (checking("CHECK STREAM @ TIMEOUT 120000"), later("STOP STREAM @"));
+        let check = checking("CHECK STREAM @ TIMEOUT 120000");
+        let mut stop = later("STOP STREAM @");
         later("START STREAM @ BATCH_LIMIT 1").finish().fails(&["is already running"]);
         assert!(!stop.has_ended());
         feed.send(["a"]);
@@ -304,7 +309,8 @@ fn a_limited_start_takes_exactly_its_batches() {
 
 #[test]
 fn procedures_set_offsets_and_describe_streams() {
-    let (service, feed) = (Service::new(), Feed::kafka());
+    let service = Service::new();
+    let feed = Feed::kafka();
     create(
         &service,
         &feed,

@@ -19,7 +19,8 @@ pub fn values(page: &str, name: &str, label: &str) -> Vec<f64> {
 
 #[test]
 fn run_shows_its_work_and_its_outage() {
-    let (mut world, topic) = (World::neo4j(), Topic::new(2));
+    let mut world = World::neo4j();
+    let topic = Topic::new(2);
     let graph = proxy::Gate::to(NEO4J);
     world.to = Some(format!("bolt://{}", graph.address));
     topic.send(0, ["one", "two"]);
@@ -27,7 +28,8 @@ fn run_shows_its_work_and_its_outage() {
     run.wait_for_log("/metrics");
     let log = run.log();
     let url = log.split_whitespace().find(|word| word.ends_with("/metrics")).unwrap();
-    let (page, ready) = (|| get(url, "").1, || get(&url.replace("metrics", "readyz"), "").0);
+    let page = || get(url, "").1;
+    let ready = || get(&url.replace("metrics", "readyz"), "").0;
     run.wait_until("it has written", |_| values(&page(), "messages_total", "") == [2.0]);
     run.wait_until("it knows its lag", |_| values(&page(), "lag_messages", "") == [0.0; 2]);
     assert_eq!((values(&page(), "read_bytes_total", ""), ready()), (vec![6.0], 200));

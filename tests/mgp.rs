@@ -112,8 +112,8 @@ fn an_uploaded_script_serves_a_stream_on_each_broker() {
         );
         feed.send(["a"]);
         wait_until("it is written", || service.count() == 1);
-        let (name, full_name) =
-            (feed.name(), format!("persistent://public/default/{}", feed.name()));
+        let name = feed.name();
+        let full_name = format!("persistent://public/default/{}", feed.name());
         let expected = match feed {
             Feed::Kafka(_) => json!(["True", "False", "a", name, "b''", "True", "0"]),
             Feed::Pulsar(_) => {

@@ -11,8 +11,10 @@ fn create(service: &Service, topic: &Topic, transform: &str, more: &[&str]) -> F
 
 #[test]
 fn a_new_graph_takes_effect_at_once_and_a_refused_one_never() {
-    let (first, second) = (World::neo4j_5(), World::neo4j_4());
-    let (service, topic) = (Service::new(), Topic::with(["a"]));
+    let first = World::neo4j_5();
+    let second = World::neo4j_4();
+    let service = Service::new();
+    let topic = Topic::with(["a"]);
     let to = |world: &World| format!("--to={}", world.to.as_ref().unwrap());
     let alter =
         |more: &[&str]| service.sluicebox(&[&["stream", "alter", &topic.name], more].concat());
@@ -33,7 +35,8 @@ fn a_new_graph_takes_effect_at_once_and_a_refused_one_never() {
 
 #[test]
 fn a_stream_takes_a_level_a_transaction_size_and_limits_of_its_own() {
-    let (service, topic) = (Service::new(), Topic::with(["grow 300", "b", "c"]));
+    let service = Service::new();
+    let topic = Topic::with(["grow 300", "b", "c"]);
     let name = &topic.name;
     let options = ["--level=0", "--transaction-size=1", "--batch-size=1"];
     create(&service, &topic, "guest.obey", &options).succeeds();
@@ -56,7 +59,8 @@ fn a_check_applies_the_policy_and_a_test_refuses_a_mistake() {
         ("CREATE (:A", "the statement ends"),
     ] {
         let message = format!("query {statement}");
-        let (service, topic) = (Service::new(), Topic::with([&message]));
+        let service = Service::new();
+        let topic = Topic::with([&message]);
         create(&service, &topic, "guest.obey", &[]).succeeds();
         service.sluicebox(&["stream", "check", &topic.name]).fails(&["offset 0", cause]);
         service.test(&guest("obey"), &[&message], &[]).fails(&["line 1", cause]);
@@ -65,7 +69,8 @@ fn a_check_applies_the_policy_and_a_test_refuses_a_mistake() {
 
 #[test]
 fn a_refused_kafka_setting_is_named_without_its_value() {
-    let (service, topic) = (Service::new(), Topic::new(1));
+    let service = Service::new();
+    let topic = Topic::new(1);
     for key in ["sasl.jaas.config", "sasl.pasword", "security.protocol"] {
         let setting = format!("--kafka={key}=hunter2");
         for refused in [

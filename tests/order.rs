@@ -46,7 +46,9 @@ fn edges_that_were_produced_after_their_nodes_find_them() {
 #[test]
 fn an_idle_topic_holds_nothing_up_and_takes_its_turn_when_it_wakes() {
     for make in [Feed::kafka, Feed::pulsar] {
-        let (world, nodes, edges) = (World::embedded(), make(), make());
+        let world = World::embedded();
+        let nodes = make();
+        let edges = make();
         nodes.send([json!({"id": -1})]);
         let mut host = start(&world, &nodes, &edges, &[]);
         host.wait_until("the first is written", |_| world.count() == 1);
@@ -58,7 +60,9 @@ fn an_idle_topic_holds_nothing_up_and_takes_its_turn_when_it_wakes() {
 
 #[test]
 fn an_open_transaction_in_one_topic_does_not_hold_up_another() {
-    let (world, open, busy) = (World::embedded(), Topic::new(1), Topic::with(["first"]));
+    let world = World::embedded();
+    let open = Topic::new(1);
+    let busy = Topic::with(["first"]);
     let mut host = world.start(&format!("{},{}", open.url, busy.name), &wasm("messages"), &[]);
     host.wait_until("the first is written", |_| world.count() == 1);
     let writer =
@@ -82,7 +86,8 @@ fn many_partitions_keep_the_order_whether_they_interleave_or_follow_each_other()
     let padding = "x".repeat(4000);
     let spreads: [fn(usize) -> usize; 2] = [|n| n * 7 % 120, |n| n / 200 * 7 % 120];
     for partition_of in spreads {
-        let (world, topic) = (World::embedded(), Topic::new(120));
+        let world = World::embedded();
+        let topic = Topic::new(120);
         let writer = producer(&[("linger.ms", "500"), ("compression.type", "lz4")]);
         for n in 0..COUNT {
             let payload = json!({"n": n, "padding": padding}).to_string();

@@ -5,7 +5,9 @@ use crate::support::*;
 
 #[test]
 fn partitions_and_topics_are_read_in_order_with_every_codec() {
-    let (world, first, second) = (World::embedded(), PulsarTopic::new(5), PulsarTopic::new(0));
+    let world = World::embedded();
+    let first = PulsarTopic::new(5);
+    let second = PulsarTopic::new(0);
     let messages = |log: String| (0..300).map(move |n| json!({"log": log, "n": n}));
     for (number, codec) in ["NONE", "LZ4", "ZLib", "ZSTD", "SNAPPY"].into_iter().enumerate() {
         first.send(&format!("-partition-{number}"), codec, 40, messages(codec.into()));
@@ -27,7 +29,8 @@ fn partitions_and_topics_are_read_in_order_with_every_codec() {
 
 #[test]
 fn a_stream_that_stops_inside_a_producers_batch_carries_on_there() {
-    let (world, topic) = (World::embedded(), PulsarTopic::new(0));
+    let world = World::embedded();
+    let topic = PulsarTopic::new(0);
     let subscription = format!("sluicebox.default.{}", topic.name);
     topic.send("", "LZ4", 3, ["a", "b", "c", "d", "reject", "e"]);
     world.run(&topic.url, &guest("obey"), &[]).fails(&[
@@ -77,7 +80,8 @@ fn repeated_kills_leave_each_create_once() {
 
 #[test]
 fn an_empty_topic_ends_at_once_and_later_messages_follow() {
-    let (world, topic) = (World::embedded(), PulsarTopic::new(0));
+    let world = World::embedded();
+    let topic = PulsarTopic::new(0);
     let run = || world.run_by_default(&topic.url, &[]).succeeds();
     run();
     topic.send("", "NONE", 1, ["a"]);
@@ -88,7 +92,8 @@ fn an_empty_topic_ends_at_once_and_later_messages_follow() {
 
 #[test]
 fn a_wiped_graph_does_not_pass_over_unread_messages() {
-    let (world, topic) = (World::embedded(), PulsarTopic::new(0));
+    let world = World::embedded();
+    let topic = PulsarTopic::new(0);
     let run = || world.run_by_default(&topic.url, &[]).succeeds();
     run();
     topic.send("", "NONE", 1, ["earlier", "a"]);
@@ -101,7 +106,8 @@ fn a_wiped_graph_does_not_pass_over_unread_messages() {
 
 #[test]
 fn a_bad_message_inside_or_at_the_end_of_a_batch_can_be_passed_over() {
-    let (world, topic) = (World::embedded(), PulsarTopic::new(0));
+    let world = World::embedded();
+    let topic = PulsarTopic::new(0);
     topic.send("", "NONE", 4, ["a", "reject", "b", "reject"]);
     for _ in 0..2 {
         let error = world.run(&topic.url, &guest("obey"), &[]).fails(&["stream skip"]).stderr;

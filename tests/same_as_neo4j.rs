@@ -94,10 +94,8 @@ impl Pair {
 
     /// Set SLUICEBOX_TEST_CASES and SLUICEBOX_TEST_SEED for a longer or another run.
     fn check_random(mut self, script: impl Fn(&mut StdRng) -> String) {
-        let (cases, mut random) = (
-            setting("SLUICEBOX_TEST_CASES", 200),
-            StdRng::seed_from_u64(setting("SLUICEBOX_TEST_SEED", 1)),
-        );
+        let cases = setting("SLUICEBOX_TEST_CASES", 200);
+        let mut random = StdRng::seed_from_u64(setting("SLUICEBOX_TEST_SEED", 1));
         let mut compared = 0;
         for _ in 0..cases {
             let script = script(&mut random);
@@ -137,8 +135,8 @@ fn listed_cypher_25_agrees() {
 
 #[test]
 fn listed_reads_agree() {
-    let (pair, (graph, cases)) =
-        (Pair::new(), include_str!("cypher/reads.cypher").split_once(';').unwrap());
+    let pair = Pair::new();
+    let (graph, cases) = include_str!("cypher/reads.cypher").split_once(';').unwrap();
     pair.worlds.iter().for_each(|world| _ = world.query(graph));
     pair.check_file(cases, str::to_owned);
 }

@@ -57,8 +57,8 @@ fn a_batch_that_is_only_too_large_is_written_in_parts() {
 
 #[test]
 fn a_guest_has_no_file_socket_or_environment() {
-    let (world, listener) =
-        (World::embedded(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let world = World::embedded();
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let orders = [
         &format!("read {}", world.file("secret", "x")),
         &format!("connect {}", listener.local_addr().unwrap()),
@@ -150,7 +150,8 @@ fn a_compiled_module_is_kept_in_the_data_folder() {
 
 #[test]
 fn settings_reach_the_guest_and_a_wrong_one_blames_no_message() {
-    let (world, function) = (World::embedded(), guest("configured"));
+    let world = World::embedded();
+    let function = guest("configured");
     let rows = world.test(&function, &["a"], &["--set", "label=x=", "--set", "times=2"]).rows();
     assert_eq!(rows[0]["parameters"]["text"], "x=x=");
     world.test(&function, &["a"], &[]).fails(&["error: the setting label is missing"]);

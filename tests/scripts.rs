@@ -167,7 +167,8 @@ fn javascript_takes_its_modules_and_packages_along_and_no_other_file() {
 fn a_mistake_in_a_script_is_named_with_its_place() {
     let world = World::embedded();
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let (address, secret) = (listener.local_addr().unwrap(), world.file("secret", "x"));
+    let address = listener.local_addr().unwrap();
+    let secret = world.file("secret", "x");
     for (script, causes) in [
         (python("def (", "1"), ["SyntaxError", "File \"t.py\", line 1"]),
         (python("import numpy", "1"), ["No module named 'numpy'", "requirements.txt"]),

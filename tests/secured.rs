@@ -34,7 +34,9 @@ fn settings(all: &str) -> Vec<String> {
 
 #[test]
 fn each_kafka_login_works_and_each_mistake_is_named() {
-    let (world, topic, issuer) = (World::embedded(), Topic::with([1]), Registry::start());
+    let world = World::embedded();
+    let topic = Topic::with([1]);
+    let issuer = Registry::start();
     let [sasl, mutual] = [KAFKA_WITH_SASL_SSL, KAFKA_WITH_CLIENT_CERTIFICATES]
         .map(|broker| topic.url.replace(KAFKA, broker));
     let by_password = |mechanism| {
@@ -50,7 +52,8 @@ fn each_kafka_login_works_and_each_mistake_is_named() {
         credential("server.key")
     );
     let by_kerberos = "security.protocol=SASL_SSL sasl.mechanism=GSSAPI";
-    let (kerberos, cache) = (credential("krb5.conf"), world.path("tickets"));
+    let kerberos = credential("krb5.conf");
+    let cache = world.path("tickets");
     let try_out = |from: &str, given: &str, secret: &str, keytab: &str| {
         let variables = [
             ("SLUICEBOX_KAFKA_SASL_PASSWORD", secret),
@@ -91,12 +94,11 @@ fn each_kafka_login_works_and_each_mistake_is_named() {
 
 #[test]
 fn pulsar_takes_tls_and_a_token() {
-    let (world, topic) = (World::embedded(), PulsarTopic::new(0));
+    let world = World::embedded();
+    let topic = PulsarTopic::new(0);
     topic.send("", "NONE", 1, [1]);
-    let (from, token) = (
-        topic.url.replace(PULSAR, PULSAR_WITH_TLS),
-        std::fs::read_to_string(credential("pulsar.token")).unwrap(),
-    );
+    let from = topic.url.replace(PULSAR, PULSAR_WITH_TLS);
+    let token = std::fs::read_to_string(credential("pulsar.token")).unwrap();
     run(&world, &from, &[], &[("SLUICEBOX_PULSAR_TOKEN", &token)]).succeeds();
     assert_eq!(world.count(), 1);
     run(&world, &from, &[], &[("SLUICEBOX_PULSAR_TOKEN", &format!("{token}x"))])
@@ -106,7 +108,8 @@ fn pulsar_takes_tls_and_a_token() {
 
 #[test]
 fn neo4j_takes_tls() {
-    let (mut world, other) = (World::neo4j(), credential("other.pem"));
+    let mut world = World::neo4j();
+    let other = credential("other.pem");
     let file = world.lines("numbers", [1]);
     let mut try_out = |address: String, variables: &[(&str, &str)]| {
         world.to = Some(address);
@@ -125,7 +128,8 @@ fn neo4j_takes_tls() {
 
 #[test]
 fn a_routed_address_leads_to_the_writer() {
-    let (mut world, writer) = (World::neo4j(), Gate::to(NEO4J));
+    let mut world = World::neo4j();
+    let writer = Gate::to(NEO4J);
     let (router, statements) = proxy::router(&writer.address);
     world.to = Some(format!("neo4j://{router}"));
     world.query("CREATE (:Seen)");
@@ -137,9 +141,12 @@ fn a_routed_address_leads_to_the_writer() {
 
 #[test]
 fn a_tenant_brings_its_own_certificates_but_names_no_file() {
-    let (neo4j, service, registry) =
-        (World::neo4j(), Service::start(World::embedded(), &[]), Registry::start());
-    let (kafka, pulsar, ca) = (Topic::with([1]), PulsarTopic::new(0), credential("ca.pem"));
+    let neo4j = World::neo4j();
+    let service = Service::start(World::embedded(), &[]);
+    let registry = Registry::start();
+    let kafka = Topic::with([1]);
+    let pulsar = PulsarTopic::new(0);
+    let ca = credential("ca.pem");
     pulsar.send("", "NONE", 1, [2]);
     service
         .sluicebox(&[
@@ -166,10 +173,9 @@ fn a_tenant_brings_its_own_certificates_but_names_no_file() {
         );
         Running::start(command).finish()
     };
-    let (broker, login) = (
-        format!("kafka://{KAFKA_WITH_SASL_SSL}"),
-        settings("security.protocol=SASL_SSL sasl.mechanism=SCRAM-SHA-256 sasl.username=sluice"),
-    );
+    let broker = format!("kafka://{KAFKA_WITH_SASL_SSL}");
+    let login =
+        settings("security.protocol=SASL_SSL sasl.mechanism=SCRAM-SHA-256 sasl.username=sluice");
     for (name, address, more) in [
         ("k", &*broker, &login[..]),
         ("p", PULSAR_WITH_TLS, &[]),

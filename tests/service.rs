@@ -1,4 +1,4 @@
-//! The service: its doors, its modules, and what it remembers.
+//! The service: its interfaces, its modules, and what it remembers.
 
 use crate::support::kafka::{KAFKA, KAFKA_WITH_LOGIN, Topic};
 use crate::support::proxy::{self, Fate};
@@ -55,7 +55,8 @@ fn every_http_operation_is_described_and_needs_the_token() {
         (response.status().as_u16(), response.into_body().read_json::<Json>().unwrap_or_default())
     };
     assert_eq!(call("get", "/healthz", "", "").0, 200);
-    let (description, mut operations) = (call("get", "/openapi.json", "", "").1, 0);
+    let description = call("get", "/openapi.json", "", "").1;
+    let mut operations = 0;
     for (path, methods) in description["paths"].as_object().unwrap() {
         for method in methods.as_object().unwrap().keys() {
             let path = path.replace("{name}", "x").replace("{id}", "1");
@@ -97,7 +98,9 @@ fn every_http_operation_is_described_and_needs_the_token() {
 
 #[test]
 fn streams_and_their_secrets_survive_a_restart_encrypted() {
-    let (service, running, stopped) = (Service::new(), Topic::with(["a"]), Topic::with(["x", "y"]));
+    let service = Service::new();
+    let running = Topic::with(["a"]);
+    let stopped = Topic::with(["x", "y"]);
     let login = format!(
         "CONFIGS {{'security.protocol': 'SASL_PLAINTEXT', 'sasl.username': 'sluice'}} CREDENTIALS {{'sasl.password': '{PASSWORD}'}}"
     );
@@ -141,8 +144,11 @@ fn streams_and_their_secrets_survive_a_restart_encrypted() {
 
 #[test]
 fn a_stream_whose_graph_or_broker_is_down_at_boot_waits_and_resumes() {
-    let (neo4j, service, topic) = (World::neo4j(), Service::new(), Topic::with(["a"]));
-    let (graph, broker) = (proxy::Gate::to(NEO4J), proxy::Gate::to(KAFKA));
+    let neo4j = World::neo4j();
+    let service = Service::new();
+    let topic = Topic::with(["a"]);
+    let graph = proxy::Gate::to(NEO4J);
+    let broker = proxy::Gate::to(KAFKA);
     service
         .sluicebox(&["connection", "create", "k", &format!("kafka://{}", broker.address)])
         .succeeds();
@@ -189,8 +195,10 @@ fn a_stream_whose_graph_or_broker_is_down_at_boot_waits_and_resumes() {
 
 #[test]
 fn sigterm_lets_the_open_transaction_finish() {
-    let (neo4j, turn) = (World::neo4j(), std::sync::Arc::new(std::sync::Barrier::new(2)));
-    let (held, mut service) = (turn.clone(), Service::new());
+    let neo4j = World::neo4j();
+    let turn = std::sync::Arc::new(std::sync::Barrier::new(2));
+    let held = turn.clone();
+    let mut service = Service::new();
     let to = proxy::start(move || ([held.wait(), held.wait()], Fate::Pass).1);
     start(&service, &Topic::with(["a"]), "messages.messages", &["--to", &to]);
     turn.wait();
@@ -203,7 +211,8 @@ fn sigterm_lets_the_open_transaction_finish() {
 
 #[test]
 fn a_new_version_takes_over_between_batches_and_can_be_rolled_back() {
-    let (service, topic) = (Service::new(), Topic::with(0..20_000));
+    let service = Service::new();
+    let topic = Topic::with(0..20_000);
     // The same function, with another statement of the same length.
     let mut other = std::fs::read(wasm("messages")).unwrap();
     let at = other.windows(8).position(|bytes| bytes == b":MESSAGE").unwrap();
@@ -275,7 +284,8 @@ fn seek_goes_to_an_edge_or_a_time_with_or_without_a_service() {
 
 #[test]
 fn a_stream_carries_on_where_memgraph_stopped_and_shares_no_group() {
-    let (service, topic) = (Service::new(), Topic::with(["old", "new"]));
+    let service = Service::new();
+    let topic = Topic::with(["old", "new"]);
     topic.commit("mg_consumer", 1);
     let create = |name: &str, more: &str| {
         service.ask(&format!(
@@ -290,7 +300,8 @@ fn a_stream_carries_on_where_memgraph_stopped_and_shares_no_group() {
 
 #[test]
 fn a_preview_reports_changes_and_keeps_none_and_logs_are_kept() {
-    let (service, topic) = (Service::new(), Topic::with(["print 1", "b"]));
+    let service = Service::new();
+    let topic = Topic::with(["print 1", "b"]);
     service
         .sluicebox(&[
             "stream",
@@ -334,7 +345,8 @@ fn a_preview_reports_changes_and_keeps_none_and_logs_are_kept() {
 
 #[test]
 fn apply_makes_the_service_match_a_file() {
-    let (service, topic) = (Service::start(World::embedded(), &[]), Topic::with(["a"]));
+    let service = Service::start(World::embedded(), &[]);
+    let topic = Topic::with(["a"]);
     std::fs::copy(wasm("messages"), service.path("m.wasm")).unwrap();
     let declaration = format!(
         "[modules]\nm = 'm.wasm'\n[connections.k]\nurl = 'kafka://{KAFKA_WITH_LOGIN}'\n\

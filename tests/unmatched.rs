@@ -39,7 +39,7 @@ fn letters(world: &World, stream: &str) -> Vec<u64> {
 }
 
 #[test]
-fn each_level_sets_the_same_messages_aside() {
+fn each_level_makes_the_same_dead_letters() {
     let all = || {
         CHECKED.iter().map(|query| (query, true)).chain(HARMLESS.iter().map(|query| (query, false)))
     };

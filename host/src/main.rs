@@ -2,35 +2,30 @@
 //!
 //! docs/architecture.md maps these modules.
 
-mod advice;
-mod allowance;
 mod api;
-mod backup;
-mod bolt;
 mod builtin;
 mod catalog;
 mod cli;
-mod confine;
 mod connector;
-mod cypher;
-mod data;
 mod decode;
-mod egress;
-mod embedded;
 mod graph;
-mod letter;
-mod limits;
 mod message;
-mod printable;
-mod reach;
+mod net;
+mod quota;
 mod sandbox;
 mod service;
 mod source;
 mod stream;
-mod throttle;
+mod text;
 mod toolchain;
 mod transform;
-mod value;
+
+use sluicebox_bolt as bolt;
+use sluicebox_cypher as cypher;
+use sluicebox_embedded as embedded;
+use sluicebox_limits as limits;
+use sluicebox_os::{confine, data};
+use sluicebox_value as value;
 
 /// Each stage frees what the one before it allocated, which the system's allocator does slowly.
 #[global_allocator]

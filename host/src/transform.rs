@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::decode::{self, Decoder};
-use crate::letter::{Stage, Verdict};
 use crate::message::Message;
+use crate::message::dead_letter::{Stage, Verdict};
 use crate::value::Map;
 
 pub type Settings = BTreeMap<String, String>;

@@ -21,7 +21,8 @@ fn fields(message: &Message) -> Statement {
 }
 
 fn values(_: &Message) -> [Statement; 4] {
-    let (seconds, nanos) = (1_700_000_000, 123_000_000);
+    let seconds = 1_700_000_000;
+    let nanos = 123_000_000;
     [
         value((i64::MIN, i64::MAX, 2.0, -0.5, f64::INFINITY, "é\"\n😀", true, ())),
         value([

@@ -38,7 +38,8 @@ fn old_shape(
         .iter()
         .map(|(label, keys)| json!({"label": label, "properties": keys, "type": "UNIQUE"}))
         .collect();
-    (payload["before"], payload["after"]) = (before, after);
+    payload["before"] = before;
+    payload["after"] = after;
     json!({"meta": meta, "payload": payload, "schema": {"properties": {"at": "PointValue"}, "constraints": constraints}})
 }
 
@@ -47,10 +48,8 @@ fn node(keys: Json, before: Json, after: Json) -> [Json; 1] {
 }
 
 fn link(keys: Json, end_keys: Json, before: Json, after: Json) -> [Json; 1] {
-    let (start, end) = (
-        json!({"elementId": "n1", "keys": {"Bike": [{"id": 1}]}}),
-        json!({"elementId": "n2", "keys": end_keys}),
-    );
+    let start = json!({"elementId": "n1", "keys": {"Bike": [{"id": 1}]}});
+    let end = json!({"elementId": "n2", "keys": end_keys});
     [current(
         json!({"eventType": "r", "elementId": "r1", "type": "AT", "start": start, "end": end, "keys": keys}),
         before,
@@ -63,10 +62,8 @@ fn old_node(constraints: &[(&str, &[&str])], before: Json, after: Json) -> [Json
 }
 
 fn old_link(end_ids: Json, before: Json, after: Json) -> [Json; 1] {
-    let (start, end) = (
-        json!({"id": "n1", "labels": ["Bike"], "ids": {"id": 1}}),
-        json!({"id": "n2", "labels": ["Dock", "Other"], "ids": end_ids}),
-    );
+    let start = json!({"id": "n1", "labels": ["Bike"], "ids": {"id": 1}});
+    let end = json!({"id": "n2", "labels": ["Dock", "Other"], "ids": end_ids});
     [old_shape(
         json!({"type": "relationship", "id": "r1", "label": "AT", "start": start, "end": end}),
         &[],
@@ -77,12 +74,11 @@ fn old_link(end_ids: Json, before: Json, after: Json) -> [Json; 1] {
 
 #[test]
 fn nodes_are_found_by_the_sources_keys() {
-    let (key, by_id, none) =
-        (|| json!({"Bike": [{"id": 1}]}), &[("Bike", &["id"][..])][..], || Json::Null);
-    let (before, after) = (
-        || state(&["Bike", "New"], json!({"id": 1, "bell": true})),
-        || state(&["Bike", "Worn"], json!({"id": 1, "km": 9})),
-    );
+    let key = || json!({"Bike": [{"id": 1}]});
+    let by_id = &[("Bike", &["id"][..])][..];
+    let none = || Json::Null;
+    let before = || state(&["Bike", "New"], json!({"id": 1, "bell": true}));
+    let after = || state(&["Bike", "Worn"], json!({"id": 1, "km": 9}));
     let two_keys = &[("Worn", &["km"][..]), ("Bike", &["id", "km"]), ("Bike", &["id"])][..];
     let rekeyed = || state(&["Bike"], json!({"id": 2}));
     let wrapped = json!({
@@ -152,12 +148,12 @@ fn nodes_are_found_by_the_sources_keys() {
 
 #[test]
 fn relationships_are_found_by_their_ends_and_keys() {
-    let (dock, none, with) = (
-        || json!({"Dock": [{"id": 2}]}),
-        || Json::Null,
-        |properties| json!({"properties": properties}),
-    );
-    let (a, b, id) = (|| with(json!({"a": 1})), || with(json!({"b": 2})), || json!({"id": 2}));
+    let dock = || json!({"Dock": [{"id": 2}]});
+    let none = || Json::Null;
+    let with = |properties| json!({"properties": properties});
+    let a = || with(json!({"a": 1}));
+    let b = || with(json!({"b": 2}));
+    let id = || json!({"id": 2});
     let parked = |all: &[&str]| {
         all.iter()
             .map(|inside| format!("(:Bike id=1)-[:AT {inside}]->(:Dock id=2)"))
@@ -194,7 +190,8 @@ fn relationships_are_found_by_their_ends_and_keys() {
 
 #[test]
 fn the_sources_id_can_stand_for_a_key() {
-    let (none, bike) = (|| Json::Null, |properties| state(&["Bike"], properties));
+    let none = || Json::Null;
+    let bike = |properties| state(&["Bike"], properties);
     let known = "CREATE (:SourceEvent:Bike {sourceId: 'n1', own: 1})-[:AT {sourceId: 'r1'}]->(:SourceEvent {sourceId: 'n2'})";
     let linked = |inside: &str| {
         format!("(:Bike:SourceEvent {inside})-[:AT sourceId=r1]->(:SourceEvent sourceId=n2)")
@@ -265,7 +262,8 @@ impl History {
     }
 
     fn random(seed: u64) -> Self {
-        let (mut history, random) = (Self::default(), &mut StdRng::seed_from_u64(seed));
+        let mut history = Self::default();
+        let random = &mut StdRng::seed_from_u64(seed);
         for new in 0..setting("SLUICEBOX_TEST_CASES", 1000) as u32 {
             let nodes = || {
                 history.entities.iter().filter(|(_, (_, ends))| ends.is_none()).map(|(id, _)| *id)
@@ -327,7 +325,8 @@ impl History {
 
 #[test]
 fn a_random_history_rebuilds_its_graph() {
-    let (history, source) = (History::random(setting("SLUICEBOX_TEST_SEED", 1)), World::embedded());
+    let history = History::random(setting("SLUICEBOX_TEST_SEED", 1));
+    let source = World::embedded();
     source.run(&source.lines("source", history.statements()), &wasm("statements"), &[]).succeeds();
     let expected = picture(&source);
     assert!(expected.matches("->").count() > 20, "{expected}");

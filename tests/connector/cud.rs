@@ -19,10 +19,8 @@ fn node(op: &str, more: Json) -> [Json; 1] {
 }
 
 fn link(op: &str, more: Json) -> [Json; 1] {
-    let (from, to) = (
-        json!({"labels": ["Bike"], "ids": {"id": 1}}),
-        json!({"labels": ["Dock"], "ids": {"id": 2}}),
-    );
+    let from = json!({"labels": ["Bike"], "ids": {"id": 1}});
+    let to = json!({"labels": ["Dock"], "ids": {"id": 2}});
     joined(
         json!({"type": "relationship", "op": op, "rel_type": "AT", "from": from, "to": to}),
         more,
@@ -39,8 +37,8 @@ fn parked(all: &[&str]) -> String {
 
 #[test]
 fn each_op_has_its_effect() {
-    let (changed, id) =
-        (|| json!({"ids": {"id": 1}, "properties": {"b": 2}}), || json!({"ids": {"id": 1}}));
+    let changed = || json!({"ids": {"id": 1}, "properties": {"b": 2}});
+    let id = || json!({"ids": {"id": 1}});
     let set = || json!({"properties": {"b": 2}});
     let unlinked = "(:Bike id=1) (:Dock id=2)";
     check(
@@ -119,7 +117,8 @@ fn each_op_has_its_effect() {
 
 #[test]
 fn the_two_generations_differ_as_they_did() {
-    let (id, set) = (|| json!({"ids": {"id": 1}}), || json!({"properties": {"b": 2}}));
+    let id = || json!({"ids": {"id": 1}});
+    let set = || json!({"properties": {"b": 2}});
     let to = |op: &str| json!({"properties": {}, "to": {"labels": ["Dock"], "ids": {"id": 2}, "op": op}});
     let keyed = || json!({"ids": {"k": 1}, "properties": {"b": 2}});
     check(

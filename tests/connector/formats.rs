@@ -32,7 +32,9 @@ fn confluents_serializers_give_the_same_graph_as_json() {
         json!({"serial": "B8", "id": 0, "kind": "CARGO", "tags": ["a"], "counts": {}, "place": {"lat": -0.5, "lon": 0.0}, "speed": 2.5,
             "fee": "-0.0500", "at": "1969-12-31T23:59:59.5", "day": "1969-12-31", "payer": {"member": 7}, "note": "later"}),
     ];
-    let (registry, world, twins) = (Registry::start(), World::embedded(), Topic::new(1));
+    let registry = Registry::start();
+    let world = World::embedded();
+    let twins = Topic::new(1);
     twins.send_whole(
         &trips.each_ref().map(|trip| json!({"key": {"serial": trip["serial"]}, "payload": trip})),
     );
@@ -113,10 +115,8 @@ fn a_logical_type_keeps_its_meaning() {
     };
     let named =
         |kind: &str, name: &str| json!({"type": kind, "name": name, "parameters": {"scale": "2"}});
-    let (connect, debezium) = (
-        |kind, name| named(kind, &format!("org.apache.kafka.connect.data.{name}")),
-        |kind, name| named(kind, &format!("io.debezium.{name}")),
-    );
+    let connect = |kind, name| named(kind, &format!("org.apache.kafka.connect.data.{name}"));
+    let debezium = |kind, name| named(kind, &format!("io.debezium.{name}"));
     let scaled = json!({"type": "struct", "name": "io.debezium.data.VariableScaleDecimal", "fields": [{"field": "value", "type": "bytes"}]});
     let pair = json!({"type": "struct", "fields": [{"field": "e0", "type": "double"}, {"field": "e1", "type": "bytes"}]});
     for (schema, payload, expected) in [
@@ -169,7 +169,9 @@ fn a_logical_type_keeps_its_meaning() {
 
 #[test]
 fn a_broken_message_is_a_dead_letter_and_a_broken_registry_an_outage() {
-    let (registry, world, topic) = (Registry::start(), World::embedded(), Topic::new(1));
+    let registry = Registry::start();
+    let world = World::embedded();
+    let topic = Topic::new(1);
     let number = register(json!({"schema": r#""long""#}));
     let nulls = register(json!({"schema": r#"{"type": "array", "items": "null"}"#}));
     let endless = register(
@@ -221,10 +223,12 @@ fn a_broken_message_is_a_dead_letter_and_a_broken_registry_an_outage() {
 
 #[test]
 fn a_registry_is_asked_once_with_its_login_over_tls() {
-    let (registry, topic) = (Registry::start(), Topic::new(1));
+    let registry = Registry::start();
+    let topic = Topic::new(1);
     let id = register(json!({"schema": r#""long""#}));
     send(&topic, (0..50).map(|n| framed(id, &[2 * n])));
-    let (world, ca) = (World::embedded(), credential("ca.pem"));
+    let world = World::embedded();
+    let ca = credential("ca.pem");
     let start = |url: &str, password, ca: &str| {
         let mut command = world.command(&[
             "run",
@@ -267,7 +271,8 @@ fn a_key_of_eight_bytes_has_a_schema_only_if_its_topics_keys_do() {
         }
     };
     let schema = |name: &str| json!({"schema": json!({"type": "record", "name": name, "fields": []}).to_string()});
-    let (framed_keys, longs) = (Topic::new(1), Topic::new(1));
+    let framed_keys = Topic::new(1);
+    let longs = Topic::new(1);
     let of_keys =
         register_as(&format!("{}-key", framed_keys.name), json!({"schema": r#""string""#}));
     let of_values = register_as(&format!("{}-value", longs.name), schema(&longs.name));
@@ -287,7 +292,9 @@ fn a_key_of_eight_bytes_has_a_schema_only_if_its_topics_keys_do() {
 
 #[test]
 fn a_schema_is_found_in_its_context_and_may_import_googles_types() {
-    let (registry, world, topic) = (Registry::start(), World::embedded(), Topic::named("linked"));
+    let registry = Registry::start();
+    let world = World::embedded();
+    let topic = Topic::named("linked");
     send(&topic, [framed(1, &[2])]);
     world
         .run(&topic.url, "builtin.cypher", &[STORE, "--schema-registry", &registry.url])
@@ -303,7 +310,8 @@ fn a_schema_is_found_in_its_context_and_may_import_googles_types() {
     let text =
         format!(r#"syntax = "proto3"; {imports} message M {{ google.type.Money price = 1; }}"#);
     let id = register(json!({"schema": text, "schemaType": "PROTOBUF"}));
-    let (world, topic) = (World::embedded(), Topic::new(1));
+    let world = World::embedded();
+    let topic = Topic::new(1);
     send(&topic, [framed(id, b"\0\x0a\x07\x0a\x03EUR\x10\x05")]);
     let store = "--set=query=CREATE (s:Seen) SET s = event.price";
     world.run(&topic.url, "builtin.cypher", &[store, "--schema-registry", APICURIO]).succeeds();

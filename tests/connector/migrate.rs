@@ -11,11 +11,10 @@ fn migrated(world: &World, text: &str) -> (Json, String) {
 
 #[test]
 fn a_stream_carries_on_where_the_connector_stopped() {
-    let (neo4j, service) = (World::neo4j(), Service::start(World::embedded(), &[]));
-    let (bikes, docks) = (
-        Topic::with((1..=2).map(|id| json!({"id": id}))),
-        Topic::with(["bad".into(), json!({"id": 3}).to_string()]),
-    );
+    let neo4j = World::neo4j();
+    let service = Service::start(World::embedded(), &[]);
+    let bikes = Topic::with((1..=2).map(|id| json!({"id": id})));
+    let docks = Topic::with(["bad".into(), json!({"id": 3}).to_string()]);
     bikes.commit(&format!("connect-{}", bikes.name), 1);
     neo4j.query("CREATE (:Bike {id: 2, own: 1})");
     let worker = format!(
@@ -88,7 +87,8 @@ fn each_generations_settings_are_carried_over() {
                 &world,
                 &format!("\u{feff}# a comment\r\n\r\nbootstrap.servers = {KAFKA}\r\n{text}\r\n"),
             );
-            let (stream, mut expected) = (&file["streams"]["neo4j-sink"], settings.clone());
+            let stream = &file["streams"]["neo4j-sink"];
+            let mut expected = settings.clone();
             if is_old {
                 expected["connector"] = "old".into();
             }

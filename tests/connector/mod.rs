@@ -51,7 +51,9 @@ fn picture(world: &World) -> String {
             "{names} AS {entity}_names, [key IN keys({entity}) | [key, {entity}[key]]] AS {entity}"
         )
     };
-    let (a, r, b) = (drawn("a", "labels(a)"), drawn("r", "[type(r)]"), drawn("b", "labels(b)"));
+    let a = drawn("a", "labels(a)");
+    let r = drawn("r", "[type(r)]");
+    let b = drawn("b", "labels(b)");
     let rows = world.query(&format!(
         "MATCH (a) WHERE NOT (a)--() RETURN {a}; MATCH (a)-[r]->(b) RETURN {a}, {r}, {b}"
     ));
@@ -116,16 +118,17 @@ fn tombstone(key: Json) -> Json {
 
 #[test]
 fn each_topic_has_its_own_strategy() {
-    let (world, bikes, docks) =
-        (World::embedded(), Topic::with([json!({"serial": 7})]), Topic::with([json!({"no": 1})]));
+    let world = World::embedded();
+    let bikes = Topic::with([json!({"serial": 7})]);
+    let docks = Topic::with([json!({"no": 1})]);
     let settings = [
         format!("--set={}.strategy=pattern", bikes.name),
         format!("--set={}.pattern=(:Bike{{!serial}})", bikes.name),
         format!("--set={}.strategy=cypher", docks.name),
         format!("--set={}.query=CREATE (:Dock {{no: event.no}})", docks.name),
     ];
-    let (from, settings) =
-        (format!("{},{}", bikes.url, docks.name), settings.each_ref().map(String::as_str));
+    let from = format!("{},{}", bikes.url, docks.name);
+    let settings = settings.each_ref().map(String::as_str);
     world
         .run(&from, "builtin.by_topic", &settings[..2])
         .fails(&["its topic has no strategy", &docks.name]);

@@ -62,9 +62,10 @@ fn a_pattern_picks_its_fields() {
 fn a_pattern_erases_only_when_it_is_asked_to() {
     let parked = "CREATE (:Bike {serial: 'B7', own: 1})-[:AT {own: 1}]->(:Dock {dock: 12})";
     let parallel = "CREATE (b:Bike {serial: 'B7'})-[:AT]->(d:Dock {dock: 12}), (b)-[:AT]->(d)";
-    let (link, both) = ("(:Bike{!serial})-[:AT{fee}]->(:Dock{!dock})", |a: &str, b: &str| {
+    let link = "(:Bike{!serial})-[:AT{fee}]->(:Dock{!dock})";
+    let both = |a: &str, b: &str| {
         [a, b].map(|inside| format!("(:Bike serial=B7)-[:AT{inside}]->(:Dock dock=12)")).join(" ")
-    });
+    };
     let gone = |before, pattern: &str, outcome| {
         case(before, [tombstone(json!({"serial": "B7", "dock": 12}))], outcome)
             .with(&format!("pattern={pattern}"))

@@ -14,7 +14,8 @@ use crate::support::*;
 const MARKUP: &str = "<img src=x onerror=alert(1)> #/%?";
 
 fn browse(script: &str, service: &Service, mut given: Json) {
-    (given["url"], given["token"]) = (service.address("HTTP").into(), service.token().into());
+    given["url"] = service.address("HTTP").into();
+    given["token"] = service.token().into();
     let script = in_project(&format!("tests/console/{script}"));
     let node = Command::new("node").args([script, given.to_string()]).output().unwrap();
     assert!(node.status.success(), "{}", String::from_utf8_lossy(&node.stderr));
@@ -96,8 +97,8 @@ fn servers_that_want_a_login_are_set_up_and_queried() {
 #[test]
 fn a_newcomer_gets_from_nothing_to_a_graph_and_mends_a_transform() {
     let sighting = |n| json!({"bike": format!("Bike {n}"), "dock": format!("Dock {}", n % 3)});
-    let (service, topic) =
-        (Service::start(World::embedded(), &[]), Topic::with((1..=6).map(sighting)));
+    let service = Service::start(World::embedded(), &[]);
+    let topic = Topic::with((1..=6).map(sighting));
     browse(
         "journey.js",
         &service,
@@ -116,7 +117,8 @@ fn a_busy_service_shows_each_trouble_and_its_way_on() {
     let mut world = World::neo4j_4();
     let to = world.to.take().unwrap();
     let service = Service::start(world, &["--to", &to, "--kafka-bootstrap-servers", KAFKA]);
-    let (good, bad) = (Topic::with([1, 2]), Topic::with(["1", MARKUP]));
+    let good = Topic::with([1, 2]);
+    let bad = Topic::with(["1", MARKUP]);
     let store = "CREATE (:Seen {n: event})";
     for (name, topic, query, on_error) in [
         ("barren", &good, "MATCH (a:Absent {id: event}) SET a.seen = true", "stop"),
@@ -125,7 +127,8 @@ fn a_busy_service_shows_each_trouble_and_its_way_on() {
         ("orders", &bad, store, "stop"),
         (MARKUP, &bad, store, "stop"),
     ] {
-        let (from, query) = (&topic.url, format!("--set=query={query}"));
+        let from = &topic.url;
+        let query = format!("--set=query={query}");
         let rest =
             ["--transform=builtin.cypher", "--start=beginning", &query, "--on-error", on_error];
         service

@@ -50,7 +50,8 @@ fn a_draft_shows_its_brokers_topics_and_latest_messages_and_moves_nothing() {
 
 #[test]
 fn connecting_names_the_part_that_fails() {
-    let (service, topic) = (Service::start(World::embedded(), &[]), Topic::with(["not JSON"]));
+    let service = Service::start(World::embedded(), &[]);
+    let topic = Topic::with(["not JSON"]);
     service.call("PUT", "connections/p", json!({"url": PULSAR, "credentials": {"token": "wrong"}}));
     service.call("PUT", "connections/g", json!({"url": format!("bolt://neo4j@{NEO4J}")}));
     let good = with(

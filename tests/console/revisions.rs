@@ -23,7 +23,7 @@ fn a_write_with_an_old_revision_changes_nothing() {
     let service = Service::start(World::embedded(), &[]);
     let connection = |password| json!({"url": "bolt://a", "credentials": {"password": password}});
     let draft = |size| json!({"draft": true, "batch_size": size});
-    let terms = |host| json!({"allow": [host]});
+    let settings = |host| json!({"allow": [host]});
     for (create, change, list, pointer, [first, second]) in [
         (
             "PUT connections/x",
@@ -33,7 +33,7 @@ fn a_write_with_an_old_revision_changes_nothing() {
             ["a", "b"].map(connection),
         ),
         ("PUT streams/x", "PATCH streams/x", "streams", "/0/revision", [1, 2].map(draft)),
-        ("POST tenants/x", "PATCH tenants/x", "tenants", "/0/revision", ["a", "b"].map(terms)),
+        ("POST tenants/x", "PATCH tenants/x", "tenants", "/0/revision", ["a", "b"].map(settings)),
     ] {
         let revision = || {
             let listed = service.call("GET", list, Json::Null);

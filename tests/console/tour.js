@@ -125,7 +125,7 @@ await confirm("Create a tenant");
 await sees("may reach nothing");
 await button("Change").click();
 await field("It may reach").fill("broker:9092");
-await look("terms");
+await look("settings");
 await confirm("Change");
 await sees("may reach broker:9092");
 await look("tenants");

@@ -96,8 +96,8 @@ impl Rig {
         let slices = self.histories.iter_mut().enumerate().map(|(p, history)| {
             history.sent += each;
             let message = |n| {
-                let (is_broken, is_refused) =
-                    (self.random.random_ratio(1, 3000), self.random.random_ratio(1, 20_000));
+                let is_broken = self.random.random_ratio(1, 3000);
+                let is_refused = self.random.random_ratio(1, 20_000);
                 history.bad.extend((is_broken || is_refused).then_some(n));
                 format!(
                     r#"{{"p":{p},"n":{n},"one":{}{}"#,
@@ -132,10 +132,8 @@ impl Rig {
     }
 
     fn inject(&mut self, fault: Fault) {
-        let (host, moment) = (
-            self.random.random_range(0..2),
-            Duration::from_millis(self.random.random_range(0..400)),
-        );
+        let host = self.random.random_range(0..2);
+        let moment = Duration::from_millis(self.random.random_range(0..400));
         match (fault, &self.gate) {
             (Fault::Kill | Fault::Leave, _) => {
                 let ended = self.hosts.pop().unwrap();
@@ -229,8 +227,8 @@ fn take_turn(name: &str) -> impl Sized + use<> {
 }
 
 fn survives(name: &str, world: World, broker: fn(i32) -> Broker) {
-    let (seed, count) =
-        (setting("SLUICEBOX_TEST_SEED", 1), setting("SLUICEBOX_TEST_FAULTS", 10) as usize);
+    let seed = setting("SLUICEBOX_TEST_SEED", 1);
+    let count = setting("SLUICEBOX_TEST_FAULTS", 10) as usize;
     let _turn = take_turn(name);
     let mut rig = Rig {
         gate: world.to.as_ref().map(|_| Gate::to(NEO4J)),
@@ -241,7 +239,9 @@ fn survives(name: &str, world: World, broker: fn(i32) -> Broker) {
         random: StdRng::seed_from_u64(seed ^ xxhash_rust::xxh3::xxh3_64(name.as_bytes())),
     };
     rig.world.query("CREATE CONSTRAINT FOR (c:Counter) REQUIRE c.p IS UNIQUE");
-    let (mut tally, mut memory, mut written) = (BTreeMap::<_, u32>::new(), Vec::new(), 0);
+    let mut tally = BTreeMap::<_, u32>::new();
+    let mut memory = Vec::new();
+    let mut written = 0;
     for (number, fault) in schedule(count, &mut rig.random).into_iter().enumerate() {
         if number == count / 2 {
             rig.broker.grow(5);
@@ -262,7 +262,8 @@ fn survives(name: &str, world: World, broker: fn(i32) -> Broker) {
     }
     rig.await_written(rig.good());
     let sent: u64 = rig.histories.iter().map(|history| history.sent).sum();
-    let (bad, findings) = (sent - rig.good(), rig.findings());
+    let bad = sent - rig.good();
+    let findings = rig.findings();
     println!(
         "{name}, seed {seed}: {sent} messages, {bad} bad; {tally:?}; one host's MB {memory:?}; {findings:?}"
     );

@@ -11,7 +11,8 @@ const BROKER: &str = "demo:19192";
 fn a_truncated_log_stops_the_stream_and_a_new_leader_epoch_does_not() {
     servers("start", BROKER);
     let _stop = scopeguard::guard((), |()| servers("stop", BROKER));
-    let (world, topic) = (World::embedded(), Topic::on("127.0.0.1:19192", 1, 1));
+    let world = World::embedded();
+    let topic = Topic::on("127.0.0.1:19192", 1, 1);
     let run = || world.run(&topic.url, &wasm("messages"), &[]);
     let segment = in_project(&format!("target/servers/demo/data/{}-0/{:020}.log", topic.name, 0));
     let restart = |length: Option<u64>| {

@@ -63,7 +63,8 @@ fn a_key_that_is_not_unique_gets_a_plain_index() {
 
 #[test]
 fn stream_show_has_levels_and_missing_indexes() {
-    let (world, topic) = (World::neo4j(), kafka::Topic::with(each(BIKE, [json!({"n": 1})])));
+    let world = World::neo4j();
+    let topic = kafka::Topic::with(each(BIKE, [json!({"n": 1})]));
     let service = service::Service::start(World::embedded(), &["--to", world.to.as_ref().unwrap()]);
     service.sluicebox(&["module", "upload", &wasm("statements")]).succeeds();
     let name = &topic.name;

@@ -55,8 +55,9 @@ impl Round {
         let mut texts: Vec<_> = (0..random.random_range(1..5))
             .map(|_| Writer::statement(random, false, is_blind))
             .collect();
-        let (plain, poisoned, formatted) =
-            (texts.len(), random.random_ratio(1, 5), random.random_ratio(1, 10));
+        let plain = texts.len();
+        let poisoned = random.random_ratio(1, 5);
+        let formatted = random.random_ratio(1, 10);
         if batch_size > 12 || random.random_ratio(1, 6) {
             texts.push(Writer::statement(random, true, is_blind));
         }
@@ -111,10 +112,14 @@ impl Round {
 
 /// Returns how many statements got each level.
 pub fn compare(world: &World, batches: u64) -> [u64; 3] {
-    let (wanted, first) =
-        (setting("SLUICEBOX_TEST_BATCHES", batches), setting("SLUICEBOX_TEST_SEED", 1));
-    let (_holder, mut schema) = (world.hold(), SCHEMAS[0]);
-    let (mut batches, mut stops, mut levels, mut seeds) = (0, 0, [0; 3], first..);
+    let wanted = setting("SLUICEBOX_TEST_BATCHES", batches);
+    let first = setting("SLUICEBOX_TEST_SEED", 1);
+    let _holder = world.hold();
+    let mut schema = SCHEMAS[0];
+    let mut batches = 0;
+    let mut stops = 0;
+    let mut levels = [0; 3];
+    let mut seeds = first..;
     while batches < wanted {
         let seed = seeds.next().unwrap();
         let round =

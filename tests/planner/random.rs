@@ -61,7 +61,9 @@ pub fn format(text: &str, parameters: &Json) -> String {
 impl<'a> Writer<'a> {
     /// A `barrier` has something that level 2 does not take.
     pub fn statement(random: &'a mut StdRng, barrier: bool, is_blind: bool) -> String {
-        let (nodes, links, keys) = (Vec::new(), Vec::new(), Vec::new());
+        let nodes = Vec::new();
+        let links = Vec::new();
+        let keys = Vec::new();
         let mut writer = Self {
             random,
             text: String::new(),
@@ -170,7 +172,8 @@ impl<'a> Writer<'a> {
                 ));
             }
             _ => {
-                let (node, was) = (self.some_node(), self.fresh("was"));
+                let node = self.some_node();
+                let was = self.fresh("was");
                 self.after_write = false;
                 self.read(format!("WITH *, coalesce({node}.c, 0) AS {was}"));
                 self.write(format!("SET {node}.c = {was} + 1"));
@@ -180,7 +183,8 @@ impl<'a> Writer<'a> {
 
     /// A new variable, and its pattern.
     fn pattern(&mut self) -> (String, String) {
-        let (key, other) = (self.key(), self.key());
+        let key = self.key();
+        let other = self.key();
         let many = self.nodes.iter().filter(|node| node.starts_with('n')).count() >= 2;
         let inside = match self.random.random_range(0..if many { 4 } else { 12 }) {
             0..4 => format!(":U {{id: {key}}}"),
@@ -236,7 +240,9 @@ impl<'a> Writer<'a> {
     }
 
     fn link(&mut self) {
-        let (name, from, to) = (self.fresh("r"), self.some_node(), self.some_node());
+        let name = self.fresh("r");
+        let from = self.some_node();
+        let to = self.some_node();
         let kind = self.pick(&[":R", ":R", ":S", ":R {w: $v}"]);
         let either_way = from.starts_with('u') && to.starts_with('u') && self.chance(2);
         let arrows = if either_way {
@@ -263,7 +269,9 @@ impl<'a> Writer<'a> {
     }
 
     fn foreach(&mut self) {
-        let (item, node, inner) = (self.fresh("item"), self.some_node(), self.fresh("u"));
+        let item = self.fresh("item");
+        let node = self.some_node();
+        let inner = self.fresh("u");
         let (list, body) = if self.chance(2) {
             let body = format!(
                 "MERGE ({inner}:U {{id: {item}}}) SET {} MERGE ({node})-[:S]->({inner})",

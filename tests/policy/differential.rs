@@ -77,7 +77,8 @@ fn statement(random: &mut StdRng) -> String {
         let at = part.floor_char_boundary(random.random_range(..=part.len()));
         part.insert_str(at, FRAGMENTS.choose(random).unwrap());
     }
-    let ([value, tail], harm) = (parts, HARMS.choose(random).unwrap());
+    let [value, tail] = parts;
+    let harm = HARMS.choose(random).unwrap();
     format!("CREATE (x:B {{t: {value}}}) WITH x {harm} {tail}")
 }
 

@@ -152,7 +152,8 @@ fn a_parameter_stays_text() {
 #[test]
 fn rules_widen_and_narrow_what_a_statement_may_do() {
     let world = World::embedded();
-    let (labels, procedures) = ("--only-labels=A,B", "--allow-procedures=db.labels,apoc.text.*");
+    let labels = "--only-labels=A,B";
+    let procedures = "--allow-procedures=db.labels,apoc.text.*";
     for (rule, query, cause) in [
         (procedures, "CALL db.labels() YIELD label CREATE (:A {x: apoc.text.slug(label)})", ""),
         (procedures, "CALL db.labels.more()", "procedure"),

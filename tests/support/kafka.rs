@@ -190,7 +190,8 @@ impl Topic {
         };
         let producer = self.producer();
         for message in messages {
-            let (key, payload) = (bytes(&message["key"]), bytes(&message["payload"]));
+            let key = bytes(&message["key"]);
+            let payload = bytes(&message["payload"]);
             let headers = message["headers"].as_array().into_iter().flatten().fold(
                 OwnedHeaders::new(),
                 |all, pair| {

@@ -23,7 +23,8 @@ pub struct Finished {
 
 impl Running {
     pub fn start(mut command: Command) -> Self {
-        let (stdout, stderr) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
+        let stdout = NamedTempFile::new().unwrap();
+        let stderr = NamedTempFile::new().unwrap();
         command
             .stdin(Stdio::null())
             .stdout(stdout.reopen().unwrap())
@@ -54,7 +55,8 @@ impl Running {
 
     /// In bytes, for the files that it and its new children write.
     pub fn limit_file_size(&self, limit: &str) {
-        let (process, limit) = (format!("--pid={}", self.child.id()), format!("--fsize={limit}:"));
+        let process = format!("--pid={}", self.child.id());
+        let limit = format!("--fsize={limit}:");
         assert!(Command::new("prlimit").args([process, limit]).status().unwrap().success());
     }
 

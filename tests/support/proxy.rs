@@ -29,11 +29,13 @@ pub fn start(judge: impl Fn() -> Fate + Send + Sync + 'static) -> String {
 
 /// The same for any request with these bytes in it.
 pub fn at(needle: &'static [u8], judge: impl Fn() -> Fate + Send + Sync + 'static) -> String {
-    let (listener, judge) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(judge));
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let judge = Arc::new(judge);
     let address = format!("bolt://{}", listener.local_addr().unwrap());
     thread::spawn(move || {
         for client in listener.incoming().flatten() {
-            let (server, judge) = (TcpStream::connect(NEO4J).unwrap(), judge.clone());
+            let server = TcpStream::connect(NEO4J).unwrap();
+            let judge = judge.clone();
             relay(&server, &client, Arc::default());
             thread::spawn(move || forward(client, server, needle, &*judge));
         }
@@ -79,14 +81,12 @@ impl Gate {
     }
 
     pub fn at(address: &str, server: &'static str) -> Self {
-        let (listener, clients) =
-            (TcpListener::bind(address).unwrap(), Arc::new(Mutex::new(Some(Vec::new()))));
-        let (address, delay) =
-            (listener.local_addr().unwrap().to_string(), Arc::<Mutex<_>>::default());
-        let (gate, listening) = (
-            Self { address, clients: clients.clone(), delay: delay.clone() },
-            Arc::downgrade(&clients),
-        );
+        let listener = TcpListener::bind(address).unwrap();
+        let clients = Arc::new(Mutex::new(Some(Vec::new())));
+        let address = listener.local_addr().unwrap().to_string();
+        let delay = Arc::<Mutex<_>>::default();
+        let gate = Self { address, clients: clients.clone(), delay: delay.clone() };
+        let listening = Arc::downgrade(&clients);
         thread::spawn(move || {
             for (client, clients) in listener
                 .incoming()
@@ -127,7 +127,8 @@ impl Drop for Gate {
 }
 
 fn relay(from: &TcpStream, to: &TcpStream, delay: Arc<Mutex<Duration>>) {
-    let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
+    let mut from = from.try_clone().unwrap();
+    let mut to = to.try_clone().unwrap();
     let _ = to.set_nodelay(true);
     thread::spawn(move || {
         let mut buffer = vec![0; 1 << 16];
@@ -149,7 +150,8 @@ pub fn pulsar_as_in_a_cluster() -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap().to_string();
     let rewrite = |mut server: TcpStream, mut client: TcpStream| -> std::io::Result<()> {
-        let (mut heard, mut buffer) = (bytes::BytesMut::new(), [0; 4096]);
+        let mut heard = bytes::BytesMut::new();
+        let mut buffer = [0; 4096];
         while let length @ 1.. = server.read(&mut buffer)? {
             heard.extend(&buffer[..length]);
             while let Some(mut frame) = pulsar::message::Codec.decode(&mut heard).unwrap() {
@@ -186,12 +188,13 @@ pub fn router(writer: &str) -> (String, Arc<AtomicU32>) {
     let table = [&[0xB1, 0x70, 0xA1][..], &text("rt"), &[0xA1], &text("servers"), &[0x91], &server]
         .concat();
     let answer = [&(table.len() as u16).to_be_bytes()[..], &table, &[0, 0]].concat();
-    let (listener, statements) =
-        (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::<AtomicU32>::default());
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let statements = Arc::<AtomicU32>::default();
     let result = (listener.local_addr().unwrap().to_string(), statements.clone());
     thread::spawn(move || {
         for mut client in listener.incoming().flatten() {
-            let (mut server, mut buffer) = (TcpStream::connect(NEO4J).unwrap(), [0; 1 << 16]);
+            let mut server = TcpStream::connect(NEO4J).unwrap();
+            let mut buffer = [0; 1 << 16];
             relay(&server, &client, Arc::default());
             while let Ok(length @ 1..) = client.read(&mut buffer) {
                 statements.fetch_add(u32::from(buffer[3] == 0x10), Ordering::Relaxed);

@@ -45,11 +45,11 @@ impl Service {
     }
 
     /// `HTTP` or `Bolt`.
-    pub fn address(&self, door: &str) -> String {
+    pub fn address(&self, interface: &str) -> String {
         self.process
             .output()
             .lines()
-            .find_map(|line| line.strip_prefix(door))
+            .find_map(|line| line.strip_prefix(interface))
             .unwrap()
             .trim()
             .into()

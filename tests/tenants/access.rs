@@ -1,4 +1,4 @@
-//! Every operation, through every door, with every kind of token.
+//! Every operation, through every interface, with every kind of token.
 
 use std::collections::BTreeSet;
 use std::io::{Read, Write};
@@ -105,9 +105,10 @@ fn is_refusal(text: &str) -> bool {
 }
 
 #[test]
-fn each_operation_takes_the_same_right_at_every_door() {
+fn each_operation_takes_the_same_right_at_every_interface() {
     let (_service, operator) = hosting();
-    let (boss, stranger) = (operator.host("acme", &[]), operator.host("other", &[]));
+    let boss = operator.host("acme", &[]);
+    let stranger = operator.host("other", &[]);
     boss.ask("CREATE KAFKA STREAM s DRAFT").succeeds();
     let users = [
         (0, User { token: "none".into(), ..boss.clone() }),
@@ -168,8 +169,10 @@ fn each_operation_takes_the_same_right_at_every_door() {
 
 #[test]
 fn tenants_with_the_same_names_share_nothing() {
-    let ((_service, operator), topic) = (hosting(), Topic::with(["1", "bad", "2"]));
-    let (acme, other) = (operator.host("acme", &[]), operator.host("other", &[]));
+    let (_service, operator) = hosting();
+    let topic = Topic::with(["1", "bad", "2"]);
+    let acme = operator.host("acme", &[]);
+    let other = operator.host("other", &[]);
     acme.run(&["module", "upload", &wasm("messages")]).succeeds();
     acme.run(&["connection", "create", "k", &format!("kafka://{KAFKA}")]).succeeds();
     acme.start("s", &topic.url, &["--on-error", "dead-letter"]);
@@ -199,7 +202,8 @@ fn tenants_with_the_same_names_share_nothing() {
 
 #[test]
 fn a_stream_writes_with_the_rights_of_its_owner() {
-    let ((_service, operator), topic) = (hosting(), Topic::with([1]));
+    let (_service, operator) = hosting();
+    let topic = Topic::with([1]);
     let boss = operator.host("acme", &[]);
     boss.issue("worker", "operate", &[]).create("s", &topic.url, &[]).succeeds();
     boss.ask("START STREAM s").succeeds();
@@ -262,8 +266,10 @@ fn revocation_and_expiry_end_what_is_open() {
 fn metrics_show_a_tenant_only_its_own() {
     use crate::metrics::{get, values};
 
-    let ((_service, operator), topic) = (hosting(), Topic::with(["1", "2"]));
-    let (acme, other) = (operator.host("acme", &[]), operator.host("other", &[]));
+    let (_service, operator) = hosting();
+    let topic = Topic::with(["1", "2"]);
+    let acme = operator.host("acme", &[]);
+    let other = operator.host("other", &[]);
     let page = |user: &User| get(&format!("{}/metrics", user.url), &user.token).1;
     acme.start("s", &topic.url, &[]);
     wait_until("it has written", || values(&page(&acme), "messages_total", "") == [2.0]);

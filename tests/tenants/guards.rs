@@ -22,15 +22,17 @@ struct Street {
 
 impl Street {
     fn new(quotas: &[&str]) -> Self {
-        let ((service, operator), topic) = (hosting(), Topic::new(1));
+        let (service, operator) = hosting();
+        let topic = Topic::new(1);
         let quotas: Vec<_> = quotas.iter().flat_map(|quota| ["--quota", quota]).collect();
-        let (rogue, neighbour) = (operator.host("rogue", &quotas), operator.host("neighbour", &[]));
+        let rogue = operator.host("rogue", &quotas);
+        let neighbour = operator.host("neighbour", &[]);
         neighbour.start("s", &topic.url, &[]);
         Self { service, operator, rogue, neighbour, topic, sent: 0.into() }
     }
 
-    fn grant(&self, terms: &[&str]) {
-        self.operator.run(&[&["tenant", "alter", "rogue"], terms].concat()).succeeds();
+    fn grant(&self, settings: &[&str]) {
+        self.operator.run(&[&["tenant", "alter", "rogue"], settings].concat()).succeeds();
     }
 
     #[track_caller]
@@ -83,8 +85,9 @@ fn a_misbehaving_module_stops_only_its_own_stream() {
 
 #[test]
 fn a_spinning_stream_gives_way_to_the_tenants_others() {
-    let (street, spun, fair) =
-        (Street::new(&["guest_time_ms=3600000"]), Topic::with(["print 1", "loop"]), Topic::new(1));
+    let street = Street::new(&["guest_time_ms=3600000"]);
+    let spun = Topic::with(["print 1", "loop"]);
+    let fair = Topic::new(1);
     street.upload_guest();
     street.rogue.start("spins", &spun.url, &["--transform", "guest.obey"]);
     wait_until("it spins", || {
@@ -108,7 +111,8 @@ fn a_tenant_meets_its_quotas() {
         "storage_mib=2",
     ];
     let street = Street::new(&quotas);
-    let (rogue, past) = (&street.rogue, |name: &str| format!("past the tenant's quota {name}"));
+    let rogue = &street.rogue;
+    let past = |name: &str| format!("past the tenant's quota {name}");
     let wordy = json!({"draft": true, "settings": {"x": "x".repeat(300_000)}}).to_string();
     assert_says(rogue.http("POST", "/v1/streams/wordy", &wordy).1, "256 KiB");
     rogue.ask("CREATE STREAM a DRAFT").succeeds();
@@ -168,8 +172,8 @@ fn a_tenant_meets_its_quotas() {
 
 #[test]
 fn a_graph_that_fills_its_memory_waits_until_data_is_deleted() {
-    let (street, topic) =
-        (Street::new(&["graph_memory_mib=30", "query_time_ms=600000"]), Topic::with(0..1000));
+    let street = Street::new(&["graph_memory_mib=30", "query_time_ms=600000"]);
+    let topic = Topic::with(0..1000);
     let bulk = "query=UNWIND range(1, 100) AS n CREATE (:Bulk {id: randomUUID() + randomUUID()})";
     let more = [
         "--transform",
@@ -193,7 +197,8 @@ fn a_graph_that_fills_its_memory_waits_until_data_is_deleted() {
 
 #[test]
 fn a_tenants_streams_share_its_message_rate() {
-    let (street, topic) = (Street::new(&["message_rate=1"]), Topic::with(0..5000));
+    let street = Street::new(&["message_rate=1"]);
+    let topic = Topic::with(0..5000);
     street.rogue.start("first", &topic.url, &[]);
     wait_until("its first batch is written", || street.rogue.seen() > 0);
     street.rogue.start("second", &topic.url, &[]);
@@ -221,8 +226,10 @@ fn compiling_is_cut_off_at_its_quota() {
 
 #[test]
 fn a_tenant_connects_only_where_the_operator_allows() {
-    let (street, pulsar) = (Street::new(&[]), PulsarTopic::new(0));
-    let (rogue, untouched) = (&street.rogue, TcpListener::bind("127.0.0.1:0").unwrap());
+    let street = Street::new(&[]);
+    let pulsar = PulsarTopic::new(0);
+    let rogue = &street.rogue;
+    let untouched = TcpListener::bind("127.0.0.1:0").unwrap();
     let closed = untouched.local_addr().unwrap().to_string();
     let denied = |place: &str| format!("this tenant may not connect to {place}");
     for scheme in ["kafka", "pulsar"] {
@@ -234,12 +241,14 @@ fn a_tenant_connects_only_where_the_operator_allows() {
     assert!(untouched.accept().is_err());
 
     // Through a gate, each broker advertises its own address.
-    let (gate, pulsar_broker) = (Gate::to(KAFKA), PULSAR.trim_start_matches("pulsar://"));
+    let gate = Gate::to(KAFKA);
+    let pulsar_broker = PULSAR.trim_start_matches("pulsar://");
     for (stream, gate, broker, url) in [
         ("k", &gate.address, KAFKA, &street.topic.url),
         ("p", &pulsar_as_in_a_cluster(), pulsar_broker, &pulsar.url),
     ] {
-        let (from, port) = (url.replace(broker, gate), broker.rsplit(':').next().unwrap());
+        let from = url.replace(broker, gate);
+        let port = broker.rsplit(':').next().unwrap();
         street.grant(&["--allow", gate]);
         rogue.create(stream, &from, &[]).fails(&[&denied(broker)]);
         street.grant(&["--allow", &format!("{gate},127.0.0.0/8:{port}")]);
@@ -261,8 +270,10 @@ fn a_tenant_connects_only_where_the_operator_allows() {
 
 #[test]
 fn the_operators_connection_sets_rules_that_a_tenant_cannot_lift() {
-    let (neo4j, street) = (World::neo4j(), Street::new(&[]));
-    let (rogue, to) = (&street.rogue, neo4j.to.as_deref().unwrap());
+    let neo4j = World::neo4j();
+    let street = Street::new(&[]);
+    let rogue = &street.rogue;
+    let to = neo4j.to.as_deref().unwrap();
     street.grant(&["--allow", &format!("{KAFKA},{NEO4J}")]);
     street.upload_guest();
     let create =
@@ -308,8 +319,8 @@ fn a_graph_starts_on_demand_and_confined() {
     // Landlock keeps it from files of its own that a link has moved out of its folder.
     boss.ask("CREATE (:Seen)").succeeds();
     operator.run(&["tenant", "suspend", "acme"]).succeeds();
-    let (inside, outside) =
-        (service.path("data/tenants/acme/graphs/default/graph.grafeo.wal"), service.path("moved"));
+    let inside = service.path("data/tenants/acme/graphs/default/graph.grafeo.wal");
+    let outside = service.path("moved");
     std::fs::rename(&inside, &outside)
         .and_then(|()| std::os::unix::fs::symlink(&outside, &inside))
         .unwrap();
@@ -323,10 +334,8 @@ fn a_graph_starts_on_demand_and_confined() {
 fn a_machine_that_cannot_confine_hosts_no_tenant_by_default() {
     use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
     let without_landlock = || {
-        let (calls, absent) = (
-            [(libc::SYS_landlock_create_ruleset, vec![])].into(),
-            SeccompAction::Errno(libc::ENOSYS as u32),
-        );
+        let calls = [(libc::SYS_landlock_create_ruleset, vec![])].into();
+        let absent = SeccompAction::Errno(libc::ENOSYS as u32);
         let filter = SeccompFilter::new(
             calls,
             SeccompAction::Allow,

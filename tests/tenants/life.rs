@@ -6,7 +6,8 @@ use crate::support::pulsar::{PULSAR, PulsarTopic};
 
 #[test]
 fn a_tenant_outlasts_a_restart_and_a_suspension_with_its_usage() {
-    let ((service, operator), topic) = (hosting(), Topic::with([10, 20]));
+    let (service, operator) = hosting();
+    let topic = Topic::with([10, 20]);
     let boss = operator.host("acme", &[]);
     boss.start("s", &topic.url, &[]);
     boss.await_seen(2);
@@ -15,7 +16,8 @@ fn a_tenant_outlasts_a_restart_and_a_suspension_with_its_usage() {
     topic.send(0, [30]);
 
     let service = Service::start(service.end("TERM").1, &[]);
-    let (operator, boss) = (operator.at(&service), boss.at(&service));
+    let operator = operator.at(&service);
+    let boss = boss.at(&service);
     assert_eq!(
         (
             operator.visiting("acme").status("s")["running"].clone(),
@@ -38,9 +40,11 @@ fn a_tenant_outlasts_a_restart_and_a_suspension_with_its_usage() {
 
 #[test]
 fn removing_a_tenant_removes_all_of_it() {
-    let (neo4j, (service, operator)) = (World::neo4j(), hosting());
-    let (topic, pulsar, boss) =
-        (Topic::with(["1", "bad"]), PulsarTopic::new(0), operator.host("acme", &[]));
+    let neo4j = World::neo4j();
+    let (service, operator) = hosting();
+    let topic = Topic::with(["1", "bad"]);
+    let pulsar = PulsarTopic::new(0);
+    let boss = operator.host("acme", &[]);
     let places = format!("{KAFKA},{NEO4J},{}", PULSAR.trim_start_matches("pulsar://"));
     operator.run(&["tenant", "alter", "acme", "--allow", &places]).succeeds();
     boss.start(
@@ -114,7 +118,10 @@ fn the_audit_log_says_who_changed_what() {
 fn a_catalog_of_format_1_opens_with_the_admin_token_as_owner() {
     use base64::{Engine, prelude::BASE64_STANDARD};
     use chacha20poly1305::aead::{Aead, KeyInit, Payload};
-    let (world, topic, key, nonce) = (World::embedded(), Topic::with([1]), [7; 32], [9; 24]);
+    let world = World::embedded();
+    let topic = Topic::with([1]);
+    let key = [7; 32];
+    let nonce = [9; 24];
     let spec = json!({
         "type": "kafka", "servers": KAFKA, "topics": [topic.name], "transform": "builtin.cypher",
         "settings": {"query": "CREATE (:Seen)"}, "start": "beginning",
@@ -143,7 +150,8 @@ fn a_catalog_of_format_1_opens_with_the_admin_token_as_owner() {
 
 #[test]
 fn a_stream_that_is_being_changed_outlasts_a_crash() {
-    let ((service, operator), topic) = (hosting(), Topic::with([1]));
+    let (service, operator) = hosting();
+    let topic = Topic::with([1]);
     operator.start("s", &topic.url, &[]);
     operator.await_seen(1);
     // The change stops the stream, and then waits for the graph.
@@ -161,7 +169,8 @@ fn a_stream_that_is_being_changed_outlasts_a_crash() {
 #[test]
 fn a_tenant_with_a_damaged_catalog_keeps_no_other_from_starting() {
     let (service, operator) = hosting();
-    let (_, other) = (operator.host("broken", &[]), operator.host("other", &[]));
+    let _ = operator.host("broken", &[]);
+    let other = operator.host("other", &[]);
     let world = service.end("TERM").1;
     world.file("data/tenants/broken/catalog.db", "no database".repeat(100));
     let _ = std::fs::remove_file(world.path("data/tenants/broken/catalog.db-wal"));

@@ -16,12 +16,14 @@ fn assert_nowhere_in(folder: &str, secret: &str) {
 
 #[test]
 fn a_secret_shows_nowhere_and_outlasts_a_change_of_key() {
-    let (world, topic) = (World::embedded(), Topic::with([1]));
+    let world = World::embedded();
+    let topic = Topic::with([1]);
     let key_file = world.path("elsewhere/key");
     let service = Service::start(world, &["--key-file", &key_file]);
-    let (operator, key) =
-        (User::operator(&service), || std::fs::read_to_string(&key_file).unwrap());
-    let (boss, first_key) = (operator.host("acme", &["--allow", KAFKA_WITH_LOGIN]), key());
+    let operator = User::operator(&service);
+    let key = || std::fs::read_to_string(&key_file).unwrap();
+    let boss = operator.host("acme", &["--allow", KAFKA_WITH_LOGIN]);
+    let first_key = key();
     let create = format!(
         "CREATE STREAM s TOPICS {} TRANSFORM builtin.cypher SETTINGS {{'query': 'CREATE (:Seen)'}} START AT BEGINNING \
          BOOTSTRAP_SERVERS '{KAFKA_WITH_LOGIN}' \
@@ -90,13 +92,11 @@ fn world_with(world: World, keys: String) -> World {
 }
 
 #[test]
-fn both_doors_speak_tls() {
-    let (world, made) =
-        (World::embedded(), rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap());
-    let (certificate, key) = (
-        world.file("cert.pem", made.cert.pem()),
-        world.file("key.pem", made.signing_key.serialize_pem()),
-    );
+fn both_interfaces_speak_tls() {
+    let world = World::embedded();
+    let made = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
+    let certificate = world.file("cert.pem", made.cert.pem());
+    let key = world.file("key.pem", made.signing_key.serialize_pem());
     world
         .sluicebox(&["serve", "--tls-cert", &certificate, "--tls-key", &certificate])
         .fails(&["as a private key"]);

@@ -69,7 +69,8 @@ impl<'a> Encoder<'a> {
     }
 
     fn items(self, head: fn(u32) -> Token<'static>, length: Option<usize>) -> Result<Items<'a>> {
-        let (buffer, announced) = (self.0, length.unwrap_or(0) as u32);
+        let buffer = self.0;
+        let announced = length.unwrap_or(0) as u32;
         let start = buffer.len();
         head(announced).write(buffer);
         Ok(Items { head_at: start..buffer.len(), buffer, head, announced, count: 0 })

@@ -75,7 +75,8 @@ impl<F: Fn(&Message) -> R, R: Outcome> Function<(EachMessage, R)> for F {
         for message in batch {
             #[cfg(target_family = "wasm")]
             crate::guest::working_on(message.index);
-            let (statements, errors) = (output.statements.len(), output.errors.len());
+            let statements = output.statements.len();
+            let errors = output.errors.len();
             self(message).add_to(&mut output);
             for statement in &mut output.statements[statements..] {
                 statement.origin = Some(message.index);

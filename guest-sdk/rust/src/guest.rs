@@ -48,16 +48,19 @@ impl<T: Exports> wit::Guest for T {
 
 /// A column's entries, and then absent ones without end.
 fn entries<'a>(column: &'a wit::Column) -> impl FnMut() -> Option<&'a [u8]> {
-    let (mut bytes, mut lengths) = (column.bytes.as_slice(), column.lengths.iter());
+    let mut bytes = column.bytes.as_slice();
+    let mut lengths = column.lengths.iter();
     move || bytes.split_off(..usize::try_from(*lengths.next()?).ok()?)
 }
 
 fn unpack(batch: &wit::Batch) -> Vec<Message<'_>> {
-    let (mut id, mut key, mut payload) =
-        (entries(&batch.ids), entries(&batch.keys), entries(&batch.payloads));
-    let (mut name, mut value) = (entries(&batch.header_names), entries(&batch.header_values));
-    let (mut decoded_key, mut decoded_value) =
-        (entries(&batch.decoded_keys), entries(&batch.decoded_values));
+    let mut id = entries(&batch.ids);
+    let mut key = entries(&batch.keys);
+    let mut payload = entries(&batch.payloads);
+    let mut name = entries(&batch.header_names);
+    let mut value = entries(&batch.header_values);
+    let mut decoded_key = entries(&batch.decoded_keys);
+    let mut decoded_value = entries(&batch.decoded_values);
     let message = |index: usize| {
         let partition = &batch.partitions[batch.partition_indexes[index] as usize];
         let header = |_| Header { name: name().unwrap_or_default(), value: value() };

@@ -59,7 +59,7 @@ export function App() {
   const isOffered = section.startsWith("new-")
     ? me.token.role !== "view"
     : sections.some(({ name }) => name.toLowerCase() === section) &&
-      // A change of terms closes the tenant that it is about, with any request that is made in it.
+      // A change of settings closes the tenant that it is about, with any request that is made in it.
       !(section === "tenants" && TENANT);
   return (
     <Me.Provider value={me}>

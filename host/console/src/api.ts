@@ -98,7 +98,8 @@ export function remember(path: string, value: unknown): void {
 
 /** What takes a trip to a broker. It is read again when what it `dependsOn` changes. */
 export function useLook<T>(path: string, dependsOn: unknown, enabled = true) {
-  const [queryKey, queryFn] = [["look", path, dependsOn], () => call<T>("GET", path)];
+  const queryKey = ["look", path, dependsOn];
+  const queryFn = () => call<T>("GET", path);
   return useQuery({ queryKey, queryFn, enabled, staleTime: Infinity, gcTime: 0 });
 }
 

@@ -14,11 +14,13 @@ use crate::value::Map;
 
 pub async fn serve(listener: Listener, service: Arc<Service>) {
     listener
-        .run(move |socket| server::serve(socket, Door { service: service.clone(), session: None }))
+        .run(move |socket| {
+            server::serve(socket, Client { service: service.clone(), session: None })
+        })
         .await
 }
 
-struct Door {
+struct Client {
     service: Arc<Service>,
     /// Once the client has logged on, with the database that it last named.
     session: Option<(Session, String)>,
@@ -39,20 +41,20 @@ impl From<Error> for Failure {
     }
 }
 
-impl Door {
+impl Client {
     /// In the database that these options name, unless a transaction is open.
     fn session(&mut self, options: &Map) -> Result<&mut Session> {
         let (session, current) = self.session.as_mut().ok_or(Error::Unauthorized)?;
         let wanted = options.field("db").as_text().filter(|name| !USUAL_DATABASES.contains(name));
         if !session.is_in_transaction() && wanted.unwrap_or_default() != current {
-            (*session, *current) =
-                (Session::new(session.caller.visit(wanted)?), wanted.unwrap_or_default().into());
+            *session = Session::new(session.caller.visit(wanted)?);
+            *current = wanted.unwrap_or_default().into();
         }
         Ok(session)
     }
 }
 
-impl Backend for Door {
+impl Backend for Client {
     fn log_on(&mut self, login: &Map) -> Result<()> {
         self.session = None;
         let caller =

@@ -1,4 +1,4 @@
-//! Accepts a door's connections, with TLS if there is a certificate.
+//! Accepts an interface's connections, with TLS if there is a certificate.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObj
 use tokio_rustls::rustls::{ServerConfig, crypto::aws_lc_rs};
 
 use crate::limits;
-use crate::reach::Socket;
+use crate::net::Socket;
 
 pub struct Listener {
     pub socket: TcpListener,
@@ -68,7 +68,8 @@ impl Listener {
                     continue;
                 }
             };
-            let (tls, serve) = (self.tls.clone(), serve.clone());
+            let tls = self.tls.clone();
+            let serve = serve.clone();
             tokio::spawn(async move {
                 let _place = place;
                 socket.set_nodelay(true)?;

@@ -27,7 +27,7 @@ const METRICS: [Metric; 12] = [
     ("messages_total", "Committed, as data or as dead letters.", &[], |stream| {
         one(stream.progress.counts().messages)
     }),
-    ("dead_letters_total", "Messages that were set aside.", &[], |stream| {
+    ("dead_letters_total", "Messages that became dead letters.", &[], |stream| {
         one(stream.progress.counts().dead_letters)
     }),
     ("statements_total", "Committed, by the planner's level.", &["level"], |stream| {

@@ -1,4 +1,4 @@
-//! Thin doors onto the service's operations.
+//! Thin interfaces to the service's operations.
 
 pub mod bolt;
 pub mod http;

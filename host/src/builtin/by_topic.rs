@@ -6,10 +6,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 use super::{Strategy, Writer};
-use crate::advice::NextStep;
 use crate::cypher::Rules;
 use crate::decode::{self, Decoder};
 use crate::message::Message;
+use crate::text::advice::NextStep;
 use crate::transform::Settings;
 
 const EXAMPLE: [(&str, &str); 2] =

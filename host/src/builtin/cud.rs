@@ -117,10 +117,8 @@ impl Cud {
             }
             self.find(&end, verb, variable, writer)?;
         }
-        let (kind, ids) = (
-            record.text("rel_type")?.into(),
-            if self.is_old { Map::default() } else { record.entries("ids")? },
-        );
+        let kind = record.text("rel_type")?.into();
+        let ids = if self.is_old { Map::default() } else { record.entries("ids")? };
         match (internal_id(&ids), op.verb()) {
             (None, verb) => writer.link(verb, &kind, &ids)?,
             (Some((function, id)), _) => {

@@ -41,8 +41,9 @@ impl Part {
 
 impl Template {
     pub fn new(options: &mut Options, rules: &Rules) -> Result<Self> {
-        let (template, is_old, names) =
-            (options.required("query", EXAMPLE), options.is_old(), options.bindings());
+        let template = options.required("query", EXAMPLE);
+        let is_old = options.is_old();
+        let names = options.bindings();
         let event = if options.flag("bind_value_as_event", true) { "event" } else { "" };
         let template = template?;
         QueryCache::new(rules.clone()).exact(template).map_err(anyhow::Error::msg)?;

@@ -27,9 +27,11 @@ impl<'a> Fields<'a> {
     }
 
     pub fn wrong<T>(&self, key: &str, cause: impl Display) -> Result<T> {
-        let (mut path, mut outer) = (format!("{key:.100}"), self.within);
+        let mut path = format!("{key:.100}");
+        let mut outer = self.within;
         while let Some((fields, key)) = outer {
-            (path, outer) = (format!("{key}.{path}"), fields.within);
+            path = format!("{key}.{path}");
+            outer = fields.within;
         }
         Err(format!("`{path}` {cause}"))
     }

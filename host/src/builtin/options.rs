@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use crate::advice::NextStep;
+use crate::text::advice::NextStep;
 use crate::transform::Settings;
 
 /// One that a built-in takes.

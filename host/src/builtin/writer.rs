@@ -61,8 +61,8 @@ impl Writer {
 
     /// Ends the statement that is being built. One that changes nothing is left out.
     pub fn finish(&mut self) {
-        let (mut text, parameters) =
-            (std::mem::take(&mut self.text), std::mem::take(&mut self.parameters));
+        let mut text = std::mem::take(&mut self.text);
+        let parameters = std::mem::take(&mut self.parameters);
         if std::mem::take(&mut self.is_writing) {
             self.whole(text.trim_start(), parameters.into());
         }

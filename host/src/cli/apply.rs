@@ -10,8 +10,8 @@ use serde_json::Value as Json;
 
 use super::client::{ServiceOptions, path};
 use super::{module, output};
-use crate::printable::unquoted;
 use crate::service::{Connection, StreamSpec, Strings};
+use crate::text::printable::unquoted;
 
 /// A stream's fields whose value is one of a few words, in any letter case.
 const KEYWORDS: [&str; 8] = [
@@ -86,7 +86,8 @@ pub fn run(Arguments { file, service }: Arguments) -> Result<()> {
     };
     let streams = streams.into_iter().map(stream).collect::<Result<Vec<_>>>()?;
 
-    let (client, json) = (service.connect()?, service.json);
+    let client = service.connect()?;
+    let json = service.json;
     for (name, wasm) in modules {
         module::upload(&client, &name, &file.with_file_name("").join(wasm), json)?;
     }
@@ -97,7 +98,8 @@ pub fn run(Arguments { file, service }: Arguments) -> Result<()> {
         output::done(&answer, format_args!("Saved connection {name}."), json)?;
     }
     for (name, running, spec) in streams {
-        let (path, which) = (path("streams", &name), || format!("stream {name}"));
+        let path = path("streams", &name);
+        let which = || format!("stream {name}");
         let mut status: Json = client.call("PUT", &path, &spec).with_context(which)?;
         if status["running"] != running {
             status = client

@@ -8,8 +8,8 @@ use serde_json::json;
 
 use super::options::DataOption;
 use super::output;
-use crate::backup;
 use crate::data::Folder;
+use crate::service::backup;
 
 #[derive(Args)]
 pub struct Arguments {

@@ -114,8 +114,8 @@ impl Client {
                 self.url
             )
         })?;
-        let (status, body) =
-            (response.status(), response.into_body().into_with_config().read_to_vec()?);
+        let status = response.status();
+        let body = response.into_body().into_with_config().read_to_vec()?;
         if status.is_success() {
             return jiter::serde::from_slice(&body).with_context(|| {
                 format!("{} did not answer as a Sluicebox service; check --url", self.url)

@@ -49,7 +49,8 @@ enum Command {
 }
 
 pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
-    let (client, json) = (service.connect()?, service.json);
+    let client = service.connect()?;
+    let json = service.json;
     match command {
         Command::Create { name, address, kafka, ca_file, rules } => {
             let mut connection =

@@ -58,7 +58,7 @@ impl Definition {
             ),
             None => (None, None, self.topics),
         };
-        let StreamOptions { group, start, kafka, writing, aside, transform } = self.options;
+        let StreamOptions { group, start, kafka, writing, dead_letters, transform } = self.options;
         let TransformOptions { settings, limits, schema_registry, decoding, rules } = transform;
         let mut new_connections = BTreeMap::new();
         let mut named = |given: String, kind| {
@@ -80,7 +80,7 @@ impl Definition {
             start,
             schema_registry: schema_registry.map(|given| named(given, "registry")),
             decoding,
-            aside,
+            dead_letters,
             limits,
             writing,
             rules,

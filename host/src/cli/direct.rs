@@ -6,10 +6,10 @@ use clap::Args;
 use super::client::{Client, ServiceOptions};
 use super::options::{DataOption, GraphOption, kafka_settings, key_and_value};
 use crate::data::TENANT;
-use crate::graph::Ledger;
-use crate::reach::Reach;
+use crate::graph::CheckpointStore;
+use crate::net::ClientOptions;
 use crate::source::{self, Address, AfterWipe, kafka};
-use crate::stream::{self, Ends, Graphs, SourceDefinition};
+use crate::stream::{self, Endpoints, Graphs, SourceDefinition};
 
 #[derive(Args)]
 #[command(next_help_heading = "With no service, as `run` had them")]
@@ -44,7 +44,7 @@ pub fn source(
         address,
         group,
         kafka_settings,
-        reach: Reach::from_environment(source::PULSAR_TOKEN_VARIABLE),
+        client_options: ClientOptions::from_environment(source::PULSAR_TOKEN_VARIABLE),
         forerunner: None,
         after_wipe: AfterWipe::Stop,
         until_end: false,
@@ -65,34 +65,34 @@ impl Direct {
         &self,
         name: &str,
         data: &DataOption,
-        work: impl AsyncFnOnce(Ledger, &Graphs, String) -> Result<T>,
+        work: impl AsyncFnOnce(CheckpointStore, &Graphs, String) -> Result<T>,
     ) -> Result<T> {
         let graphs = self.graph.graphs(data, self.at_least_once)?;
         let group = self.group(name);
-        let mut ledger = graphs.ledger(TENANT, &group, String::new()).await?;
-        let source = ledger.recall_source().await?.with_context(|| {
+        let mut store = graphs.store(TENANT, &group, String::new()).await?;
+        let source = store.recall_source().await?.with_context(|| {
             format!(
                 "no service is running, and {} has no checkpoint of group {group}. Give the --data, --to, --group or --at-least-once that `run` had",
-                graphs.books.as_ref().unwrap_or(&graphs.target)
+                graphs.local_store.as_ref().unwrap_or(&graphs.target)
             )
         })?;
-        let result = work(ledger, &graphs, source).await;
+        let result = work(store, &graphs, source).await;
         graphs.close().await;
         result
     }
 
-    pub async fn with_ends<T>(
+    pub async fn with_endpoints<T>(
         &self,
         name: &str,
         data: &DataOption,
-        work: impl AsyncFnOnce(&mut Ends) -> Result<T>,
+        work: impl AsyncFnOnce(&mut Endpoints) -> Result<T>,
     ) -> Result<T> {
-        let open = async |ledger, graphs: &Graphs, address: String| {
+        let open = async |store, graphs: &Graphs, address: String| {
             let source = source(Address::parse(&address)?, self.group(name), &self.kafka, data)?;
-            let mut ends =
-                Ends { source: source.open(String::new(), graphs.delivery()).await?, ledger };
-            let result = work(&mut ends).await;
-            ends.close().await;
+            let mut endpoints =
+                Endpoints { source: source.open(String::new(), graphs.delivery()).await?, store };
+            let result = work(&mut endpoints).await;
+            endpoints.close().await;
             result
         };
         self.with_ledger(name, data, open).await

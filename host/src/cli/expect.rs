@@ -18,7 +18,8 @@ pub struct Shown {
 }
 
 pub fn read(path: &Path) -> Result<Vec<Shown>> {
-    let (mut reader, mut statements) = (FileReader::open(path)?, Vec::new());
+    let mut reader = FileReader::open(path)?;
+    let mut statements = Vec::new();
     while let Event::Message(line) = reader.next(Default::default())? {
         let statement = parse(line.payload.as_deref().unwrap_or_default());
         statements.push(statement.map_err(|cause| anyhow!("{}: {cause}. {FORM}", line.place()))?);
@@ -43,7 +44,8 @@ pub fn compare(expected: &[Shown], made: &[Shown]) -> Result<()> {
     let lines = |statements: &[Shown]| -> Result<String> {
         statements.iter().map(|statement| Ok(serde_json::to_string(statement)? + "\n")).collect()
     };
-    let (expected_lines, made_lines) = (lines(expected)?, lines(made)?);
+    let expected_lines = lines(expected)?;
+    let made_lines = lines(made)?;
     if expected_lines == made_lines {
         return Ok(());
     }

@@ -6,8 +6,9 @@ use serde_json::Value as Json;
 
 use super::output;
 use crate::cypher::{self, Dialect, Fold, Level, Schema, Statement};
+use crate::limits;
 use crate::stream::Plans;
-use crate::{limits, printable};
+use crate::text::printable;
 
 /// The embedded graph gives every statement the same level as this does.
 const DIALECT: Dialect = Dialect::Neo4j;
@@ -44,7 +45,8 @@ impl Explanation {
     }
 
     fn plan(&mut self) {
-        let (statements, schema) = (std::mem::take(&mut self.transaction), Schema::default());
+        let statements = std::mem::take(&mut self.transaction);
+        let schema = Schema::default();
         self.weight = 0;
         self.plans.note(&statements, DIALECT);
         self.indexes.extend(schema.missing(&statements).iter().map(|index| index.script(DIALECT)));

@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::options::path_and_function;
 use crate::data::TENANT;
 use crate::graph::Checkpoint;
-use crate::printable::argument;
 use crate::source::Address;
-use crate::stream::{Definition, Ends, default_group};
+use crate::stream::{Definition, Endpoints, default_group};
+use crate::text::printable::argument;
 use crate::transform::Settings;
 
 /// It is stored in the graph, so it has only hashes of what may be private.
@@ -59,10 +59,10 @@ impl TransformIdentity {
 pub async fn check_default_name(
     definition: &Definition,
     transform: &TransformIdentity,
-    ends: &mut Ends,
+    endpoints: &mut Endpoints,
 ) -> Result<()> {
     let name = argument(&definition.name);
-    let all = ends.ledger.checkpoints_of_tenant().await?;
+    let all = endpoints.store.checkpoints_of_tenant().await?;
     let (own, others): (Vec<_>, Vec<_>) =
         all.iter().partition(|checkpoint| checkpoint.group == definition.source.group);
     if let Some(before) = own.iter().copied().find_map(TransformIdentity::of) {
@@ -70,7 +70,7 @@ pub async fn check_default_name(
             false => format!("another transform, {}", argument(&before.name)),
             true if before.settings == transform.settings => return Ok(()),
             // Its dead letters are what the new settings mend.
-            true if ends.ledger.letter_count().await? > 0 => return Ok(()),
+            true if endpoints.store.letter_count().await? > 0 => return Ok(()),
             true => "other settings".into(),
         };
         bail!(

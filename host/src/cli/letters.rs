@@ -10,10 +10,10 @@ use super::options::TransformOptions;
 use super::output::{self, plain};
 use super::report::counted;
 use super::{block_on, stream};
-use crate::graph::Ledger;
-use crate::printable;
+use crate::graph::CheckpointStore;
 use crate::service::letters::{self, Choice, Retry};
 use crate::stream::Graphs;
+use crate::text::printable;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -83,11 +83,11 @@ impl Stream {
         &self,
         service: &ServiceOptions,
         (method, action, body): (&str, &str, Json),
-        work: impl AsyncFnOnce(&mut Ledger, &crate::graph::Address) -> Result<T>,
+        work: impl AsyncFnOnce(&mut CheckpointStore, &crate::graph::Address) -> Result<T>,
     ) -> Result<Json> {
         let Some(client) = self.direct.service(service)? else {
-            let work = async |mut ledger, graphs: &Graphs, _| {
-                Ok(serde_json::to_value(work(&mut ledger, &graphs.target).await?)?)
+            let work = async |mut store, graphs: &Graphs, _| {
+                Ok(serde_json::to_value(work(&mut store, &graphs.target).await?)?)
             };
             return block_on(self.direct.with_ledger(&self.name, &service.data, work));
         };
@@ -105,8 +105,8 @@ pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
             let query = format!("?limit={}&skip={}&search={search}", page.limit, page.skip);
             let request = ("GET", &*query, Json::Null);
             list(
-                stream.ask(&service, request, async |ledger, _| {
-                    Ok(letters::list(ledger, page).await?)
+                stream.ask(&service, request, async |store, _| {
+                    Ok(letters::list(store, page).await?)
                 })?,
                 json,
             )
@@ -114,7 +114,7 @@ pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
         Command::Show { stream, id } => {
             let request = ("GET", &*path("", &id), Json::Null);
             let shown = stream
-                .ask(&service, request, async |ledger, _| Ok(letters::show(ledger, id).await?))?;
+                .ask(&service, request, async |store, _| Ok(letters::show(store, id).await?))?;
             shown
                 .as_array()
                 .into_iter()
@@ -123,9 +123,8 @@ pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
         }
         Command::Drop { stream, choice } => {
             let request = ("POST", "/drop", json!(choice));
-            let count = stream.ask(&service, request, async |ledger, _| {
-                Ok(letters::drop(ledger, choice).await?)
-            })?;
+            let count = stream
+                .ask(&service, request, async |store, _| Ok(letters::drop(store, choice).await?))?;
             let words = format!("Dropped {}.", counted(count.as_u64().unwrap_or(0), "dead letter"));
             output::done(&json!({ "dropped": count }), words, json)
         }
@@ -139,12 +138,12 @@ pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
             }
             let retry = Retry { ids, preview, allow_unmatched };
             let retried =
-                stream.ask(&service, ("POST", "/retry", json!(retry)), async |ledger, graph| {
+                stream.ask(&service, ("POST", "/retry", json!(retry)), async |store, graph| {
                     let name = transform.context(
                         "give the transform with --transform, and its settings with --set",
                     )?;
                     let job = tokio::task::block_in_place(|| options.load(&name, &service.data))?;
-                    Ok(letters::retry(ledger, graph.clone(), job, retry).await?)
+                    Ok(letters::retry(store, graph.clone(), job, retry).await?)
                 })?;
             report(&retried, json)
         }
@@ -154,22 +153,20 @@ pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
 pub fn skip(Stream { name, direct }: Stream, service: &ServiceOptions) -> Result<()> {
     let skipped: Json = match direct.service(service)? {
         Some(client) => client.send("POST", &(path("streams", &name) + "/skip"), Vec::new())?,
-        None => block_on(direct.with_ends(&name, &service.data, async |ends| {
-            Ok(json!(letters::skipped(ends.skip().await?)?))
+        None => block_on(direct.with_endpoints(&name, &service.data, async |endpoints| {
+            Ok(json!(letters::skipped(endpoints.skip().await?)?))
         }))?,
     };
     skipped.as_array().into_iter().flatten().try_for_each(|letter| {
-        let words = format!(
-            "Set aside {} as a dead letter. Start the stream again.",
-            plain(&letter["place"])
-        );
+        let words =
+            format!("Made a dead letter of {}. Start the stream again.", plain(&letter["place"]));
         output::done(letter, printable::line(&words, usize::MAX), service.json)
     })
 }
 
 fn list(mut listed: Json, json: bool) -> Result<()> {
-    let (count, shown) =
-        (listed["count"].as_u64().unwrap_or(0), listed["letters"].as_array().map_or(0, Vec::len));
+    let count = listed["count"].as_u64().unwrap_or(0);
+    let shown = listed["letters"].as_array().map_or(0, Vec::len);
     for letter in listed["letters"].as_array_mut().into_iter().flatten().filter(|_| !json) {
         letter["cause"] = plain(&letter["cause"]).lines().next().into();
     }

@@ -13,7 +13,8 @@ use tracing::span::{Attributes, Id};
 use tracing_subscriber::registry::LookupSpan;
 
 use crate::data::TENANT;
-use crate::{printable, service};
+use crate::service;
+use crate::text::printable;
 
 /// It draws only on a terminal.
 pub static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);

@@ -1,4 +1,4 @@
-//! The command line: a thin door onto the rest.
+//! The command line: a thin interface to the rest.
 
 mod apply;
 mod backup;
@@ -66,7 +66,7 @@ enum Command {
     Module(module::Arguments),
     /// Manage the service's streams
     Stream(Box<stream::Arguments>),
-    /// List, show, retry or drop the messages that a stream has set aside
+    /// List, show, retry or drop a stream's dead letters
     DeadLetter(Box<letters::Arguments>),
     /// Manage the service's named brokers, graphs and schema registries
     Connection(connection::Arguments),

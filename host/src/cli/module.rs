@@ -45,7 +45,8 @@ enum Command {
 }
 
 pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
-    let (client, json) = (service.connect()?, service.json);
+    let client = service.connect()?;
+    let json = service.json;
     match command {
         Command::Upload { file, name } => {
             let name = name.unwrap_or_else(|| project::name(&file));
@@ -85,5 +86,5 @@ fn show(module: &Json, json: bool) -> Result<()> {
         module["version"],
         functions.join(", ")
     );
-    output::done(module, crate::printable::line(&words, usize::MAX), json)
+    output::done(module, crate::text::printable::line(&words, usize::MAX), json)
 }

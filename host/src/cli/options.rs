@@ -12,10 +12,10 @@ use crate::cypher::Rules;
 use crate::data::Folder;
 use crate::decode::{DecodeOptions, REGISTRY_PASSWORD_VARIABLE, Registry};
 use crate::graph::{self, Address};
-use crate::reach::Reach;
+use crate::net::ClientOptions;
 use crate::sandbox::{Compiler, Limits, Module, Sandbox};
 use crate::source::Start;
-use crate::stream::{AsideOptions, Graphs, Job, Retries, TransformLimits, WriteOptions};
+use crate::stream::{DeadLetterOptions, Graphs, Job, Retries, TransformLimits, WriteOptions};
 use crate::transform::{Settings, Transform};
 use crate::{builtin, toolchain};
 
@@ -73,7 +73,7 @@ pub struct StreamOptions {
     #[command(flatten)]
     pub writing: WriteOptions,
     #[command(flatten)]
-    pub aside: AsideOptions,
+    pub dead_letters: DeadLetterOptions,
     #[command(flatten)]
     pub transform: TransformOptions,
 }
@@ -145,15 +145,17 @@ impl DataOption {
 impl GraphOption {
     pub fn address(&self, data: &DataOption) -> Result<Address> {
         Ok(match &self.to {
-            Some(text) => Address::server(text, Reach::from_environment(graph::PASSWORD_VARIABLE))?,
+            Some(text) => {
+                Address::server(text, ClientOptions::from_environment(graph::PASSWORD_VARIABLE))?
+            }
             None => Address::embedded(data.open()?.graph()?, None),
         })
     }
 
     pub fn graphs(&self, data: &DataOption, at_least_once: bool) -> Result<Graphs> {
-        let books =
-            at_least_once.then(|| anyhow::Ok(Address::embedded(data.open()?.books()?, None)));
-        Ok(Graphs { target: self.address(data)?, books: books.transpose()? })
+        let local_store =
+            at_least_once.then(|| anyhow::Ok(Address::embedded(data.open()?.local_store()?, None)));
+        Ok(Graphs { target: self.address(data)?, local_store: local_store.transpose()? })
     }
 }
 
@@ -164,15 +166,14 @@ impl TransformOptions {
 
     /// `name` is `builtin.NAME`, or what [`path_and_function`] reads.
     pub fn load(&self, name: &str, data: &DataOption) -> Result<Job> {
-        let registry = self
-            .schema_registry
-            .as_deref()
-            .map(|url| Registry::new(url, Reach::from_environment(REGISTRY_PASSWORD_VARIABLE)));
+        let registry = self.schema_registry.as_deref().map(|url| {
+            Registry::new(url, ClientOptions::from_environment(REGISTRY_PASSWORD_VARIABLE))
+        });
         Ok(Job {
             decoder: self.decoding.decoder(registry.transpose()?).into(),
             transform: self.transform(name, data)?,
             rules: self.rules.clone(),
-            sets_unmatched_aside: false,
+            unmatched_are_dead_letters: false,
             allowance: Arc::default(),
         })
     }

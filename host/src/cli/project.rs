@@ -12,7 +12,8 @@ use super::output;
 use crate::sandbox::Limits;
 use crate::toolchain::{self, Language};
 
-use crate::{limits, printable};
+use crate::limits;
+use crate::text::printable;
 
 #[derive(Args)]
 pub struct New {

@@ -14,7 +14,7 @@ use crate::api::{self, listener::Listener};
 use crate::data::TENANT;
 use crate::message::Positions;
 use crate::source::{Address, Delivery};
-use crate::stream::{self, Definition, Ends, Job, OnUnmatched, Outcome, SourceDefinition};
+use crate::stream::{self, Definition, Endpoints, Job, OnUnmatched, Outcome, SourceDefinition};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -53,12 +53,13 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         None => None,
     };
     let load = || arguments.options.transform.load(&arguments.transform, &arguments.data);
-    let sets_unmatched_aside = definition.aside.on_unmatched == Some(OnUnmatched::DeadLetter);
-    let job = Job { sets_unmatched_aside, ..tokio::task::block_in_place(load)? };
+    let unmatched_are_dead_letters =
+        definition.dead_letters.on_unmatched == Some(OnUnmatched::DeadLetter);
+    let job = Job { unmatched_are_dead_letters, ..tokio::task::block_in_place(load)? };
 
-    let mut ends = definition.ends().await?;
-    arguments.take_up(&definition, &mut ends).await?;
-    let mut stream = definition.stream(ends, job, Arc::default(), signals::stop()?);
+    let mut endpoints = definition.endpoints().await?;
+    arguments.take_up(&definition, &mut endpoints).await?;
+    let mut stream = definition.stream(endpoints, job, Arc::default(), signals::stop()?);
     if let Some(listener) = metrics {
         tracing::info!("Metrics are at http://{}/metrics", listener.socket.local_addr()?);
         tokio::spawn(api::metrics::serve(
@@ -71,9 +72,9 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let outcome = stream.run().await;
     if outcome.is_err() {
         // Whatever runs next is taken for the mended transform.
-        let _ = stream.ends.ledger.note_transform(None).await;
+        let _ = stream.endpoints.store.note_transform(None).await;
     }
-    stream.ends.close().await;
+    stream.endpoints.close().await;
     definition.graphs.close().await;
     let reported = report.finish(arguments.json);
     let outcome = outcome.map_err(|failure| anyhow!(failure.explain(&definition.name)))?;
@@ -85,18 +86,22 @@ pub async fn run(arguments: Arguments) -> Result<()> {
 
 impl Arguments {
     fn definition(&self) -> Result<Definition> {
-        let StreamOptions { group, start, kafka, writing, aside, transform } = &self.options;
+        let StreamOptions { group, start, kafka, writing, dead_letters, transform } = &self.options;
         let address = Address::parse(&self.from)?;
         let name = self.name.clone().unwrap_or_else(|| address.name());
         let group = group.clone().unwrap_or_else(|| stream::default_group(TENANT, &name));
-        aside.of(&name).topic.iter().try_for_each(|topic| address.check_letter_topic(topic))?;
+        dead_letters
+            .of(&name)
+            .topic
+            .iter()
+            .try_for_each(|topic| address.check_letter_topic(topic))?;
         let source =
             direct::source(address, group, kafka.as_deref().unwrap_or_default(), &self.data)?;
         Ok(Definition {
             tenant: TENANT.into(),
             name,
             source: SourceDefinition { until_end: self.until_end, ..source },
-            graphs: self.graph.graphs(&self.data, aside.is_at_least_once())?,
+            graphs: self.graph.graphs(&self.data, dead_letters.is_at_least_once())?,
             transform: Path::new(&self.transform)
                 .file_name()
                 .unwrap_or_default()
@@ -106,23 +111,23 @@ impl Arguments {
             start: *start,
             batch_size: transform.limits.batch_size(),
             writing: *writing,
-            aside: aside.clone(),
+            dead_letters: dead_letters.clone(),
             retries: self.retries.retries(),
         })
     }
 
     /// Fixes where the stream stands, and says so.
-    async fn take_up(&self, definition: &Definition, ends: &mut Ends) -> Result<()> {
+    async fn take_up(&self, definition: &Definition, endpoints: &mut Endpoints) -> Result<()> {
         let transform = TransformIdentity::new(&self.transform, &definition.settings);
         if self.name.is_none() && self.options.group.is_none() {
-            identity::check_default_name(definition, &transform, ends).await?;
+            identity::check_default_name(definition, &transform, endpoints).await?;
         }
-        ends.follow_rename().await?;
-        let mut stored = ends.establish(definition.start).await?;
-        ends.ledger.note_transform(Some(serde_json::to_string(&transform)?)).await?;
+        endpoints.follow_rename().await?;
+        let mut stored = endpoints.establish(definition.start).await?;
+        endpoints.store.note_transform(Some(serde_json::to_string(&transform)?)).await?;
         if definition.graphs.delivery() == Delivery::AtLeastOnce {
             let own = stored.clone();
-            stored.extend(ends.ask(move |source| source.resets(&own)).await?);
+            stored.extend(endpoints.ask(move |source| source.resets(&own)).await?);
         }
         self.announce(&definition.name, &stored);
         Ok(())

@@ -48,11 +48,11 @@ pub fn run(arguments: Arguments, service: &ServiceOptions) -> Result<()> {
     };
     let moved = match direct.service(service)? {
         Some(client) => client.call("POST", &(path("streams", &name) + action), &seek)?,
-        None => block_on(direct.with_ends(&name, &service.data, async |ends| {
+        None => block_on(direct.with_endpoints(&name, &service.data, async |endpoints| {
             if preview {
-                return Ok(serde_json::to_value(seek::preview(ends, seek.target()?).await?)?);
+                return Ok(serde_json::to_value(seek::preview(endpoints, seek.target()?).await?)?);
             }
-            let moved = ends.seek(seek.target()?, None).await?;
+            let moved = endpoints.seek(seek.target()?, None).await?;
             let moved = moved
                 .iter()
                 .map(|(partition, position)| PartitionStatus::new(partition, *position, None));

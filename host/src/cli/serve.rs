@@ -110,7 +110,8 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         key_file: arguments.key_file,
         allows_unconfined: arguments.allow_unconfined,
     };
-    let (service, stop) = (Service::open(data, defaults)?, signals::stop()?);
+    let service = Service::open(data, defaults)?;
+    let stop = signals::stop()?;
     std::io::Write::write_all(&mut &lock, local_url.as_bytes())?;
     output::line(greeting)?;
     if cfg!(feature = "console") {

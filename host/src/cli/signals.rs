@@ -8,8 +8,8 @@ use tokio_util::sync::CancellationToken;
 pub fn stop() -> Result<CancellationToken> {
     let token = CancellationToken::new();
     let stop = token.clone();
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     tokio::spawn(async move {
         loop {
             tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }

@@ -11,9 +11,9 @@ use super::definition::Definition;
 use super::output::{self, plain};
 use super::report::counted;
 use super::{explain, letters, seek};
-use crate::printable;
 use crate::service::logs::LogLine;
 use crate::service::{Check, Limit};
+use crate::text::printable;
 
 pub const PARTITION_COLUMNS: [&str; 4] = ["/topic", "/partition", "/position", "/lag"];
 
@@ -71,7 +71,7 @@ enum Command {
     },
     /// Move a stream's position. Messages that it reads again are written again
     Seek(seek::Arguments),
-    /// Set aside the message that has stopped a stream, as a dead letter
+    /// Make a dead letter of the message that has stopped a stream
     Skip(letters::Stream),
     /// Print what a stream and its transform have logged. On a terminal, keep following it
     Logs {
@@ -100,7 +100,8 @@ pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
         Command::Skip(stream) => return letters::skip(stream, &service),
         other => other,
     };
-    let (client, json) = (service.connect()?, service.json);
+    let client = service.connect()?;
+    let json = service.json;
     let at = |name: &str, action: &str| path("streams", name) + action;
     let changed = |verb: &str, name: &str, answer: Json| {
         output::done(&answer, format_args!("{verb} stream {name}."), json)
@@ -188,7 +189,8 @@ pub fn show_check(checked: &Json, json: bool, outcome: &str) -> Result<()> {
         output::line(checked)?;
     }
     for (batch, number) in batches.iter().zip(1..).filter(|_| !json) {
-        let (messages, queries) = (items(&batch["messages"]), items(&batch["queries"]));
+        let messages = items(&batch["messages"]);
+        let queries = items(&batch["queries"]);
         output::line(format_args!(
             "// batch {number}: {} messages, {} statements",
             messages.len(),

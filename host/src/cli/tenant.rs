@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use super::client::{ServiceOptions, path};
 use super::options::key_and_value;
 use super::output::{self, plain};
-use crate::service::TermsChange;
+use crate::service::TenantChange;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -20,12 +20,12 @@ pub struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Create a tenant. Then give it a token, with `token create --tenant NAME`
-    Create(Terms),
-    /// Change the terms that are given. Its streams go on with them
-    Alter(Terms),
+    Create(TenantSettings),
+    /// Change the settings that are given. Its streams go on with them
+    Alter(TenantSettings),
     /// List the tenants, with what they have used
     List,
-    /// Show a tenant's terms, and what it has used
+    /// Show a tenant's settings, and what it has used
     Show {
         /// The tenant's name
         name: String,
@@ -48,7 +48,7 @@ enum Command {
 }
 
 #[derive(Args)]
-struct Terms {
+struct TenantSettings {
     /// The tenant's name
     name: String,
     /// Where it may connect: host names, *.domain, addresses or networks, each with :PORT or any port. Replaces the list [default: nowhere]
@@ -83,8 +83,9 @@ fn quota(text: &str) -> Result<(String, u32)> {
 }
 
 pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
-    let (client, json) = (service.connect()?, service.json);
-    let save = |method, verb, name: &str, change: TermsChange| {
+    let client = service.connect()?;
+    let json = service.json;
+    let save = |method, verb, name: &str, change: TenantChange| {
         output::done(
             &client.call(method, &path("tenants", name), &change)?,
             format_args!("{verb} tenant {name}."),
@@ -92,10 +93,10 @@ pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
         )
     };
     let suspended =
-        |suspended| TermsChange { suspended: Some(suspended), ..TermsChange::default() };
+        |suspended| TenantChange { suspended: Some(suspended), ..TenantChange::default() };
     match command {
-        Command::Create(terms) => save("POST", "Created", &terms.name, terms.change()),
-        Command::Alter(terms) => save("PATCH", "Altered", &terms.name, terms.change()),
+        Command::Create(settings) => save("POST", "Created", &settings.name, settings.change()),
+        Command::Alter(settings) => save("PATCH", "Altered", &settings.name, settings.change()),
         Command::Suspend { name } => save("PATCH", "Suspended", &name, suspended(true)),
         Command::Resume { name } => save("PATCH", "Resumed", &name, suspended(false)),
         Command::List => {
@@ -132,14 +133,14 @@ pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
     }
 }
 
-impl Terms {
-    fn change(&self) -> TermsChange {
+impl TenantSettings {
+    fn change(&self) -> TenantChange {
         let given = |places: &Vec<String>| {
             places.iter().filter(|place| !place.is_empty()).cloned().collect()
         };
-        let (allow, quotas) =
-            (self.allow.as_ref().map(given), self.quota.iter().cloned().collect());
-        TermsChange { allow, any_group: self.any_group, suspended: None, quotas }
+        let allow = self.allow.as_ref().map(given);
+        let quotas = self.quota.iter().cloned().collect();
+        TenantChange { allow, any_group: self.any_group, suspended: None, quotas }
     }
 }
 

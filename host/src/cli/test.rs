@@ -16,9 +16,9 @@ use super::options::{DataOption, TransformOptions, path_and_function};
 use super::report::counted;
 use super::watch::Watch;
 use crate::embedded::{self, Objection};
-use crate::printable;
 use crate::source::{Reader, envelopes::Envelopes, file::FileReader};
 use crate::stream::{Batch, Batching, DryRun, Planned, Transformed};
+use crate::text::printable;
 use crate::toolchain::Language;
 
 /// Enough to show what the embedded graph lacks, where each text is different.

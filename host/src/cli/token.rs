@@ -35,7 +35,8 @@ enum Command {
 }
 
 pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
-    let (client, json) = (service.connect()?, service.json);
+    let client = service.connect()?;
+    let json = service.json;
     match command {
         Command::Create { name, token } => {
             let issued: Json = client.call("POST", &path("tokens", &name), &token)?;

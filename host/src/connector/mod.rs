@@ -13,7 +13,7 @@ use crate::builtin;
 use crate::decode::{DecodeOptions, Format, LogicalTypes};
 use crate::service::StreamSpec;
 use crate::source::Start;
-use crate::stream::{AsideOptions, LetterLog, OnError, TransformLimits};
+use crate::stream::{DeadLetterOptions, LetterLog, OnError, TransformLimits};
 
 /// Keys that start so say how Kafka Connect or Neo4j itself runs, which is no longer a question.
 const NEEDLESS: [&str; 19] = [
@@ -102,7 +102,7 @@ pub fn migrate(mut config: Config) -> Result<(String, Vec<String>)> {
         start: Some(if from_end { Start::End } else { Start::Beginning }),
         schema_registry,
         decoding: decoding(&mut config, is_plugin),
-        aside: aside(&mut config),
+        dead_letters: dead_letters(&mut config),
         limits: TransformLimits {
             batch_size: config
                 .take(["neo4j.batch-size", "neo4j.batch.size"])
@@ -121,10 +121,8 @@ pub fn migrate(mut config: Config) -> Result<(String, Vec<String>)> {
 }
 
 fn decoding(config: &mut Config, is_plugin: bool) -> DecodeOptions {
-    let (converter, has_schemas) = (
-        config.take(["value.converter", "kafka.value.deserializer"]),
-        config.flag(["value.converter.schemas.enable"]),
-    );
+    let converter = config.take(["value.converter", "kafka.value.deserializer"]);
+    let has_schemas = config.flag(["value.converter.schemas.enable"]);
     let value_format = match converter.as_deref().and_then(|class| class.rsplit('.').next()) {
         _ if is_plugin => Some(Format::Json),
         Some("JsonConverter") | None if has_schemas == Some(false) => Some(Format::Json),
@@ -139,7 +137,7 @@ fn decoding(config: &mut Config, is_plugin: bool) -> DecodeOptions {
     DecodeOptions { value_format, key_format: None, logical_types: Some(LogicalTypes::Connector) }
 }
 
-fn aside(config: &mut Config) -> AsideOptions {
+fn dead_letters(config: &mut Config) -> DeadLetterOptions {
     let goes_on = config
         .take(["errors.tolerance"])
         .is_some_and(|tolerance| tolerance.eq_ignore_ascii_case("all"));
@@ -149,7 +147,7 @@ fn aside(config: &mut Config) -> AsideOptions {
             [Some(true), _] => Some(LetterLog::Each),
             _ => None,
         };
-    AsideOptions {
+    DeadLetterOptions {
         on_error: goes_on.then_some(OnError::DeadLetter),
         // The connector goes on however many fail.
         dead_letter_limit: goes_on.then_some(0),
@@ -157,7 +155,7 @@ fn aside(config: &mut Config) -> AsideOptions {
             .take(["errors.deadletterqueue.topic.name"])
             .filter(|topic| !topic.is_empty()),
         dead_letter_log,
-        ..AsideOptions::default()
+        ..DeadLetterOptions::default()
     }
 }
 

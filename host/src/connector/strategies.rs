@@ -20,8 +20,8 @@ pub fn read(config: &mut Config, is_old: bool) -> Result<BTreeMap<String, Strate
             |key: &&str| Some((key.replace('-', "_"), config.take([format!("{prefix}{key}")])?));
         BINDINGS.iter().chain(more).filter_map(given).collect()
     };
-    let (of_cypher, mut of_patterns) =
-        (bindings("neo4j.cypher.", &["bind-value-as-event"]), bindings("neo4j.pattern.", &[]));
+    let of_cypher = bindings("neo4j.cypher.", &["bind-value-as-event"]);
+    let mut of_patterns = bindings("neo4j.pattern.", &[]);
     // Both generations replace properties unless they are told to merge, and we do the opposite.
     for kind in ["node", "relationship"] {
         let keys = [

@@ -106,8 +106,8 @@ impl Schema {
 
     fn add_described(&mut self, json: &Json, namespace: &str, types: LogicalTypes) -> Result<Id> {
         // A record may hold itself, so it has its place before its fields do.
-        let (id, items) =
-            (self.push(Type::Null), |key: &str| json[key].as_array().into_iter().flatten());
+        let id = self.push(Type::Null);
+        let items = |key: &str| json[key].as_array().into_iter().flatten();
         let name = json["name"]
             .as_str()
             .map(|name| full_name(json["namespace"].as_str().unwrap_or(namespace), name));

@@ -64,8 +64,8 @@ impl Envelopes {
         let Ok(Envelope { schema, payload }) = serde_json::from_slice(json) else {
             return Ok(None);
         };
-        let (key, mut shapes) =
-            (xxhash_rust::xxh3::xxh3_128(schema.get().as_bytes()), self.0.lock().unwrap());
+        let key = xxhash_rust::xxh3::xxh3_128(schema.get().as_bytes());
+        let mut shapes = self.0.lock().unwrap();
         if !shapes.contains_key(&key) {
             let schema: Json =
                 serde_json::from_str(schema.get()).map_err(|error| error.to_string())?;
@@ -94,7 +94,8 @@ impl Shape {
             .map(parse)
             .collect::<serde_json::Result<_>>()
             .map_err(|error| error.to_string())?;
-        let (documents, mut parts) = (Documents { named, types }, 0);
+        let documents = Documents { named, types };
+        let mut parts = 0;
         Ok(documents.shape(&documents.named[""], &documents.named[""], 0, &mut parts))
     }
 

@@ -53,7 +53,7 @@ pub enum LogicalTypes {
     Connector,
 }
 
-/// As every door takes it. What is left out has its default.
+/// As every interface takes it. What is left out has its default.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema, clap::Args)]
 pub struct DecodeOptions {
     /// How to read a value that has no schema in the registry [default: auto for built-ins and with a registry; otherwise json]

@@ -76,7 +76,8 @@ impl Schema {
         budget: &mut Budget,
         depth: usize,
     ) -> Result<Value> {
-        let (kind, mut entries) = (message.descriptor(), Vec::<(Text, _)>::new());
+        let kind = message.descriptor();
+        let mut entries = Vec::<(Text, _)>::new();
         for field in kind.fields() {
             if field.supports_presence() && !message.has_field(&field) {
                 continue;
@@ -146,8 +147,8 @@ impl Schema {
     }
 
     fn well_known(&self, name: &str, fields: Map) -> Result<Value> {
-        let (int, all) =
-            (|key| fields.field(key).as_int().unwrap_or(0), self.types == LogicalTypes::All);
+        let int = |key| fields.field(key).as_int().unwrap_or(0);
+        let all = self.types == LogicalTypes::All;
         Ok(match name {
             "google.protobuf.Timestamp" => {
                 Temporal::datetime(int("seconds"), int("nanos"), None)?.into()

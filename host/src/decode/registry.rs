@@ -14,7 +14,7 @@ use super::json::Shape;
 use super::{Error, LogicalTypes, Part, Result, avro, protobuf};
 use crate::limits;
 use crate::message::Message;
-use crate::reach::{Reach, http};
+use crate::net::{ClientOptions, http};
 use crate::value::{Text, Value};
 
 pub const REGISTRY_PASSWORD_VARIABLE: &str = "SLUICEBOX_SCHEMA_REGISTRY_PASSWORD";
@@ -30,7 +30,7 @@ pub struct Registry {
     /// With no user, and no final slash.
     url: String,
     login: Option<String>,
-    reach: Reach,
+    client_options: ClientOptions,
     agent: ureq::Agent,
     schemas: Cache<Arc<Schema>>,
     is_for_keys: Cache<bool>,
@@ -166,7 +166,7 @@ impl Schema {
 
 impl Registry {
     /// With a user in the address, the secret is their password; otherwise it is a bearer token.
-    pub fn new(address: &str, reach: Reach) -> anyhow::Result<Self> {
+    pub fn new(address: &str, client_options: ClientOptions) -> anyhow::Result<Self> {
         let url = Url::parse(address).ok().filter(|url| {
             ["http", "https"].contains(&url.scheme())
                 && url.query().is_none()
@@ -177,9 +177,9 @@ impl Registry {
         ensure!(
             url.password().is_none(),
             "other users can see a password in an address; put it in {}",
-            reach.variable.unwrap_or("the connection's own field for it")
+            client_options.variable.unwrap_or("the connection's own field for it")
         );
-        let login = reach.secret.as_ref().map(|secret| {
+        let login = client_options.secret.as_ref().map(|secret| {
             match percent_decode_str(url.username()).decode_utf8_lossy() {
                 user if user.is_empty() => format!("Bearer {secret}"),
                 user => http::basic(&user, secret),
@@ -189,8 +189,8 @@ impl Registry {
         Ok(Self {
             url: url.as_str().trim_end_matches('/').into(),
             login,
-            agent: reach.agent(),
-            reach,
+            agent: client_options.agent(),
+            client_options,
             schemas: Cache(Mutex::default()),
             is_for_keys: Cache(Mutex::default()),
         })
@@ -283,7 +283,7 @@ impl Registry {
             .iter()
             .fold(request, |request, login| request.header("Authorization", login));
         let (status, body) =
-            http::read(&self.reach, request.call()).map_err(|cause| outage(&cause))?;
+            http::read(&self.client_options, request.call()).map_err(|cause| outage(&cause))?;
         let code =
             || serde_json::from_slice::<serde_json::Value>(&body).ok()?["error_code"].as_i64();
         match status.as_u16() {
@@ -297,7 +297,7 @@ impl Registry {
             .into()),
             401 | 403 => Err(outage(&format_args!(
                 "it refused the login ({status}). Put the user in its address, and the password in {}",
-                self.reach.secret_place()
+                self.client_options.secret_place()
             ))),
             300..=308 => Err(outage(&format_args!(
                 "it redirects ({status}), which is not followed. Give its final address"

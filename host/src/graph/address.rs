@@ -9,7 +9,7 @@ use super::child::Embedded;
 use super::server::Server;
 use crate::data::Folder;
 use crate::embedded::Caps;
-use crate::reach::Reach;
+use crate::net::ClientOptions;
 
 pub const PASSWORD_VARIABLE: &str = "SLUICEBOX_GRAPH_PASSWORD";
 
@@ -26,8 +26,8 @@ impl Address {
     }
 
     /// Its errors never repeat the text, which may hold a password.
-    pub fn server(url: &str, reach: Reach) -> Result<Self> {
-        Server::parse(url, reach).map(Self::Server)
+    pub fn server(url: &str, client_options: ClientOptions) -> Result<Self> {
+        Server::parse(url, client_options).map(Self::Server)
     }
 
     /// What an embedded graph that this process started has used since this was last asked.

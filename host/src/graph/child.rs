@@ -35,7 +35,8 @@ impl Embedded {
     /// Children of several processes queue for the folder's lock, and whichever holds it serves
     /// them all. So this waits for as long as its own child lives.
     pub async fn connect(&self) -> Result<Connection> {
-        let (folder, mut child) = (&self.folder, self.child.lock().await);
+        let folder = &self.folder;
+        let mut child = self.child.lock().await;
         let fail = |cause| Error::Unavailable(format!("{self} {cause}"));
         let mut started = false;
         loop {

@@ -2,10 +2,10 @@
 //! no broker and no Wasm.
 
 mod address;
+mod checkpoints;
 mod child;
 mod error;
 mod language;
-mod ledger;
 mod memgraph;
 mod schema;
 mod server;
@@ -15,8 +15,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use address::{Address, PASSWORD_VARIABLE};
+pub use checkpoints::{Checkpoint, CheckpointStore, Closed, Committed, Entry, Summary};
 pub use error::Error;
-pub use ledger::{Checkpoint, Closed, Committed, Entry, Ledger, Summary};
 pub use schema::Size;
 pub use transaction::Transaction;
 
@@ -26,8 +26,8 @@ use self::language::Language;
 use crate::bolt::client::{Connection, Flight, Most, Reply};
 use crate::bolt::{Failure, Portion, Request, Rows};
 use crate::cypher::{Answer, Dialect, Statement, Typed};
-use crate::egress::Denied;
 use crate::limits;
+use crate::net::egress::Denied;
 use crate::value::{Map, Value};
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -127,7 +127,8 @@ impl Graph {
                 limit,
             )
             .await?;
-        let (Reply { metadata, records }, head) = (replies.swap_remove(1), &replies[0].metadata);
+        let Reply { metadata, records } = replies.swap_remove(1);
+        let head = &replies[0].metadata;
         let columns =
             head.field("fields").as_list().unwrap_or_default().iter().filter_map(Value::as_text);
         let changes = if let Value::Map(stats) = metadata.field("stats") {

@@ -23,7 +23,8 @@ impl Graph {
             let rows = self.run(&query, Map::default(), limit).await?;
             Result::Ok(rows.records.first().and_then(|row| row[0].as_int()).unwrap_or(0))
         };
-        let (all, ours) = (count("()").await?, count("(:_Sluicebox)").await?);
+        let all = count("()").await?;
+        let ours = count("(:_Sluicebox)").await?;
         Ok(Size { nodes: (all - ours).max(0), relationships: count("()-[]->()").await? })
     }
 

@@ -9,7 +9,7 @@ use url::Url;
 use crate::bolt::Request;
 use crate::bolt::client::{Connection, Flight, Most};
 use crate::limits;
-use crate::reach::{Reach, Socket};
+use crate::net::{ClientOptions, Socket};
 use crate::value::{Map, Value};
 
 const FORM: &str = "neo4j://user@host:7687/database";
@@ -19,7 +19,7 @@ const FORM: &str = "neo4j://user@host:7687/database";
 pub struct Server {
     host: String,
     port: u16,
-    reach: Reach,
+    client_options: ClientOptions,
     routed: bool,
     /// With TLS: whether any certificate will do.
     trusts_any: Option<bool>,
@@ -28,7 +28,7 @@ pub struct Server {
 }
 
 impl Server {
-    pub(super) fn parse(text: &str, reach: Reach) -> Result<Self> {
+    pub(super) fn parse(text: &str, client_options: ClientOptions) -> Result<Self> {
         let url = Url::parse(text).ok().filter(Url::has_host);
         let url = url.with_context(|| {
             format!(
@@ -44,7 +44,7 @@ impl Server {
         ensure!(
             url.password().is_none(),
             "other users can see a password in an address; put it in {}",
-            reach.variable.unwrap_or("the connection's own field for it")
+            client_options.variable.unwrap_or("the connection's own field for it")
         );
         ensure!(
             url.query().is_none(),
@@ -57,7 +57,7 @@ impl Server {
         Ok(Self {
             host: url.host_str().unwrap_or_default().into(),
             port: url.port().unwrap_or(7687),
-            reach,
+            client_options,
             routed: scheme == "neo4j",
             trusts_any,
             user: decoded(url.username()).unwrap_or("neo4j".into()),
@@ -66,7 +66,7 @@ impl Server {
     }
 
     pub(super) fn password_place(&self) -> &'static str {
-        self.reach.secret_place()
+        self.client_options.secret_place()
     }
 
     /// A routed address leads to the member that writes. If that one cannot be used, it stays with
@@ -92,8 +92,8 @@ impl Server {
     }
 
     async fn writer(&self, connection: &mut Connection) -> io::Result<Option<(String, u16)>> {
-        let (context, most) =
-            (Map::from([("address", self.to_string().into())]), Most::each(limits::MIB));
+        let context = Map::from([("address", self.to_string().into())]);
+        let most = Most::each(limits::MIB);
         let extra = self.database.iter().map(|name| ("db", name.as_str().into())).collect();
         let Flight { replies, failure } =
             connection.send(&[Request::Route { context, extra }], most).await?;
@@ -112,13 +112,16 @@ impl Server {
     }
 
     async fn open(&self, host: &str, port: u16) -> io::Result<(Connection, Flight)> {
-        let socket = self.reach.egress.connect(host, port).await?;
+        let socket = self.client_options.egress.connect(host, port).await?;
         socket.set_nodelay(true)?;
         let socket: Box<dyn Socket> = match self.trusts_any {
-            Some(trusts_any) => Box::new(self.reach.encrypt(socket, host, trusts_any).await?),
+            Some(trusts_any) => {
+                Box::new(self.client_options.encrypt(socket, host, trusts_any).await?)
+            }
             None => Box::new(socket),
         };
-        let login = self.reach.secret.clone().map(|password| (self.user.clone(), password));
+        let login =
+            self.client_options.secret.clone().map(|password| (self.user.clone(), password));
         Connection::open(socket, self.routed.then(|| self.to_string()).as_deref(), login.as_ref())
             .await
     }

@@ -38,7 +38,8 @@ impl Transaction {
 
     /// Gives a result for each of `writes`. An error counts writes from the first that was queued.
     pub async fn send(&mut self, writes: Vec<Write>) -> Result<Vec<Records>> {
-        let (wanted, began) = (writes.len(), Instant::now());
+        let wanted = writes.len();
+        let began = Instant::now();
         self.queued.extend(writes);
         self.graph.learn_language().await?;
         let begin = Request::Begin(self.graph.stream_transaction_options());

@@ -34,8 +34,9 @@ fn find(component: &[u8]) -> wasmparser::Result<Option<(usize, &[u8])>> {
     let mut reader = BinaryReader::new(component, 0);
     reader.read_bytes(PREAMBLE_BYTES)?;
     loop {
-        let (start, kind, mut section) =
-            (reader.current_position(), reader.read_u8()?, reader.read_reader()?);
+        let start = reader.current_position();
+        let kind = reader.read_u8()?;
+        let mut section = reader.read_reader()?;
         if reader.eof() {
             let is_ours = kind == 0 && section.read_string()? == SECTION;
             return Ok(is_ours.then_some((start, section.read_bytes(section.bytes_remaining())?)));

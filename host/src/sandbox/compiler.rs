@@ -36,7 +36,8 @@ pub(super) fn engine() -> Result<Engine> {
 
 /// The child's whole job, from standard input to standard output.
 pub fn compile(cpu_seconds: u64) -> Result<()> {
-    let (engine, mut wasm) = (engine()?, Vec::new());
+    let engine = engine()?;
+    let mut wasm = Vec::new();
     let memory_bytes = limits::COMPILER_MEMORY_BYTES;
     Cell { folder: None, memory_bytes, cpu_seconds: Some(cpu_seconds), is_humble: true }.enter()?;
     io::stdin().read_to_end(&mut wasm)?;
@@ -69,10 +70,8 @@ impl Compiler {
     }
 
     fn run_child(&self, wasm: &[u8], path: &Path) -> Result<()> {
-        let (mut input, output) = (
-            tempfile::tempfile_in(&self.cache.path)?,
-            tempfile::NamedTempFile::new_in(&self.cache.path)?,
-        );
+        let mut input = tempfile::tempfile_in(&self.cache.path)?;
+        let output = tempfile::NamedTempFile::new_in(&self.cache.path)?;
         input.write_all(wasm).and_then(|()| input.rewind())?;
         let threads =
             self.cores.map_or(std::thread::available_parallelism()?.get(), |cores| cores as usize);

@@ -6,9 +6,9 @@ use super::bindings::{Guest, wit};
 use super::state::State;
 use super::{Function, batch, output, trap};
 use crate::decode::Decoder;
-use crate::letter::{Stage, Verdict};
 use crate::limits;
 use crate::message::Message;
+use crate::message::dead_letter::{Stage, Verdict};
 use crate::transform::{Fault, Instance, Output};
 
 pub struct Running {
@@ -27,7 +27,7 @@ impl Running {
         store.set_hostcall_fuel(limits::GUEST_OUTPUT_BYTES);
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(|store| {
-            crate::allowance::give_way();
+            crate::quota::allowance::give_way();
             store.data().check_time().map(|()| UpdateDeadline::Continue(1))
         });
         let guest =
@@ -47,8 +47,8 @@ impl Instance for Running {
     }
 
     fn apply(&mut self, messages: &[Message], decoder: &Decoder) -> Result<Output, Fault> {
-        let (exports, mut batch) =
-            (self.guest.sluicebox_transform_transform(), batch::pack(messages));
+        let exports = self.guest.sluicebox_transform_transform();
+        let mut batch = batch::pack(messages);
         if decoder.decodes_values() || decoder.has_key_format() {
             batch::add_decoded(&mut batch, messages, decoder, self.decoded_as)?;
         }

@@ -11,7 +11,7 @@ use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 
 use super::bindings::host::Level;
 use crate::limits::{GUEST_LOG_LINE_BYTES, GUEST_LOG_LINES_PER_SECOND};
-use crate::printable;
+use crate::text::printable;
 
 /// When the current second began, and the lines written in it.
 #[derive(Clone, Default)]

@@ -1,10 +1,11 @@
 //! What a guest returns is untrusted input. It is checked here, once.
 
 use super::bindings::wit;
-use crate::letter::{Stage, Verdict};
+use crate::limits;
+use crate::message::dead_letter::{Stage, Verdict};
+use crate::text::printable;
 use crate::transform::{Emitted, Output};
 use crate::value::{Map, Value};
-use crate::{limits, printable};
 
 pub fn check(output: wit::Output, message_count: usize) -> Result<Output, String> {
     let parameters = match output.encoding {

@@ -12,8 +12,8 @@ use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use super::bindings::{Guest, host};
 use super::{Attachments, Function, Limits, log};
-use crate::allowance::thread_cpu;
 use crate::limits;
+use crate::quota::allowance::thread_cpu;
 use crate::transform::Settings;
 use crate::value::Value;
 
@@ -53,7 +53,8 @@ pub struct State {
 
 impl State {
     pub fn new(function: &Function) -> Self {
-        let (stdout, stderr) = (function.log.pipe(), function.log.pipe());
+        let stdout = function.log.pipe();
+        let stderr = function.log.pipe();
         // The builder starts with no file, environment, argument or network address.
         let wasi = WasiCtx::builder()
             .stdout(stdout.clone())
@@ -82,7 +83,8 @@ impl State {
     }
 
     pub fn begin_call(&mut self) {
-        (self.began, self.slept) = (thread_cpu(), Duration::ZERO);
+        self.began = thread_cpu();
+        self.slept = Duration::ZERO;
         self.working_on = None;
         self.stderr.take_tail();
     }

@@ -4,7 +4,8 @@ use wasmtime::{FrameInfo, Trap, WasmBacktrace};
 
 use super::output;
 use super::state::{Breach, GaveUp};
-use crate::{limits, printable};
+use crate::limits;
+use crate::text::printable;
 
 const SHOWN_FRAMES: usize = 8;
 /// Source files of SDKs and of languages' own libraries.

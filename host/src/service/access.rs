@@ -19,7 +19,7 @@ pub(super) enum Right {
     Host,
 }
 
-/// All that a door has of the service: one token, at work in one tenant.
+/// All that an interface has of the service: one token, at work in one tenant.
 #[derive(Clone)]
 pub struct Caller {
     pub(super) service: Arc<Service>,
@@ -79,14 +79,14 @@ impl Service {
     pub fn admit(self: &Arc<Self>, secret: &str, tenant: Option<&str>) -> Result<Caller> {
         let grant = self.own.host.grants.find(secret).ok_or(Error::Unauthorized)?;
         let own = self.tenant(&grant.tenant)?;
-        if own.terms.suspended {
+        if own.settings.suspended {
             return Err(Error::Forbidden(format!(
                 "the tenant {} is suspended; ask the operator",
                 own.name
             )));
         }
         let place = own.clients.clone().try_acquire_owned().map_err(|_| {
-            Error::quota("connections", own.terms.quotas.connections, "Close a connection")
+            Error::quota("connections", own.settings.quotas.connections, "Close a connection")
         })?;
         Caller {
             service: self.clone(),
@@ -143,7 +143,7 @@ impl Caller {
     }
 
     pub fn quotas(&self) -> &Quotas {
-        &self.tenant.terms.quotas
+        &self.tenant.settings.quotas
     }
 
     /// Waits until its connection must end, and says why.
@@ -186,7 +186,8 @@ impl Caller {
             Err(Error::Forbidden(_) | Error::Unauthorized) => "refused",
             Err(_) => "failed",
         };
-        let (tenant, target) = (&self.tenant.name, crate::printable::line(target, 200));
+        let tenant = &self.tenant.name;
+        let target = crate::text::printable::line(target, 200);
         let by = self.grant.name_in(tenant);
         tracing::info!(target: "audit", "audit: tenant {tenant}, token {by}: {action} {target}: {outcome}");
         if let Err(error) = self.tenant.catalog.note(&by, action, &target, outcome) {

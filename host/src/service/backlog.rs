@@ -22,7 +22,7 @@ impl Tenant {
 
     pub(super) async fn letter_counts(&self) -> Backlogs {
         let count = |status: StreamStatus| async move {
-            self.ledger(&status.name).await.ok()?.letter_count().await.ok()
+            self.store(&status.name).await.ok()?.letter_count().await.ok()
         };
         self.survey(count).await
     }

@@ -11,12 +11,12 @@ use utoipa::ToSchema;
 use super::control::Ready;
 use super::slot::{Activity, Slot};
 use super::{Error, Limit, Result, Tenant};
-use crate::advice::NextStep;
 use crate::graph::{self, Graph};
-use crate::letter::DeadLetter;
 use crate::limits;
 use crate::message::Message;
+use crate::message::dead_letter::DeadLetter;
 use crate::stream::{self, DryRun, Effects, Failure, Planned, Transformed};
+use crate::text::advice::NextStep;
 use crate::value::Map;
 
 #[derive(Default, Serialize, Deserialize, ToSchema, clap::Args)]
@@ -76,8 +76,9 @@ impl Tenant {
                 limits::CHECKED_BATCHES
             )));
         }
-        let time = self.terms.quotas.query_time(check.limit.time());
-        let (slot, deadline) = (self.slot(name)?, Instant::now() + time);
+        let time = self.settings.quotas.query_time(check.limit.time());
+        let slot = self.slot(name)?;
+        let deadline = Instant::now() + time;
         slot.require_idle()?;
         let _turn = slot.take_turn().await?;
         slot.require_idle()?;
@@ -94,12 +95,12 @@ impl Tenant {
         deadline: Instant,
     ) -> Result<Checked> {
         let count = check.limit.batch_limit.map_or(1, u32::from);
-        let Ready { definition, mut ends, job, .. } = self.make_ready(slot).await?;
+        let Ready { definition, mut endpoints, job, .. } = self.make_ready(slot).await?;
         let batching = definition.batching();
         let sampled = async {
-            let positions = ends.positions().await?;
+            let positions = endpoints.positions().await?;
             let from = positions.clone();
-            let batches = ends
+            let batches = endpoints
                 .ask(move |source| {
                     batching.sample(&mut *source.read(&from)?, count.into(), deadline)
                 })
@@ -107,7 +108,7 @@ impl Tenant {
             Ok::<_, Failure>((positions, batches))
         };
         let sampled = sampled.await;
-        ends.close().await;
+        endpoints.close().await;
         let (positions, batches) = sampled?;
         if batches.len() < count as usize {
             let places: Vec<_> = positions

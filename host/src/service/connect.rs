@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use super::tokens::Grant;
 use super::{Broker, Precondition, Result, Saving, StreamSpec, Tenant};
 use crate::cypher::{Dialect, Statement};
-use crate::graph::Ledger;
+use crate::graph::CheckpointStore;
 use crate::message::Message;
 use crate::source::{self, kafka};
 
@@ -65,9 +65,9 @@ impl Tenant {
             _ => (Found::without("the broker and the login"), Vec::new()),
         };
         let (transform, statements) = Found::of(self.check_transform(&spec, messages).await);
-        let (graph, ledger) = Found::of(self.check_graph(name, &spec).await);
-        let (indexes, missing_indexes) = match ledger {
-            Some(mut ledger) => Found::of(check_indexes(&mut ledger, &statements).await),
+        let (graph, store) = Found::of(self.check_graph(name, &spec).await);
+        let (indexes, missing_indexes) = match store {
+            Some(mut store) => Found::of(check_indexes(&mut store, &statements).await),
             None => (Found::without("the graph"), Vec::new()),
         };
         let checks = [
@@ -147,7 +147,8 @@ impl Tenant {
     ) -> Result<(Found, Vec<Statement>)> {
         let count = messages.len();
         let tried = self.rehearse(spec, self.job(spec), messages).await?;
-        let (failures, statements) = (tried.failures(), tried.into_statements());
+        let failures = tried.failures();
+        let statements = tried.into_statements();
         let found = match failures.first() {
             Some(first) => Found::Warning(format!(
                 "It fails on {} of the latest {count} messages. {first}",
@@ -162,19 +163,24 @@ impl Tenant {
         Ok((found, statements))
     }
 
-    async fn check_graph(&self, name: &str, spec: &StreamSpec) -> Result<(Found, Option<Ledger>)> {
-        let mut ledger = self.open_ledger(name, spec).await?;
-        ledger.identify().await?;
-        Ok((Found::Passed("It answers, and can keep the stream's position.".into()), Some(ledger)))
+    async fn check_graph(
+        &self,
+        name: &str,
+        spec: &StreamSpec,
+    ) -> Result<(Found, Option<CheckpointStore>)> {
+        let mut store = self.open_store(name, spec).await?;
+        store.identify().await?;
+        Ok((Found::Passed("It answers, and can keep the stream's position.".into()), Some(store)))
     }
 }
 
 async fn check_indexes(
-    ledger: &mut Ledger,
+    store: &mut CheckpointStore,
     statements: &[Statement],
 ) -> Result<(Found, Vec<String>)> {
-    let (dialect, mut commands) = (ledger.dialect(), Vec::new());
-    let found = match ledger.graph().missing_indexes(statements).await {
+    let dialect = store.dialect();
+    let mut commands = Vec::new();
+    let found = match store.graph().missing_indexes(statements).await {
         _ if dialect == Dialect::Embedded => {
             Found::Passed("The embedded graph makes its own.".into())
         }

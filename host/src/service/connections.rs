@@ -4,17 +4,17 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::access::Right;
-use super::spec::{check_name, check_reach, mask, refuse_mask, tidy_settings, unmask};
+use super::spec::{check_name, check_operator_settings, mask, refuse_mask, tidy_settings, unmask};
 use super::tokens::Grant;
 use super::{Broker, Error, Precondition, Result, StreamSpec, Strings, Tenant};
-use crate::advice::NextStep;
 use crate::catalog::Definition;
 use crate::cypher::Rules;
 use crate::decode::Registry;
-use crate::egress::Egress;
 use crate::graph;
-use crate::reach::Reach;
+use crate::net::ClientOptions;
+use crate::net::egress::Egress;
 use crate::source::Address;
+use crate::text::advice::NextStep;
 
 /// For all but Kafka, the credential, which has either name, and the setting for the CA.
 const SECRETS: [&str; 2] = ["password", "token"];
@@ -71,16 +71,16 @@ impl Connection {
     }
 
     pub(super) fn graph(&self, egress: Egress) -> Result<graph::Address> {
-        graph::Address::server(&self.url, self.reach(egress)).map_err(Error::invalid)
+        graph::Address::server(&self.url, self.client_options(egress)).map_err(Error::invalid)
     }
 
     pub(super) fn registry(&self, egress: Egress) -> Result<Registry> {
-        Registry::new(&self.url, self.reach(egress)).map_err(Error::invalid)
+        Registry::new(&self.url, self.client_options(egress)).map_err(Error::invalid)
     }
 
-    pub(super) fn reach(&self, egress: Egress) -> Reach {
+    pub(super) fn client_options(&self, egress: Egress) -> ClientOptions {
         let secret = self.credentials.values().find(|secret| !secret.is_empty()).cloned();
-        Reach { egress, secret, variable: None, authorities: self.configs.get(CA).cloned() }
+        ClientOptions { egress, secret, variable: None, authorities: self.configs.get(CA).cloned() }
     }
 
     fn check_lock(&self, by: &Grant) -> Result<()> {
@@ -93,7 +93,7 @@ impl Connection {
 
     fn tidy(&mut self) -> Result<()> {
         self.credentials.iter().try_for_each(refuse_mask)?;
-        let reach = self.reach(Egress::default());
+        let client_options = self.client_options(Egress::default());
         let has_own_keys = self.configs.keys().all(|key| key == CA)
             && self.credentials.len() <= 1
             && self.credentials.keys().all(|key| SECRETS.contains(&key.as_str()));
@@ -111,14 +111,14 @@ impl Connection {
             _ if !has_own_keys => Err(Error::invalid(
                 "all but Kafka take only the setting `ca`, and a `password` or a `token` as their credential",
             )),
-            _ if reach.authorities.is_some() && reach.roots().is_empty() => {
+            _ if client_options.authorities.is_some() && client_options.roots().is_empty() => {
                 Err(Error::invalid("the CA's file has no certificate in PEM"))
             }
             ServerKind::Broker(Broker::Pulsar) => {
                 Address::pulsar(&self.url, &[]).map(drop).map_err(Error::invalid)
             }
-            ServerKind::Graph => self.graph(reach.egress).map(drop),
-            ServerKind::Registry => self.registry(reach.egress).map(drop),
+            ServerKind::Graph => self.graph(client_options.egress).map(drop),
+            ServerKind::Registry => self.registry(client_options.egress).map(drop),
         }
     }
 }
@@ -163,7 +163,7 @@ impl Tenant {
         }
         connection.revision = None;
         connection.tidy()?;
-        check_reach(connection.configs.iter().chain(&connection.credentials), by)?;
+        check_operator_settings(connection.configs.iter().chain(&connection.credentials), by)?;
         if connection.rules.allow_procedures.is_some() {
             by.require(Right::Host, "allow procedures")?;
         }

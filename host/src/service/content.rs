@@ -1,4 +1,4 @@
-//! A message, as the doors show it.
+//! A message, as the interfaces show it.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::Serialize;

@@ -12,8 +12,8 @@ use super::access::Right;
 use super::slot::{Activity, Run, Slot};
 use super::tokens::Grant;
 use super::{Error, Result, Tenant};
-use crate::advice::NextStep;
-use crate::stream::{self, Definition, Ends, Job, Progress, Stream};
+use crate::stream::{self, Definition, Endpoints, Job, Progress, Stream};
+use crate::text::advice::NextStep;
 
 /// How many batches to take, and how long to wait for them all.
 #[derive(Clone, Copy, Default, Serialize, Deserialize, ToSchema, clap::Args)]
@@ -32,7 +32,7 @@ pub struct Limit {
 /// All that a stream needs before it can run.
 pub(super) struct Ready {
     pub definition: Definition,
-    pub ends: Ends,
+    pub endpoints: Endpoints,
     pub job: Job,
     owner: Arc<Grant>,
     batch_limit: Option<u64>,
@@ -48,7 +48,8 @@ impl Tenant {
     /// Its position is fixed before this returns. With a batch limit, it returns when the stream
     /// has stopped again.
     pub(super) async fn start_stream(self: &Arc<Self>, name: &str, limit: Limit) -> Result<()> {
-        let (slot, deadline) = (self.slot(name)?, tokio::time::Instant::now() + limit.time());
+        let slot = self.slot(name)?;
+        let deadline = tokio::time::Instant::now() + limit.time();
         match limit {
             Limit { batch_limit: None, timeout: Some(_) } => {
                 return Err(Error::invalid("a TIMEOUT needs a BATCH_LIMIT"));
@@ -72,7 +73,8 @@ impl Tenant {
         let late = tokio::time::timeout_at(deadline, run.done.cancelled()).await.is_err();
         run.stop.cancel();
         run.done.cancelled().await;
-        let (consumer, state) = (slot.consumer(), slot.state());
+        let consumer = slot.consumer();
+        let state = slot.state();
         let cause = match &state.record.error {
             Some(error) => error,
             None if state.progress.counts().batches >= batches => return Ok(()),
@@ -104,7 +106,8 @@ impl Tenant {
                 _ => Ok(()),
             }
         };
-        let (slots, mut changes) = (self.slots(), Vec::new());
+        let slots = self.slots();
+        let mut changes = Vec::new();
         for slot in slots.clone() {
             changes.push(change(slot));
         }
@@ -123,21 +126,22 @@ impl Tenant {
     }
 
     pub(super) async fn make_ready(self: &Arc<Self>, slot: &Slot) -> Result<Ready> {
-        if self.terms.suspended {
+        if self.settings.suspended {
             return Err(Error::Conflict(format!(
                 "the tenant {} is suspended; resume it first",
                 self.name
             )));
         }
-        let (spec, owner) = (slot.spec(), self.owner(slot)?);
+        let spec = slot.spec();
+        let owner = self.owner(slot)?;
         let definition = self.whole_definition(&slot.name, &spec)?;
         self.check_group(&slot.name, &definition.source)?;
         let job = self.job(&spec).await?;
-        let mut ends = self.open_ends(&slot.name, &spec).await?;
-        match ends.establish(spec.start).await {
-            Ok(_) => Ok(Ready { definition, ends, job, owner, batch_limit: None }),
+        let mut endpoints = self.open_endpoints(&slot.name, &spec).await?;
+        match endpoints.establish(spec.start).await {
+            Ok(_) => Ok(Ready { definition, endpoints, job, owner, batch_limit: None }),
             Err(failure) => {
-                ends.close().await;
+                endpoints.close().await;
                 Err(failure.into())
             }
         }
@@ -156,19 +160,20 @@ impl Tenant {
 
     /// Runs the stream in the background. If it is not `ready`, it waits until it can be.
     pub(super) fn launch(self: &Arc<Self>, slot: &Arc<Slot>, ready: Option<Ready>) -> Run {
-        let (run, progress) = (
-            Run { stop: self.closing.child_token(), done: Default::default() },
-            Arc::<Progress>::default(),
-        );
+        let run = Run { stop: self.closing.child_token(), done: Default::default() };
+        let progress = Arc::<Progress>::default();
         {
             let mut state = slot.state();
-            (state.activity, state.progress) = (Activity::Running(run.clone()), progress.clone());
+            state.activity = Activity::Running(run.clone());
+            state.progress = progress.clone();
         }
         let driving = tokio::spawn(
             self.clone().drive(slot.clone(), ready, run.clone(), progress).instrument(slot.span()),
         );
-        let (tenant, slot, done, span) =
-            (self.clone(), slot.clone(), run.done.clone(), slot.span());
+        let tenant = self.clone();
+        let slot = slot.clone();
+        let done = run.done.clone();
+        let span = slot.span();
         let finish = async move {
             let error =
                 driving.await.unwrap_or_else(|panic| Err(Error::Internal(panic.into()))).err();
@@ -199,7 +204,7 @@ impl Tenant {
         progress: Arc<Progress>,
     ) -> Result<()> {
         let mut setbacks = 4;
-        let Ready { definition, ends, job, owner, batch_limit } = loop {
+        let Ready { definition, endpoints, job, owner, batch_limit } = loop {
             if let Some(ready) = ready.take() {
                 break ready;
             }
@@ -213,8 +218,10 @@ impl Tenant {
                 Some(other) => ready = Some(other?),
             }
         };
-        let mut stream =
-            Stream { batch_limit, ..definition.stream(ends, job, progress.clone(), stop.clone()) };
+        let mut stream = Stream {
+            batch_limit,
+            ..definition.stream(endpoints, job, progress.clone(), stop.clone())
+        };
         let watch = async {
             owner.ended().await;
             stop.cancel();
@@ -226,7 +233,7 @@ impl Tenant {
             never = slot.readings.follow(&progress) => never,
             outcome = stream.run() => outcome,
         };
-        stream.ends.close().await;
+        stream.endpoints.close().await;
         if !owner.is_valid() {
             return Err(orphaned(&slot));
         }

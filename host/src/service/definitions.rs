@@ -9,13 +9,13 @@ use super::access::Right;
 use super::history::History;
 use super::opening::failed_to_open;
 use super::slot::{Activity, Record, Slot};
-use super::spec::{check_name, check_reach};
+use super::spec::{check_name, check_operator_settings};
 use super::tokens::Grant;
 use super::{Broker, Error, Precondition, Result, Saving, ServerKind, StreamSpec, Tenant, logs};
-use crate::advice::NextStep;
 use crate::catalog::Definition;
 use crate::graph::Checkpoint;
-use crate::stream::{self, Ends};
+use crate::stream::{self, Endpoints};
+use crate::text::advice::NextStep;
 
 /// The group that a dropped stream had been given. A new stream of its name carries on there.
 #[derive(Serialize, Deserialize)]
@@ -91,14 +91,17 @@ impl Tenant {
 
     async fn create(self: &Arc<Self>, name: &str, mut spec: StreamSpec, by: &Grant) -> Result<()> {
         check_name(name)?;
-        check_reach(spec.kafka_settings(), by)?;
+        check_operator_settings(spec.kafka_settings(), by)?;
         self.check_room(self.slots().len())?;
         spec.group = spec.group.or(self.catalog.get(name)?.map(|FormerGroup(group)| group));
         self.complete(name, &mut spec, by)?;
         self.verify(name, &spec).await?;
         if (spec.broker, spec.draft) == (Some(Broker::Pulsar), None) {
             // Messages that come between now and the start are the stream's.
-            self.with_ends(name, &spec, async |ends| ends.establish(spec.start).await).await?;
+            self.with_endpoints(name, &spec, async |endpoints| {
+                endpoints.establish(spec.start).await
+            })
+            .await?;
         }
         let mut streams = self.streams.lock().unwrap();
         if streams.contains_key(name) {
@@ -122,7 +125,7 @@ impl Tenant {
     }
 
     fn check_room(&self, streams: usize) -> Result<()> {
-        let most = self.terms.quotas.streams;
+        let most = self.settings.quotas.streams;
         if streams < most as usize {
             Ok(())
         } else {
@@ -145,7 +148,8 @@ impl Tenant {
         given.tidy()?;
         let mut kept = if whole { StreamSpec::default() } else { old.clone() };
         if given.servers.is_some() || given.connection.is_some() {
-            (kept.servers, kept.connection) = (None, None);
+            kept.servers = None;
+            kept.connection = None;
         }
         // Otherwise anyone who may alter the stream could have its password sent to them.
         let keeps_secret = had_masks
@@ -159,7 +163,7 @@ impl Tenant {
         if (&spec.servers, &spec.connection, &spec.configs, &spec.credentials)
             != (&old.servers, &old.connection, &old.configs, &old.credentials)
         {
-            check_reach(spec.kafka_settings(), by)?;
+            check_operator_settings(spec.kafka_settings(), by)?;
         }
         if spec.rules != old.rules {
             by.require(Right::Administer, "change a stream's rules")?;
@@ -250,7 +254,7 @@ impl Tenant {
         Ok(())
     }
 
-    /// A position belongs to a group, in one ledger. Without this, a new one would repeat or skip
+    /// A position belongs to a group, in one checkpoint store. Without this, a new one would repeat or skip
     /// messages. Dead letters would be out of sight, so they must be dealt with first.
     async fn carry_positions(
         self: &Arc<Self>,
@@ -262,16 +266,16 @@ impl Tenant {
             |name| new.new_connections.as_ref().is_some_and(|all| all.contains_key(name));
         let is_same_graph =
             old.graph == new.graph && !new.graph.as_ref().is_some_and(is_new_connection);
-        let is_same_ledger = (&old.group, old.aside.is_at_least_once())
-            == (&new.group, new.aside.is_at_least_once());
-        if is_same_ledger
+        let is_same_store = (&old.group, old.dead_letters.is_at_least_once())
+            == (&new.group, new.dead_letters.is_at_least_once());
+        if is_same_store
             || !is_same_graph
             || (old.broker, old.draft, new.draft) != (new.broker, None, None)
         {
             return Ok(());
         }
-        let mut ledger = self.open_ledger(name, old).await?;
-        if ledger.letter_count().await? > 0 {
+        let mut store = self.open_store(name, old).await?;
+        if store.letter_count().await? > 0 {
             return Err(Error::Conflict(format!(
                 "stream {name} has dead letters, which would stay behind. Retry or drop them first"
             )));
@@ -285,17 +289,17 @@ impl Tenant {
                 groups.contains(&other.group) && other.address.reads(&checkpoint.partition)
             })
         };
-        let mut checkpoints = ledger.checkpoints().await?;
+        let mut checkpoints = store.checkpoints().await?;
         checkpoints.retain(|it| it.partition.kind == own.address.kind() && !is_anothers(it));
         let (read, left_out) = checkpoints
             .into_iter()
             .map(|checkpoint| (checkpoint.partition, checkpoint.position))
             .partition(|(partition, _)| own.address.reads(partition));
-        let carry = async |ends: &mut Ends| {
-            ends.ledger.seek(&left_out).await?;
-            ends.move_to(&read).await
+        let carry = async |endpoints: &mut Endpoints| {
+            endpoints.store.seek(&left_out).await?;
+            endpoints.move_to(&read).await
         };
-        self.with_ends(name, new, carry).await
+        self.with_endpoints(name, new, carry).await
     }
 }
 

@@ -1,6 +1,6 @@
 //! Why an operation failed. Where Memgraph's clients match on a text, it starts with that text.
 
-use crate::advice::{Advised, Explanation, NextStep};
+use crate::text::advice::{Advised, Explanation, NextStep};
 use crate::{bolt, graph, source, stream};
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -78,7 +78,7 @@ impl Error {
 
     pub(super) fn closing() -> Self {
         Self::Unavailable(
-            "the service is closing, or the tenant's terms have changed. Connect again".into(),
+            "the service is closing, or the tenant's settings have changed. Connect again".into(),
         )
     }
 

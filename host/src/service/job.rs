@@ -1,15 +1,15 @@
-//! From a stream's definition to its transform, with the terms on which that runs.
+//! From a stream's definition to its transform, with its limits and rules.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::following::Following;
 use super::{Error, Result, StreamSpec, Tenant, bytes};
-use crate::advice::{Advised, NextStep};
 use crate::builtin;
 use crate::cypher::Rules;
 use crate::sandbox::{Limits, Module};
 use crate::stream::{Job, OnUnmatched};
+use crate::text::advice::{Advised, NextStep};
 use crate::transform::Transform;
 
 impl Tenant {
@@ -34,14 +34,15 @@ impl Tenant {
             transform,
             decoder: self.decoder(spec)?.into(),
             rules: self.rules(spec)?,
-            sets_unmatched_aside: spec.aside.on_unmatched == Some(OnUnmatched::DeadLetter),
+            unmatched_are_dead_letters: spec.dead_letters.on_unmatched
+                == Some(OnUnmatched::DeadLetter),
             allowance: self.allowance.clone(),
         })
     }
 
     /// A hosted tenant's quotas on its transforms.
     pub(super) fn sandbox_quota(&self) -> Option<Limits> {
-        let quotas = self.terms.quotas;
+        let quotas = self.settings.quotas;
         self.is_hosted().then(|| Limits {
             time: Duration::from_millis(quotas.guest_time_ms.into()),
             memory_bytes: bytes(quotas.guest_memory_mib),
@@ -59,10 +60,8 @@ impl Tenant {
     }
 
     async fn transform(self: &Arc<Self>, spec: &StreamSpec) -> Result<Arc<dyn Transform>> {
-        let (written, settings) = (
-            spec.transform.as_deref().unwrap_or_default(),
-            spec.settings.clone().unwrap_or_default(),
-        );
+        let written = spec.transform.as_deref().unwrap_or_default();
+        let settings = spec.settings.clone().unwrap_or_default();
         let (name, function) = match written.split_once('.') {
             Some(("builtin", name)) => {
                 return builtin::load(name, &settings, &self.rules(spec)?).map_err(|cause| {

@@ -1,4 +1,4 @@
-//! Operations on a stream's dead letters. Each takes a ledger, so they also work with no service.
+//! Operations on a stream's dead letters. Each takes a checkpoint store, so they also work with no service.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -9,10 +9,10 @@ use utoipa::ToSchema;
 use super::check::{self, Checked};
 use super::content::Content;
 use super::{Error, Result, Tenant, seek};
-use crate::advice::NextStep;
-use crate::graph::{self, Ledger, Summary};
-use crate::letter::Stage;
+use crate::graph::{self, CheckpointStore, Summary};
+use crate::message::dead_letter::Stage;
 use crate::stream::{DryRun, Job, OnUnmatched, retry};
+use crate::text::advice::NextStep;
 
 const LISTED: usize = 100;
 
@@ -69,7 +69,7 @@ pub struct Letter {
     place: String,
     stage: Stage,
     cause: String,
-    /// When it was set aside.
+    /// When it became a dead letter.
     at: String,
     /// A list leaves it out.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -97,32 +97,36 @@ pub struct Retried {
 
 impl Letter {
     pub fn new(summary: Summary) -> Self {
-        let (message, Summary { stage, cause, at, .. }) = (summary.message(), summary);
+        let message = summary.message();
+        let Summary { stage, cause, at, .. } = summary;
         Self { id: message.address(), place: message.place(), stage, cause, at, message: None }
     }
 }
 
-pub async fn list(ledger: &mut Ledger, Page { limit, skip, search }: Page) -> Result<Listed> {
+pub async fn list(
+    store: &mut CheckpointStore,
+    Page { limit, skip, search }: Page,
+) -> Result<Listed> {
     let end = skip.saturating_add(limit);
     let wanted = end.saturating_add(1);
     let found = match search.filter(|text| !text.is_empty()) {
-        Some(text) => look_for(ledger, &text.to_lowercase(), wanted).await?,
-        None => ledger.letters(wanted, |_| true).await?,
+        Some(text) => look_for(store, &text.to_lowercase(), wanted).await?,
+        None => store.letters(wanted, |_| true).await?,
     };
     Ok(Listed {
-        count: ledger.letter_count().await?,
+        count: store.letter_count().await?,
         more: found.len() > end,
         letters: found.into_iter().skip(skip).take(limit).map(Letter::new).collect(),
     })
 }
 
 /// At least the first `wanted` that have this text, which is in lower case.
-async fn look_for(ledger: &mut Ledger, text: &str, wanted: usize) -> Result<Vec<Summary>> {
+async fn look_for(store: &mut CheckpointStore, text: &str, wanted: usize) -> Result<Vec<Summary>> {
     let has_text = |bytes: &[u8]| String::from_utf8_lossy(bytes).to_lowercase().contains(text);
-    let all = ledger.letters(usize::MAX, |_| true).await?;
+    let all = store.letters(usize::MAX, |_| true).await?;
     let mut found = Vec::new();
     for batch in retry::batches(&all) {
-        let mut messages = ledger.open_letters(batch).await?;
+        let mut messages = store.open_letters(batch).await?;
         messages.retain(|message| {
             [&message.key, &message.payload].into_iter().flatten().any(|part| has_text(part))
         });
@@ -139,45 +143,44 @@ async fn look_for(ledger: &mut Ledger, text: &str, wanted: usize) -> Result<Vec<
     Ok(found)
 }
 
-pub async fn show(ledger: &mut Ledger, id: String) -> Result<Vec<Letter>> {
-    let found = find(ledger, vec![id]).await?;
-    Ok(open(ledger, found).await?)
+pub async fn show(store: &mut CheckpointStore, id: String) -> Result<Vec<Letter>> {
+    let found = find(store, vec![id]).await?;
+    Ok(open(store, found).await?)
 }
 
 /// With their messages.
 pub(super) async fn open(
-    ledger: &mut Ledger,
+    store: &mut CheckpointStore,
     summaries: Vec<Summary>,
 ) -> graph::Result<Vec<Letter>> {
     let mut shown = Vec::new();
     for summary in summaries {
-        let message = ledger.open_letters(std::slice::from_ref(&summary)).await?;
+        let message = store.open_letters(std::slice::from_ref(&summary)).await?;
         shown.push(Letter { message: message.first().map(Content::from), ..Letter::new(summary) });
     }
     Ok(shown)
 }
 
 /// Gives their number.
-pub async fn drop(ledger: &mut Ledger, Choice { ids, all }: Choice) -> Result<usize> {
+pub async fn drop(store: &mut CheckpointStore, Choice { ids, all }: Choice) -> Result<usize> {
     if ids.is_empty() != all {
         return Err(Error::invalid("give the ids of the dead letters to drop, or --all"));
     }
-    let letters = find(ledger, ids).await?;
-    ledger.drop_letters(&letters).await?;
+    let letters = find(store, ids).await?;
+    store.drop_letters(&letters).await?;
     Ok(letters.len())
 }
 
 pub async fn retry(
-    ledger: &mut Ledger,
+    store: &mut CheckpointStore,
     graph: graph::Address,
     job: Job,
     Retry { ids, preview, allow_unmatched }: Retry,
 ) -> Result<Retried> {
-    ledger.identify().await?;
-    let letters = find(ledger, ids).await?;
+    store.identify().await?;
+    let letters = find(store, ids).await?;
     if preview {
-        let first =
-            ledger.open_letters(retry::batches(&letters).next().unwrap_or_default()).await?;
+        let first = store.open_letters(retry::batches(&letters).next().unwrap_or_default()).await?;
         let batches = Vec::from_iter((!first.is_empty()).then_some(first));
         return Ok(Retried {
             preview: Some(check::inspect(DryRun::new(job), batches, Some(graph)).await?),
@@ -185,7 +188,7 @@ pub async fn retry(
         });
     }
     let on_unmatched = if allow_unmatched { OnUnmatched::Count } else { OnUnmatched::DeadLetter };
-    let (counts, first) = retry::retry(ledger, job, &letters, on_unmatched).await?;
+    let (counts, first) = retry::retry(store, job, &letters, on_unmatched).await?;
     Ok(Retried {
         written: counts.messages - counts.dead_letters,
         failed: counts.dead_letters,
@@ -195,13 +198,13 @@ pub async fn retry(
 }
 
 /// All, if there is no id.
-async fn find(ledger: &mut Ledger, ids: Vec<String>) -> Result<Vec<Summary>> {
+async fn find(store: &mut CheckpointStore, ids: Vec<String>) -> Result<Vec<Summary>> {
     let wanted = seek::offsets(&ids)?;
     let is_wanted = |letter: &Summary| {
         let message = letter.message();
         wanted.is_empty() || wanted.iter().any(|id| id.names(&message))
     };
-    let found = ledger.letters(usize::MAX, is_wanted).await?;
+    let found = store.letters(usize::MAX, is_wanted).await?;
     match wanted.iter().position(|id| !found.iter().any(|letter| id.names(&letter.message()))) {
         Some(missing) => Err(Error::not_found(
             format!("there is no dead letter {}", ids[missing]),
@@ -223,8 +226,8 @@ pub fn skipped(halts: Vec<Summary>) -> Result<Vec<Letter>> {
 
 impl Tenant {
     /// It needs no broker.
-    pub(super) async fn ledger(&self, stream: &str) -> Result<Ledger> {
-        self.open_ledger(stream, &self.slot(stream)?.spec()).await
+    pub(super) async fn store(&self, stream: &str) -> Result<CheckpointStore> {
+        self.open_store(stream, &self.slot(stream)?.spec()).await
     }
 
     pub(super) async fn retry_letters(
@@ -236,7 +239,7 @@ impl Tenant {
         let spec = slot.spec();
         let job = self.job(&spec).await?;
         let retried =
-            retry(&mut self.ledger(stream).await?, self.graph_of(&spec)?, job, request).await?;
+            retry(&mut self.store(stream).await?, self.graph_of(&spec)?, job, request).await?;
         if retried.written > 0 {
             slot.state().progress.has_changed_graph();
         }
@@ -248,8 +251,10 @@ impl Tenant {
         let slot = self.slot(stream)?;
         let _turn = slot.take_turn().await?;
         slot.require_idle()?;
-        let letters =
-            skipped(self.with_ends(stream, &slot.spec(), async |ends| ends.skip().await).await?)?;
+        let letters = skipped(
+            self.with_endpoints(stream, &slot.spec(), async |endpoints| endpoints.skip().await)
+                .await?,
+        )?;
         self.update(&slot, |record| record.set_error(None))?;
         Ok(letters)
     }

@@ -6,7 +6,8 @@ use std::sync::Mutex;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{limits, printable};
+use crate::limits;
+use crate::text::printable;
 
 /// What a transform logs while it is tried goes by this name, which no stream can have.
 pub(super) const TRIAL: &str = "(test)";

@@ -1,10 +1,11 @@
-//! The service's operations. They do not know through which door a request came.
+//! The service's operations. They do not know through which interface a request came.
 //!
-//! A door gets a [`Caller`] for a token, and can reach a tenant only through that. An operation
-//! must run to its end: doors never drop one that has begun.
+//! An interface gets a [`Caller`] for a token, and can reach a tenant only through that. An operation
+//! must run to its end: interfaces never drop one that has begun.
 
 mod access;
 mod backlog;
+pub mod backup;
 mod check;
 mod connect;
 mod connections;
@@ -25,13 +26,13 @@ mod readings;
 mod samples;
 pub mod seek;
 mod session;
+mod settings;
 mod slot;
 mod spec;
 mod status;
 mod target;
 mod tenant;
 mod tenants;
-mod terms;
 mod tokens;
 mod trial;
 
@@ -54,11 +55,11 @@ pub use readings::Reading;
 pub use samples::Sample;
 pub use seek::{Move, Seek};
 pub use session::Session;
+pub use settings::{Quotas, TenantChange, TenantSettings, bytes};
 pub use spec::{Broker, Saving, StreamSpec, Strings};
 pub use status::{PartitionStatus, StreamStatus, Watched};
 pub use tenant::Usage;
 pub use tenants::{Removed, TenantStatus, USUAL_DATABASES};
-pub use terms::{Quotas, Terms, TermsChange, bytes};
 pub use tokens::{IssuedToken, NewToken, Role, Token, TokenStatus};
 pub use trial::{Trial, Tried};
 
@@ -112,17 +113,16 @@ impl Service {
             sandbox: Sandbox::new()?,
         };
         host.grants.add_admin(&secret);
-        let terms = Terms { any_group: true, quotas: Quotas::none(), ..Terms::default() };
-        let own = Tenant::open(host.into(), TENANT, terms, data)?;
-        let (hosted, service) = (
-            own.catalog.all::<Terms>()?,
-            Self { own, hosted: Mutex::default(), turn: Default::default() },
-        );
+        let settings =
+            TenantSettings { any_group: true, quotas: Quotas::none(), ..TenantSettings::default() };
+        let own = Tenant::open(host.into(), TENANT, settings, data)?;
+        let hosted = own.catalog.all::<TenantSettings>()?;
+        let service = Self { own, hosted: Mutex::default(), turn: Default::default() };
         if !hosted.is_empty() {
             service.check_confinement()?;
         }
-        for (name, terms) in hosted {
-            if let Err(error) = service.open_tenant(&name, terms) {
+        for (name, settings) in hosted {
+            if let Err(error) = service.open_tenant(&name, settings) {
                 tracing::error!(
                     "tenant {name} is left out: {error:#}. Restore tenants/{name} in the data folder and restart, or remove the tenant"
                 );

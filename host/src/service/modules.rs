@@ -7,11 +7,11 @@ use std::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::following::Latest;
-use super::terms::{bytes, finite};
+use super::settings::{bytes, finite};
 use super::{Error, Precondition, Result, Tenant};
-use crate::advice::NextStep;
 use crate::catalog::ModuleVersion;
 use crate::sandbox::{Compiler, Limits, Module};
+use crate::text::advice::NextStep;
 use crate::toolchain::{self, Script};
 use crate::{limits, stream};
 
@@ -131,7 +131,8 @@ impl Tenant {
         name: &str,
         wasm: Vec<u8>,
     ) -> Result<(Module, Vec<u8>)> {
-        let (tenant, quotas) = (self.clone(), self.terms.quotas);
+        let tenant = self.clone();
+        let quotas = self.settings.quotas;
         let compiler = Compiler {
             cache: self.data.cache().map_err(anyhow::Error::from)?,
             cache_mib: quotas.storage_mib.min(limits::CACHE_MIB),
@@ -160,7 +161,8 @@ impl Tenant {
         name: &str,
         work: impl FnOnce() -> anyhow::Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (_turn, began) = (self.modules.building.lock().await, Instant::now());
+        let _turn = self.modules.building.lock().await;
+        let began = Instant::now();
         let built = stream::blocking(work).await;
         self.allowance.spend(|spent| spent.cpu_seconds += began.elapsed().as_secs_f64());
         built.map_err(|cause| {
@@ -174,10 +176,8 @@ impl Tenant {
     }
 
     fn check_module_room(&self, name: &str, wasm: &[u8]) -> Result<()> {
-        let (quotas, others) = (
-            self.terms.quotas,
-            self.modules()?.iter().filter(|module| module.name != name).count(),
-        );
+        let quotas = self.settings.quotas;
+        let others = self.modules()?.iter().filter(|module| module.name != name).count();
         if self.is_hosted() && wasm.len() > bytes(quotas.module_mib) {
             Err(Error::quota("module_mib", quotas.module_mib, "Make the module smaller"))
         } else if others >= quotas.modules as usize {

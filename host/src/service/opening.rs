@@ -1,12 +1,12 @@
 //! From a stream's definition to its source and its graph.
 
 use super::{Broker, Error, Result, ServerKind, StreamSpec, Strings, Tenant};
-use crate::advice::NextStep;
 use crate::decode::Decoder;
-use crate::graph::{self, Ledger};
-use crate::reach::Reach;
+use crate::graph::{self, CheckpointStore};
+use crate::net::ClientOptions;
 use crate::source::{self, Address, AfterWipe};
-use crate::stream::{self, Definition, Ends, Failure, Graphs, SourceDefinition};
+use crate::stream::{self, Definition, Endpoints, Failure, Graphs, SourceDefinition};
+use crate::text::advice::NextStep;
 
 /// The group that Memgraph's streams have by default.
 const MEMGRAPH_GROUP: &str = "mg_consumer";
@@ -14,18 +14,18 @@ const MEMGRAPH_GROUP: &str = "mg_consumer";
 impl Tenant {
     /// With its connections and the service's defaults filled in.
     pub(super) fn definition(&self, name: &str, spec: &StreamSpec) -> Result<Definition> {
-        let books = spec.aside.is_at_least_once().then(|| self.books.clone());
+        let local_store = spec.dead_letters.is_at_least_once().then(|| self.local_store.clone());
         Ok(Definition {
             tenant: self.name.clone(),
             name: name.into(),
             source: self.source(name, spec)?,
-            graphs: Graphs { target: self.graph_of(spec)?, books },
+            graphs: Graphs { target: self.graph_of(spec)?, local_store },
             transform: spec.transform.clone().unwrap_or_default(),
             settings: spec.settings.clone().unwrap_or_default(),
             start: spec.start,
             batch_size: spec.limits.batch_size(),
             writing: spec.writing,
-            aside: spec.aside.clone(),
+            dead_letters: spec.dead_letters.clone(),
             retries: self.host.defaults.retries,
         })
     }
@@ -39,10 +39,12 @@ impl Tenant {
     }
 
     pub(super) fn source(&self, name: &str, spec: &StreamSpec) -> Result<SourceDefinition> {
-        let (broker, topics) =
-            (spec.broker.unwrap_or_default(), spec.topics.clone().unwrap_or_default());
-        let (mut servers, mut settings) = (spec.servers.clone(), Strings::new());
-        let mut reach = Reach { egress: self.egress.clone(), ..Reach::default() };
+        let broker = spec.broker.unwrap_or_default();
+        let topics = spec.topics.clone().unwrap_or_default();
+        let mut servers = spec.servers.clone();
+        let mut settings = Strings::new();
+        let mut client_options =
+            ClientOptions { egress: self.egress.clone(), ..ClientOptions::default() };
         if let Some(name) = &spec.connection {
             let connection = self.connection_of(spec, name)?;
             if connection.kind() != ServerKind::Broker(broker) {
@@ -62,7 +64,7 @@ impl Tenant {
                 Broker::Kafka => {
                     settings.extend(connection.configs.into_iter().chain(connection.credentials))
                 }
-                Broker::Pulsar => reach = connection.reach(reach.egress),
+                Broker::Pulsar => client_options = connection.client_options(client_options.egress),
             }
         }
         settings.extend(
@@ -85,14 +87,14 @@ impl Tenant {
             unreachable(broker, name, format_args!("there is no address; give {flag}"))
         })?;
         let group = spec.group.clone().unwrap_or_else(|| stream::default_group(&self.name, name));
-        if !self.terms.any_group && !self.is_own_group(&group) {
+        if !self.settings.any_group && !self.is_own_group(&group) {
             return Err(Error::Forbidden(format!(
                 "this tenant's groups must start with `{}`. Leave the group out, or ask the operator to give the tenant --any-group",
                 stream::default_group(&self.name, "")
             )));
         }
         let address = new(&servers, &topics).map_err(Error::invalid)?;
-        let letter_topic = spec.aside.of(name).topic;
+        let letter_topic = spec.dead_letters.of(name).topic;
         letter_topic
             .iter()
             .try_for_each(|topic| address.check_letter_topic(topic))
@@ -101,11 +103,11 @@ impl Tenant {
             address,
             group,
             kafka_settings: settings,
-            reach,
+            client_options,
             after_wipe: AfterWipe::FollowGroup,
             until_end: false,
             data: self.data.clone(),
-            forerunner: (spec.group.is_none() && self.terms.any_group).then_some(MEMGRAPH_GROUP),
+            forerunner: (spec.group.is_none() && self.settings.any_group).then_some(MEMGRAPH_GROUP),
         })
     }
 
@@ -154,24 +156,28 @@ impl Tenant {
         Ok(spec.decoding.decoder(registry.transpose()?))
     }
 
-    pub(super) async fn with_ends<T>(
+    pub(super) async fn with_endpoints<T>(
         &self,
         name: &str,
         spec: &StreamSpec,
-        work: impl AsyncFnOnce(&mut Ends) -> std::result::Result<T, Failure>,
+        work: impl AsyncFnOnce(&mut Endpoints) -> std::result::Result<T, Failure>,
     ) -> Result<T> {
-        let mut ends = self.open_ends(name, spec).await?;
-        let result = work(&mut ends).await;
-        ends.close().await;
+        let mut endpoints = self.open_endpoints(name, spec).await?;
+        let result = work(&mut endpoints).await;
+        endpoints.close().await;
         Ok(result?)
     }
 
-    pub(super) async fn open_ledger(&self, name: &str, spec: &StreamSpec) -> Result<Ledger> {
-        Ok(self.definition(name, spec)?.ledger().await?)
+    pub(super) async fn open_store(
+        &self,
+        name: &str,
+        spec: &StreamSpec,
+    ) -> Result<CheckpointStore> {
+        Ok(self.definition(name, spec)?.store().await?)
     }
 
-    pub(super) async fn open_ends(&self, name: &str, spec: &StreamSpec) -> Result<Ends> {
-        self.whole_definition(name, spec)?.ends().await.map_err(|failure| match failure {
+    pub(super) async fn open_endpoints(&self, name: &str, spec: &StreamSpec) -> Result<Endpoints> {
+        self.whole_definition(name, spec)?.endpoints().await.map_err(|failure| match failure {
             Failure::Source(error) => failed_to_open(name, spec, error),
             Failure::Graph(error) => error.into(),
             other => other.into(),

@@ -6,7 +6,7 @@ use super::logs::{self, LogLine};
 use super::{
     Backlogs, Caller, Check, Checked, Connected, Connection, Identity, IssuedToken, Limit, Move,
     NewToken, PartitionStatus, Reading, Removed, Result, Rollback, Sample, Saving, Seek,
-    StreamSpec, StreamStatus, StreamVersion, TenantStatus, TermsChange, TokenStatus, Trial, Tried,
+    StreamSpec, StreamStatus, StreamVersion, TenantChange, TenantStatus, TokenStatus, Trial, Tried,
     Usage, Watched,
 };
 use crate::catalog::{AuditEntry, ModuleVersion};
@@ -239,12 +239,12 @@ impl Caller {
     }
 
     pub async fn list_letters(&self, stream: &str, page: Page) -> Result<Listed> {
-        let list = async { letters::list(&mut self.tenant.ledger(stream).await?, page).await };
+        let list = async { letters::list(&mut self.tenant.store(stream).await?, page).await };
         self.read(View, "list dead letters", list).await
     }
 
     pub async fn show_letter(&self, stream: &str, id: String) -> Result<Vec<Letter>> {
-        let show = async { letters::show(&mut self.tenant.ledger(stream).await?, id).await };
+        let show = async { letters::show(&mut self.tenant.store(stream).await?, id).await };
         self.read(View, "show dead letters", show).await
     }
 
@@ -254,7 +254,7 @@ impl Caller {
     }
 
     pub async fn drop_letters(&self, stream: &str, choice: Choice) -> Result<usize> {
-        let drop = async { letters::drop(&mut self.tenant.ledger(stream).await?, choice).await };
+        let drop = async { letters::drop(&mut self.tenant.store(stream).await?, choice).await };
         self.change(Operate, "drop dead letters", stream, drop).await
     }
 
@@ -286,28 +286,28 @@ impl Caller {
     }
 
     pub async fn show_tenant(&self, name: &str) -> Result<TenantStatus> {
-        self.read(Host, "show tenant", async { self.service.tenant(name)?.status_of_terms() }).await
+        self.read(Host, "show tenant", async { self.service.tenant(name)?.describe() }).await
     }
 
-    pub async fn create_tenant(&self, name: &str, terms: TermsChange) -> Result<TenantStatus> {
+    pub async fn create_tenant(&self, name: &str, settings: TenantChange) -> Result<TenantStatus> {
         self.visit(None)?
-            .change(Host, "create tenant", name, self.service.create_tenant(name, terms))
+            .change(Host, "create tenant", name, self.service.create_tenant(name, settings))
             .await
     }
 
-    pub async fn alter_tenant(&self, name: &str, terms: TermsChange) -> Result<TenantStatus> {
+    pub async fn alter_tenant(&self, name: &str, settings: TenantChange) -> Result<TenantStatus> {
         self.visit(None)?
             .change(
                 Host,
                 "alter tenant",
                 name,
-                self.service.alter_tenant(name, terms, &self.precondition),
+                self.service.alter_tenant(name, settings, &self.precondition),
             )
             .await
     }
 
-    pub async fn preview_terms(&self, name: &str, terms: TermsChange) -> Result<Vec<String>> {
-        self.read(Host, "alter tenant", self.service.preview_terms(name, terms)).await
+    pub async fn preview_tenant(&self, name: &str, settings: TenantChange) -> Result<Vec<String>> {
+        self.read(Host, "alter tenant", self.service.preview_tenant(name, settings)).await
     }
 
     pub async fn remove_tenant(&self, name: &str) -> Result<Removed> {

@@ -1,9 +1,9 @@
 //! Keeps a write from undoing one that its author has not seen.
 
 use super::{Error, Result};
-use crate::advice::NextStep;
+use crate::text::advice::NextStep;
 
-/// What the caller takes a stream, a module, a connection or a tenant's terms to be.
+/// What the caller takes a stream, a module, a connection or a tenant's settings to be.
 #[derive(Clone, Default)]
 pub enum Precondition {
     #[default]

@@ -48,7 +48,8 @@ impl Tenant {
         topics: Option<Vec<String>>,
     ) -> Result<Vec<Sample>> {
         let spec = StreamSpec { topics, ..StreamSpec::default() }.or(self.slot(name)?.spec());
-        let (messages, decoder) = (self.latest_messages(name, &spec).await?, self.decoder(&spec)?);
+        let messages = self.latest_messages(name, &spec).await?;
+        let decoder = self.decoder(&spec)?;
         let show = move || messages.iter().map(|message| Sample::new(message, &decoder)).collect();
         Ok(stream::blocking(show).await)
     }
@@ -79,8 +80,8 @@ impl Tenant {
 }
 
 fn latest(source: Arc<dyn Source>) -> source::Result<Vec<Message>> {
-    let (beginnings, mut from) =
-        (source.locate(&Target::Edge(Start::Beginning))?, source.shared_ends());
+    let beginnings = source.locate(&Target::Edge(Start::Beginning))?;
+    let mut from = source.shared_ends();
     for (partition, position) in &mut from {
         let earlier = partition.step_back(*position, limits::SAMPLES as i64);
         *position = beginnings.get(partition).map_or(earlier, |first| earlier.max(*first));

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Error, PartitionStatus, Result, Tenant};
-use crate::advice::NextStep;
 use crate::message::{Partition, Position};
 use crate::source::{Offset, Start, Target};
-use crate::stream::{Ends, Failure};
+use crate::stream::{Endpoints, Failure};
+use crate::text::advice::NextStep;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -83,9 +83,12 @@ pub(super) fn offsets(texts: &[String]) -> Result<Vec<Offset>> {
 }
 
 /// It moves nothing.
-pub async fn preview(ends: &mut Ends, target: Target) -> std::result::Result<Vec<Move>, Failure> {
-    let stored = ends.positions().await?;
-    let wanted = ends.ask(move |source| source.locate(&target)).await?;
+pub async fn preview(
+    endpoints: &mut Endpoints,
+    target: Target,
+) -> std::result::Result<Vec<Move>, Failure> {
+    let stored = endpoints.positions().await?;
+    let wanted = endpoints.ask(move |source| source.locate(&target)).await?;
     let describe = |(partition, to): (&Arc<Partition>, &Position)| {
         let from = stored.get(partition).copied();
         Move {
@@ -103,8 +106,10 @@ pub async fn preview(ends: &mut Ends, target: Target) -> std::result::Result<Vec
 impl Tenant {
     pub(super) async fn preview_seek(&self, name: &str, seek: &Seek) -> Result<Vec<Move>> {
         let target = seek.target()?;
-        self.with_ends(name, &self.slot(name)?.spec(), async |ends| preview(ends, target).await)
-            .await
+        self.with_endpoints(name, &self.slot(name)?.spec(), async |endpoints| {
+            preview(endpoints, target).await
+        })
+        .await
     }
 
     /// A running stream goes on from the new positions, unless `only_stopped`.
@@ -122,12 +127,12 @@ impl Tenant {
         }
         let spec = slot.spec();
         let running = slot.state().record.running;
-        let mut ends = self.open_ends(name, &spec).await?;
+        let mut endpoints = self.open_endpoints(name, &spec).await?;
         slot.pause().await;
-        let moved = ends.seek(target, spec.start).await;
+        let moved = endpoints.seek(target, spec.start).await;
         let has_no_halt =
-            moved.is_ok() && ends.ledger.halts().await.is_ok_and(|all| all.is_empty());
-        ends.close().await;
+            moved.is_ok() && endpoints.store.halts().await.is_ok_and(|all| all.is_empty());
+        endpoints.close().await;
         self.update(&slot, |record| {
             record.running = running;
             if has_no_halt && !matches!(record.next_step, Some(NextStep::Adopt { .. })) {

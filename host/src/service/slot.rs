@@ -7,9 +7,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::readings::Readings;
 use super::{Error, Result, StreamSpec};
-use crate::advice::NextStep;
 use crate::catalog::Definition;
 use crate::stream::Progress;
+use crate::text::advice::NextStep;
 
 /// What outlives the process.
 #[derive(Clone, Serialize, Deserialize)]

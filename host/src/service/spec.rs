@@ -1,4 +1,4 @@
-//! What defines a stream. Every door gives it in this one form.
+//! What defines a stream. Every interface gives it in this one form.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ use super::{Connection, Error, Result};
 use crate::cypher::Rules;
 use crate::decode::DecodeOptions;
 use crate::source::{Start, kafka};
-use crate::stream::{AsideOptions, TransformLimits, WriteOptions};
+use crate::stream::{DeadLetterOptions, TransformLimits, WriteOptions};
 
 pub type Strings = BTreeMap<String, String>;
 
@@ -69,7 +69,7 @@ pub struct StreamSpec {
     #[serde(flatten)]
     pub decoding: DecodeOptions,
     #[serde(flatten)]
-    pub aside: AsideOptions,
+    pub dead_letters: DeadLetterOptions,
     #[serde(flatten)]
     pub limits: TransformLimits,
     #[serde(flatten)]
@@ -113,7 +113,7 @@ impl StreamSpec {
             start,
             schema_registry,
             decoding,
-            aside,
+            dead_letters,
             limits,
             writing,
             rules,
@@ -196,7 +196,7 @@ pub(super) fn refuse_mask((key, value): (&String, &String)) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn check_reach<'a>(
+pub(super) fn check_operator_settings<'a>(
     mut settings: impl Iterator<Item = (&'a String, &'a String)>,
     by: &Grant,
 ) -> Result<()> {

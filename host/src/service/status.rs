@@ -8,12 +8,12 @@ use utoipa::ToSchema;
 use super::letters::{self, Letter};
 use super::slot::{Activity, Slot, State};
 use super::{Error, Result, StreamSpec, Tenant};
-use crate::advice::Explanation;
 use crate::message::{Partition, Position, Positions, SourceKind};
 use crate::source::{Start, Target};
 use crate::stream::{
     BATCH_INTERVAL_MS, BATCH_SIZE, Counts, Progress, StatementPlan, TransformLimits, WriteOptions,
 };
+use crate::text::advice::Explanation;
 
 #[derive(Serialize, ToSchema)]
 pub struct StreamStatus {
@@ -120,7 +120,9 @@ impl Tenant {
 
     pub(super) fn watch_streams(&self) -> Vec<Watched> {
         let watch = |slot: &Arc<Slot>| {
-            let (tenant, name, state) = (self.name.clone(), slot.name.clone(), slot.state());
+            let tenant = self.name.clone();
+            let name = slot.name.clone();
+            let state = slot.state();
             Watched {
                 tenant,
                 name,
@@ -166,12 +168,12 @@ impl Tenant {
         let read = async {
             let spec = self.slot(&name)?.spec();
             let address = self.source(&name, &spec)?.address;
-            let mut ledger = self.open_ledger(&name, &spec).await?;
+            let mut store = self.open_store(&name, &spec).await?;
             if status.state == "failed" {
-                let halts = ledger.halts().await?;
-                status.failed_at = letters::open(&mut ledger, halts).await?;
+                let halts = store.halts().await?;
+                status.failed_at = letters::open(&mut store, halts).await?;
             }
-            let checkpoints = ledger.checkpoints().await?.into_iter();
+            let checkpoints = store.checkpoints().await?.into_iter();
             let own = checkpoints.filter(|checkpoint| address.reads(&checkpoint.partition));
             let stored = Positions::from_iter(own.map(|own| (own.partition, own.position)));
             let ends = self.look(&name, &spec, |source| source.locate(&Target::Edge(Start::End)));
@@ -203,7 +205,7 @@ impl Tenant {
             (Activity::Running(_), None) => ("running", None),
             (Activity::Running(_), trouble) => ("waiting", trouble),
             (Activity::Checking, _) => ("checking", error),
-            _ if record.running && self.terms.suspended => ("suspended", None),
+            _ if record.running && self.settings.suspended => ("suspended", None),
             _ if record.spec.draft.is_some() => ("draft", None),
             _ => (if error.is_some() { "failed" } else { "stopped" }, error),
         }

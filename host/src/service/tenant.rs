@@ -1,4 +1,4 @@
-//! One tenant, on one set of terms. A change of terms closes it and opens it anew.
+//! One tenant, with one set of settings. A change to those closes it and opens it anew.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -10,15 +10,15 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use utoipa::ToSchema;
 
+use super::settings::finite;
 use super::slot::{Record, Slot};
-use super::terms::finite;
-use super::{Error, Host, Quotas, Result, Terms, modules};
-use crate::allowance::{Allowance, Spent};
+use super::{Error, Host, Quotas, Result, TenantSettings, modules};
 use crate::catalog::{Catalog, Definition};
 use crate::data::{Folder, TENANT};
-use crate::egress::Egress;
 use crate::embedded::Caps;
-use crate::throttle::Throttle;
+use crate::net::egress::Egress;
+use crate::quota::allowance::{Allowance, Spent};
+use crate::quota::throttle::Throttle;
 use crate::{graph, limits};
 
 /// A crash loses no more of the usage than this.
@@ -27,14 +27,14 @@ const USAGE: &str = "total";
 
 pub struct Tenant {
     pub name: String,
-    pub terms: Terms,
+    pub settings: TenantSettings,
     pub host: Arc<Host>,
     pub data: Arc<Folder>,
     pub catalog: Catalog,
     /// For queries, and for streams that name none. An embedded one's process starts on demand.
     pub graph: graph::Address,
     /// For at-least-once streams.
-    pub books: graph::Address,
+    pub local_store: graph::Address,
     pub egress: Egress,
     pub allowance: Arc<Allowance>,
     pub requests: Throttle,
@@ -75,17 +75,18 @@ impl Tenant {
     pub fn open(
         host: Arc<Host>,
         name: &str,
-        terms: Terms,
+        settings: TenantSettings,
         data: Folder,
     ) -> anyhow::Result<Arc<Self>> {
-        let (catalog, quotas) = (Catalog::open(&data, name, host.seal.clone())?, terms.quotas);
+        let catalog = Catalog::open(&data, name, host.seal.clone())?;
+        let quotas = settings.quotas;
         let caps = Caps { memory_mib: quotas.graph_memory_mib, storage_mib: quotas.storage_mib };
         let (graph, caps, egress) = match name {
             TENANT => (host.defaults.graph.clone(), None, Egress::default()),
             _ => (
                 graph::Address::embedded(data.graph()?, Some(caps)),
                 Some(caps),
-                Egress::only(&terms.allow)?,
+                Egress::only(&settings.allow)?,
             ),
         };
         let slot =
@@ -94,7 +95,7 @@ impl Tenant {
         let tenant = Arc::new(Self {
             name: name.into(),
             streams: Mutex::new(catalog.all()?.into_iter().map(slot).collect()),
-            books: graph::Address::embedded(data.books()?, caps),
+            local_store: graph::Address::embedded(data.local_store()?, caps),
             allowance: Allowance::new(finite(quotas.cores), finite(quotas.message_rate), spent)
                 .into(),
             requests: Throttle::new(finite(quotas.request_rate)),
@@ -104,7 +105,7 @@ impl Tenant {
             trials: Default::default(),
             closing: CancellationToken::new(),
             operations: TaskTracker::new(),
-            terms,
+            settings,
             host,
             data: data.into(),
             catalog,
@@ -113,7 +114,7 @@ impl Tenant {
         });
         tenant.load_tokens()?;
         for slot in tenant.slots() {
-            if slot.state().record.running && !tenant.terms.suspended {
+            if slot.state().record.running && !tenant.settings.suspended {
                 tenant.launch(&slot, None);
             }
         }
@@ -131,7 +132,7 @@ impl Tenant {
         }
         self.save_usage(self.spent());
         self.graph.close().await;
-        self.books.close().await;
+        self.local_store.close().await;
     }
 
     pub fn is_hosted(&self) -> bool {
@@ -145,8 +146,8 @@ impl Tenant {
             storage_bytes: tokio::task::block_in_place(|| self.data.bytes()),
             streams: self.slots().len(),
             modules: self.modules()?.len(),
-            quotas: self.is_hosted().then_some(self.terms.quotas),
-            allow: self.is_hosted().then(|| self.terms.allow.clone()),
+            quotas: self.is_hosted().then_some(self.settings.quotas),
+            allow: self.is_hosted().then(|| self.settings.allow.clone()),
         })
     }
 
@@ -181,7 +182,7 @@ impl Tenant {
     }
 
     fn spent(&self) -> Spent {
-        let seconds = self.graph.take_cpu_seconds() + self.books.take_cpu_seconds();
+        let seconds = self.graph.take_cpu_seconds() + self.local_store.take_cpu_seconds();
         self.allowance.spend(|spent| spent.graph_cpu_seconds += seconds);
         self.allowance.spent()
     }

@@ -8,15 +8,15 @@ use utoipa::ToSchema;
 
 use super::spec::check_plain_name;
 use super::{
-    Error, Precondition, Result, ServerKind, Service, StreamSpec, Tenant, Terms, TermsChange,
-    Usage, logs,
+    Error, Precondition, Result, ServerKind, Service, StreamSpec, Tenant, TenantChange,
+    TenantSettings, Usage, logs,
 };
-use crate::advice::NextStep;
 use crate::confine;
 use crate::data::TENANT;
-use crate::egress::Egress;
 use crate::graph::Graph;
+use crate::net::egress::Egress;
 use crate::stream::Definition;
+use crate::text::advice::NextStep;
 use crate::{limits, stream};
 
 /// Bolt clients give these for "the usual database".
@@ -26,8 +26,8 @@ pub const USUAL_DATABASES: [&str; 3] = ["", "neo4j", "memgraph"];
 pub struct TenantStatus {
     name: String,
     #[serde(flatten)]
-    terms: Terms,
-    /// Of its terms, for `If-Match`.
+    settings: TenantSettings,
+    /// Of its settings, for `If-Match`.
     revision: String,
     usage: Usage,
 }
@@ -51,53 +51,53 @@ impl Service {
     }
 
     pub(super) fn tenants(&self) -> Result<Vec<TenantStatus>> {
-        self.all().iter().skip(1).map(|tenant| tenant.status_of_terms()).collect()
+        self.all().iter().skip(1).map(|tenant| tenant.describe()).collect()
     }
 
     pub(super) async fn create_tenant(
         &self,
         name: &str,
-        change: TermsChange,
+        change: TenantChange,
     ) -> Result<TenantStatus> {
         check_plain_name(name)?;
         let _turn = self.turn.lock().await;
         if name == TENANT
-            || self.own.catalog.get::<Terms>(name)?.is_some()
+            || self.own.catalog.get::<TenantSettings>(name)?.is_some()
             || USUAL_DATABASES.contains(&name)
         {
             return Err(Error::Conflict(format!("the name {name} is taken; choose another")));
         }
         self.check_confinement()?;
-        self.grant(name, Terms::default().changed(change)?)?.status_of_terms()
+        self.grant(name, TenantSettings::default().changed(change)?)?.describe()
     }
 
     /// Its streams stop between transactions and go on, and its clients must connect again.
     pub(super) async fn alter_tenant(
         &self,
         name: &str,
-        change: TermsChange,
+        change: TenantChange,
         precondition: &Precondition,
     ) -> Result<TenantStatus> {
         let _turn = self.turn.lock().await;
-        self.check_terms(name, precondition)?;
+        self.check_tenant(name, precondition)?;
         let old = self.hosted_tenant(name)?;
-        let terms = old.terms.clone().changed(change)?;
-        if terms == old.terms && !old.closing.is_cancelled() {
-            return old.status_of_terms();
+        let settings = old.settings.clone().changed(change)?;
+        if settings == old.settings && !old.closing.is_cancelled() {
+            return old.describe();
         }
         old.close().await;
-        self.grant(name, terms)?.status_of_terms()
+        self.grant(name, settings)?.describe()
     }
 
     /// The running streams that could no longer reach a server which their definition names. A
     /// server may name others, such as the rest of its cluster, and those are not known here.
-    pub(super) async fn preview_terms(
+    pub(super) async fn preview_tenant(
         &self,
         name: &str,
-        change: TermsChange,
+        change: TenantChange,
     ) -> Result<Vec<String>> {
         let tenant = self.hosted_tenant(name)?;
-        let egress = Egress::only(&tenant.terms.clone().changed(change)?.allow)?;
+        let egress = Egress::only(&tenant.settings.clone().changed(change)?.allow)?;
         let is_cut_off = |tenant: &Tenant, egress: &Egress, spec: StreamSpec| {
             let connections = spec.connections().filter_map(|name| tenant.connection(name).ok());
             let mut urls = Vec::from_iter(connections.map(|connection| connection.url));
@@ -121,14 +121,16 @@ impl Service {
         precondition: &Precondition,
     ) -> Result<Removed> {
         let _turn = self.turn.lock().await;
-        self.check_terms(name, precondition)?;
+        self.check_tenant(name, precondition)?;
         let mut left_behind = vec![
             "all that it has on brokers and graph servers, as its catalog cannot be read".into(),
         ];
-        if self.tenant(name).is_ok() || self.own.catalog.get::<Terms>(name)?.is_none() {
+        if self.tenant(name).is_ok() || self.own.catalog.get::<TenantSettings>(name)?.is_none() {
             let tenant = self.hosted_tenant(name)?;
             // After a crash from here on, nothing of it runs, and it can be removed again.
-            self.own.catalog.put(name, &Terms { suspended: true, ..tenant.terms.clone() })?;
+            self.own
+                .catalog
+                .put(name, &TenantSettings { suspended: true, ..tenant.settings.clone() })?;
             self.own.host.grants.revoke(|grant| grant.tenant == name);
             tenant.close().await;
             left_behind = tenant.remove_from_servers().await?;
@@ -137,14 +139,15 @@ impl Service {
         stream::blocking(move || std::fs::remove_dir_all(folder?))
             .await
             .map_err(anyhow::Error::from)?;
-        self.own.catalog.remove::<Terms>(name)?;
+        self.own.catalog.remove::<TenantSettings>(name)?;
         self.hosted.lock().unwrap().remove(name);
         logs::forget(name, None);
         Ok(Removed { left_behind })
     }
 
     pub(super) async fn rotate_key(&self) -> Result<()> {
-        let (_turn, seal) = (self.turn.lock().await, &self.own.host.seal);
+        let _turn = self.turn.lock().await;
+        let seal = &self.own.host.seal;
         if !self.has_all_open()? {
             return Err(Error::Conflict("a tenant's catalog could not be opened, and would lose its key. Restore or remove it first".into()));
         }
@@ -154,15 +157,25 @@ impl Service {
     }
 
     pub(super) fn has_all_open(&self) -> anyhow::Result<bool> {
-        Ok(self.own.catalog.all::<Terms>()?.iter().all(|(name, _)| self.tenant(name).is_ok()))
+        Ok(self
+            .own
+            .catalog
+            .all::<TenantSettings>()?
+            .iter()
+            .all(|(name, _)| self.tenant(name).is_ok()))
     }
 
     pub(super) fn reseal(&self) -> anyhow::Result<()> {
         self.all().iter().try_for_each(|tenant| tenant.catalog.reseal())
     }
 
-    pub(super) fn open_tenant(&self, name: &str, terms: Terms) -> anyhow::Result<Arc<Tenant>> {
-        let tenant = Tenant::open(self.own.host.clone(), name, terms, self.own.data.tenant(name)?)?;
+    pub(super) fn open_tenant(
+        &self,
+        name: &str,
+        settings: TenantSettings,
+    ) -> anyhow::Result<Arc<Tenant>> {
+        let tenant =
+            Tenant::open(self.own.host.clone(), name, settings, self.own.data.tenant(name)?)?;
         self.hosted.lock().unwrap().insert(name.into(), tenant.clone());
         Ok(tenant)
     }
@@ -179,40 +192,42 @@ impl Service {
         }
     }
 
-    fn check_terms(&self, name: &str, precondition: &Precondition) -> Result<()> {
+    fn check_tenant(&self, name: &str, precondition: &Precondition) -> Result<()> {
         let catalog = &self.own.catalog;
-        let revision = catalog.get::<Terms>(name)?.map(|terms| catalog.revision(&terms));
+        let revision =
+            catalog.get::<TenantSettings>(name)?.map(|settings| catalog.revision(&settings));
         precondition.check("tenant", name, revision.as_deref())
     }
 
-    fn grant(&self, name: &str, terms: Terms) -> Result<Arc<Tenant>> {
-        self.own.catalog.put(name, &terms)?;
-        Ok(self.open_tenant(name, terms)?)
+    fn grant(&self, name: &str, settings: TenantSettings) -> Result<Arc<Tenant>> {
+        self.own.catalog.put(name, &settings)?;
+        Ok(self.open_tenant(name, settings)?)
     }
 
     fn hosted_tenant(&self, name: &str) -> Result<Arc<Tenant>> {
         Some(self.tenant(name)?).filter(|tenant| tenant.is_hosted()).ok_or_else(|| {
             Error::invalid(format_args!(
-                "the tenant {TENANT} is the operator's own; it has no terms, and stays"
+                "the tenant {TENANT} is the operator's own; it has no settings, and stays"
             ))
         })
     }
 }
 
 impl Tenant {
-    pub(super) fn status_of_terms(&self) -> Result<TenantStatus> {
+    pub(super) fn describe(&self) -> Result<TenantStatus> {
         Ok(TenantStatus {
             name: self.name.clone(),
-            terms: self.terms.clone(),
-            revision: self.catalog.revision(&self.terms),
+            settings: self.settings.clone(),
+            revision: self.catalog.revision(&self.settings),
             usage: self.usage()?,
         })
     }
 
     /// Its streams' groups, and its checkpoints and dead letters. Gives what stays.
     async fn remove_from_servers(self: &Arc<Self>) -> Result<Vec<String>> {
-        let (slots, connections, mut removals) =
-            (self.slots(), self.connections()?, Vec::<(_, BoxFuture<Result<()>>)>::new());
+        let slots = self.slots();
+        let connections = self.connections()?;
+        let mut removals = Vec::<(_, BoxFuture<Result<()>>)>::new();
         for slot in &slots {
             // One with another name may have been in use before the tenant was.
             if let Ok(Definition { source, .. }) = self.whole_definition(&slot.name, &slot.spec())

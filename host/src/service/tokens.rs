@@ -12,9 +12,9 @@ use utoipa::ToSchema;
 
 use super::spec::check_plain_name;
 use super::{Error, Result, Tenant};
-use crate::advice::NextStep;
 use crate::catalog::Definition;
 use crate::data::{TENANT, TOKEN_FILE};
+use crate::text::advice::NextStep;
 
 /// The name of the token in [`TOKEN_FILE`].
 pub const ADMIN: &str = "admin";
@@ -201,10 +201,9 @@ impl Tenant {
             )));
         }
         self.check_count(known.len(), "tokens")?;
-        let (token, secret) = (
-            Token { name: name.into(), role, expires: expires.as_deref().map(expiry).transpose()? },
-            new_secret(),
-        );
+        let token =
+            Token { name: name.into(), role, expires: expires.as_deref().map(expiry).transpose()? };
+        let secret = new_secret();
         let stored = Stored { token: token.clone(), hash: hash(&secret) };
         self.catalog.put(name, &stored)?;
         self.host.grants.add(&self.name, stored);

@@ -115,13 +115,14 @@ impl Tenant {
         messages: Vec<Message>,
     ) -> Result<Tried> {
         let is_for_embedded = matches!(self.graph_of(spec)?, graph::Address::Embedded(_));
-        let deadline = || Instant::now() + self.terms.quotas.query_time(limits::TRIAL_TIME);
+        let deadline = || Instant::now() + self.settings.quotas.query_time(limits::TRIAL_TIME);
 
         // They share a folder and a log.
         let _turn = self.trials.lock().await;
         logs::forget(&self.name, Some(logs::TRIAL));
         let transformed = async {
-            let (job, deadline) = (job.await?, deadline());
+            let job = job.await?;
+            let deadline = deadline();
             stream::blocking(move || transform_each(job, &messages, deadline)).await
         };
         let mut messages = transformed.instrument(logs::span(&self.name, logs::TRIAL)).await?;
@@ -158,10 +159,10 @@ impl Tenant {
             (_, None) => Err(Error::invalid("name the stream whose messages to take")),
             (Messages::Latest, Some(name)) => self.latest_messages(name, spec).await,
             (Messages::Failed, Some(name)) => {
-                let mut ledger = self.ledger(name).await?;
-                let mut failed = ledger.halts().await?;
-                failed.extend(ledger.letters(limits::SAMPLES, |_| true).await?);
-                Ok(ledger.open_letters(&failed).await?)
+                let mut store = self.store(name).await?;
+                let mut failed = store.halts().await?;
+                failed.extend(store.letters(limits::SAMPLES, |_| true).await?);
+                Ok(store.open_letters(&failed).await?)
             }
         }
     }

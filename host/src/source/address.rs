@@ -9,7 +9,7 @@ use anyhow::{Result, bail, ensure};
 use super::{Source, file, kafka, pulsar};
 use crate::data::Folder;
 use crate::message::{Partition, SourceKind};
-use crate::reach::Reach;
+use crate::net::ClientOptions;
 
 pub const PULSAR_TOKEN_VARIABLE: &str = "SLUICEBOX_PULSAR_TOKEN";
 const FORMS: &str = "kafka://host:9092/topic[,topic] or pulsar://host:6650/topic[,topic]";
@@ -34,7 +34,7 @@ pub struct Options {
     pub delivery: Delivery,
     pub after_wipe: AfterWipe,
     /// Of this, Kafka takes no secret.
-    pub reach: Reach,
+    pub client_options: ClientOptions,
 }
 
 /// Where a stream's checkpoints are, which decides what Kafka's own offsets count for.

@@ -116,7 +116,8 @@ impl Source for FileSource {
                 ));
             }
         };
-        let (mut reader, mut position) = (FileReader::open(&self.path)?, Position::new(1, 0));
+        let mut reader = FileReader::open(&self.path)?;
+        let mut position = Position::new(1, 0);
         while position.next < line
             && let Some(message) = reader.message(true)?.filter(|message| message.offset < line)
         {
@@ -142,7 +143,8 @@ impl Source for FileSource {
     }
 
     fn read(self: Arc<Self>, from: &Positions) -> Result<Box<dyn Reader>> {
-        let (mut reader, position) = (FileReader::open(&self.path)?, from[&self.partition]);
+        let mut reader = FileReader::open(&self.path)?;
+        let position = from[&self.partition];
         let length = reader.length();
         while reader.lines.number + 1 < position.next && reader.message(true)?.is_some() {}
         if (reader.lines.number + 1, reader.lines.fingerprint) != (position.next, position.identity)

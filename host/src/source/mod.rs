@@ -34,7 +34,7 @@ pub enum Error {
     Fatal(String),
     /// The stream's position no longer fits the topic, so only a seek lets it go on.
     #[error(transparent)]
-    Gap(crate::advice::Advised),
+    Gap(crate::text::advice::Advised),
 }
 
 /// Where a stream with no position starts.

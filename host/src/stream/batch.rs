@@ -56,7 +56,8 @@ impl Batching {
         reader: &mut dyn Reader,
         wanted: impl Fn() -> bool,
     ) -> (Batch, Option<source::Result<Ending>>) {
-        let (mut batch, began) = (Batch::default(), Instant::now());
+        let mut batch = Batch::default();
+        let began = Instant::now();
         let mut left = self.interval;
         let ending = loop {
             match reader.next(left.min(POLL)) {

@@ -7,30 +7,30 @@ use std::time::{Duration, Instant};
 use tokio::task::JoinHandle;
 use tracing::Instrument;
 
-use super::aside::Excess;
+use super::bisect::Bisector;
+use super::dead_letters::Excess;
 use super::indexes::Indexes;
-use super::sift::Sifter;
-use super::{Aside, Counts, Failure, Progress, Writing, blocking, joined};
-use crate::allowance::Allowance;
+use super::{Counts, DeadLetterPolicy, Failure, Progress, Writing, blocking, joined};
 use crate::cypher::{self, Fold, Footprint, Level, Next, Repeater, Schema, Statement, Unfolded};
-use crate::graph::{self, Closed, Committed, Entry, Error, Ledger, Transaction};
+use crate::graph::{self, CheckpointStore, Closed, Committed, Entry, Error, Transaction};
 use crate::message::Message;
+use crate::quota::allowance::Allowance;
 use crate::source::Source;
 
 /// How long a transaction goes on trying for a lock that Memgraph will not wait for.
 const LOCK_TIME: Duration = Duration::from_secs(5);
 
 pub struct Committer<'a> {
-    pub ledger: &'a mut Ledger,
+    pub store: &'a mut CheckpointStore,
     /// Told of positions and dead letters. A retry of dead letters has none.
     source: Option<Arc<dyn Source>>,
     pub progress: Arc<Progress>,
     allowance: Arc<Allowance>,
     pub writing: Writing,
-    pub aside: Aside,
+    pub dead_letters: DeadLetterPolicy,
     pub indexes: Indexes,
     /// Whether a statement that a fold will not take is reported, where otherwise all go down a level.
-    doubts: bool,
+    reports_unfoldable: bool,
     repeater: Repeater,
     /// The transaction before, whose COMMIT is sent.
     committing: Option<JoinHandle<graph::Result<Committed>>>,
@@ -73,22 +73,22 @@ impl From<Error> for Setback {
 
 impl<'a> Committer<'a> {
     pub fn new(
-        ledger: &'a mut Ledger,
+        store: &'a mut CheckpointStore,
         source: Option<Arc<dyn Source>>,
         progress: Arc<Progress>,
         allowance: Arc<Allowance>,
         writing: Writing,
-        aside: Aside,
+        dead_letters: DeadLetterPolicy,
     ) -> Self {
-        let repeater = Repeater::new(ledger.dialect());
+        let repeater = Repeater::new(store.dialect());
         Self {
-            ledger,
+            store,
             source,
             progress,
             allowance,
             writing,
-            aside,
-            doubts: false,
+            dead_letters,
+            reports_unfoldable: false,
             indexes: Indexes::default(),
             repeater,
             committing: None,
@@ -104,12 +104,12 @@ impl<'a> Committer<'a> {
         self.can_overlap
     }
 
-    pub fn sifter<'m>(&self, messages: &'m [Message]) -> Sifter<'m> {
-        Sifter::new(messages, self.aside.tolerance, self.writing.level)
+    pub fn bisector<'m>(&self, messages: &'m [Message]) -> Bisector<'m> {
+        Bisector::new(messages, self.dead_letters.tolerance, self.writing.level)
     }
 
     pub fn check_excess(&self, excess: Excess) -> Result<Excess, Failure> {
-        if self.aside.is_flooded(excess) { Err(Failure::Flood) } else { Ok(excess) }
+        if self.dead_letters.is_flooded(excess) { Err(Failure::Flood) } else { Ok(excess) }
     }
 
     /// Returns once the COMMIT is on its way. `counts` are added to the progress when it is done.
@@ -121,7 +121,7 @@ impl<'a> Committer<'a> {
         mut level: Option<Level>,
     ) -> Result<Written, Failure> {
         tracing::trace!("a transaction of {} statements begins", statements.len());
-        let dialect = self.ledger.dialect();
+        let dialect = self.store.dialect();
         self.progress.with_plans(|plans| plans.note(statements, dialect));
         self.provide_indexes(statements).await?;
         let schema = self.schema().await?;
@@ -135,7 +135,7 @@ impl<'a> Committer<'a> {
                 Ok(written) => break (transaction, written),
                 Err(setback) => setback,
             };
-            self.ledger.roll_back(transaction).await?;
+            self.store.roll_back(transaction).await?;
             self.settle().await?;
             let folded = cypher::segments(statements, dialect, level)
                 .iter()
@@ -152,24 +152,26 @@ impl<'a> Committer<'a> {
                     );
                 }
                 Setback::Graph(error) => {
-                    return Err(self.ledger.attribute(error, &entry).await.into());
+                    return Err(self.store.attribute(error, &entry).await.into());
                 }
             }
             level = Some(Level::Repeated);
         };
 
-        let (source, progress, aside) =
-            (self.source.clone(), self.progress.clone(), self.aside.clone());
+        let source = self.source.clone();
+        let progress = self.progress.clone();
+        let dead_letters = self.dead_letters.clone();
         if let (Some(source), Some(topic), [_, ..]) =
-            (source.clone(), aside.topic.clone(), &entry.letters[..])
+            (source.clone(), dead_letters.topic.clone(), &entry.letters[..])
         {
             // Before the COMMIT, so the topic has each at least once.
             let messages: Vec<_> =
-                entry.letters.iter().map(|letter| aside.forwarded(letter)).collect();
+                entry.letters.iter().map(|letter| dead_letters.forwarded(letter)).collect();
             blocking(move || source.forward(&topic, &messages)).await?;
         }
         let has_changed = transaction.has_changed;
-        let (committing, began) = (self.ledger.commit(transaction, closed), Instant::now());
+        let committing = self.store.commit(transaction, closed);
+        let began = Instant::now();
         let counts = Counts {
             statements: statements.len() as u64,
             transactions: 1,
@@ -185,7 +187,7 @@ impl<'a> Committer<'a> {
             progress.spend(|effort| effort.committing += began.elapsed());
             if let Some(source) = source {
                 super::acknowledge(&*source, &progress, &committed);
-                aside.report(&entry.letters);
+                dead_letters.report(&entry.letters);
             }
             allowance.spend(|spent| spent.messages += counts.messages);
             progress.add(counts, has_changed);
@@ -204,7 +206,7 @@ impl<'a> Committer<'a> {
         counts: Counts,
         level: Option<Level>,
     ) -> Result<(), Failure> {
-        self.doubts = true;
+        self.reports_unfoldable = true;
         self.commit(statements, entry, counts, level).await?;
         Ok(self.settle().await.inspect_err(|_| self.failure = None)?)
     }
@@ -213,7 +215,7 @@ impl<'a> Committer<'a> {
     pub async fn settle(&mut self) -> graph::Result<()> {
         if let Some(committing) = self.committing.take() {
             match joined(committing).await {
-                Ok(committed) => self.ledger.accept(committed),
+                Ok(committed) => self.store.accept(committed),
                 Err(error) => self.failure = Some(error),
             }
         }
@@ -226,14 +228,14 @@ impl<'a> Committer<'a> {
         statements: &[Statement],
         schema: Option<&Schema>,
     ) -> graph::Result<Transaction> {
-        let locks = self.ledger.locks_for(statements, schema.unwrap_or(&Schema::default()));
+        let locks = self.store.locks_for(statements, schema.unwrap_or(&Schema::default()));
         let began = Instant::now();
         loop {
-            let mut transaction = self.ledger.begin();
-            let Err(error) = self.ledger.take_locks(&mut transaction, &locks).await else {
+            let mut transaction = self.store.begin();
+            let Err(error) = self.store.take_locks(&mut transaction, &locks).await else {
                 return Ok(transaction);
             };
-            self.ledger.roll_back(transaction).await?;
+            self.store.roll_back(transaction).await?;
             self.settle().await?;
             if !matches!(error, Error::Conflict(_)) {
                 return Err(error);
@@ -257,8 +259,8 @@ impl<'a> Committer<'a> {
         level: Option<Level>,
         schema: Result<&Schema, &String>,
     ) -> Result<(Written, Closed), Setback> {
-        let (segments, mut written) =
-            (cypher::segments(statements, self.ledger.dialect(), level), Written::default());
+        let segments = cypher::segments(statements, self.store.dialect(), level);
+        let mut written = Written::default();
         if !std::mem::take(&mut self.can_overlap) || segments.len() > 1 {
             self.settle().await?;
         }
@@ -281,23 +283,23 @@ impl<'a> Committer<'a> {
         }
         // The checkpoint is locked last, so a transaction commits only after the one before has.
         self.settle().await?;
-        let closed = self.ledger.close(transaction, entry).await?;
+        let closed = self.store.close(transaction, entry).await?;
         self.check_unmatched(&mut written, transaction)?;
         let is_one_fold = segments.len() == 1 && written.levels[2] > 0;
-        self.can_overlap = is_one_fold && self.ledger.dialect().is_neo4j();
+        self.can_overlap = is_one_fold && self.store.dialect().is_neo4j();
         let footprint = self.footprint.as_ref().filter(|_| is_one_fold);
         written.fold = footprint.map(|footprint| (footprint.entities, footprint.repetition));
         Ok((written, closed))
     }
 
-    /// Adds those that the graph has reported, and fails if their messages are to be set aside.
+    /// Adds those that the graph has reported, and fails if their messages are to become dead letters.
     fn check_unmatched(
         &self,
         written: &mut Written,
         transaction: &mut Transaction,
     ) -> Result<(), Setback> {
         written.unmatched.append(&mut transaction.unmatched);
-        if self.aside.tolerance.unmatched && !written.unmatched.is_empty() {
+        if self.dead_letters.tolerance.unmatched && !written.unmatched.is_empty() {
             written.unmatched.sort_unstable();
             return Err(Setback::Other(Failure::Unmatched(std::mem::take(&mut written.unmatched))));
         }
@@ -321,7 +323,7 @@ impl<'a> Committer<'a> {
             }
         };
         let before = self.footprint.take();
-        let mut fold = Fold::new(statements, schema, self.ledger.dialect(), before.as_ref());
+        let mut fold = Fold::new(statements, schema, self.store.dialect(), before.as_ref());
         let mut results = Vec::new();
         loop {
             match self
@@ -342,8 +344,8 @@ impl<'a> Committer<'a> {
                     self.footprint.insert(fold.into_footprint()).may_presume = self.may_presume;
                     return Ok(Some(unmatched));
                 }
-                Err(Unfolded { statement: Some(index), .. }) if self.doubts => {
-                    return Err(Setback::Other(Failure::Doubt(earlier + index)));
+                Err(Unfolded { statement: Some(index), .. }) if self.reports_unfoldable => {
+                    return Err(Setback::Other(Failure::Unfoldable(earlier + index)));
                 }
                 Err(unfolded) => {
                     self.note(statements, unfolded);

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    AsideOptions, Batching, Ends, Failure, Job, Progress, Retries, Stream, WriteOptions, blocking,
+    Batching, DeadLetterOptions, Endpoints, Failure, Job, Progress, Retries, Stream, WriteOptions,
+    blocking,
 };
 use crate::data::Folder;
-use crate::graph::{self, Graph, Ledger};
-use crate::reach::Reach;
+use crate::graph::{self, CheckpointStore, Graph};
+use crate::net::ClientOptions;
 use crate::source::{self, Address, AfterWipe, Delivery, Source, Start, kafka};
 use crate::transform::Settings;
 
@@ -19,7 +20,7 @@ pub struct SourceDefinition {
     pub address: Address,
     pub group: String,
     pub kafka_settings: Settings,
-    pub reach: Reach,
+    pub client_options: ClientOptions,
     /// A Kafka group whose offsets a new stream takes over.
     pub forerunner: Option<&'static str>,
     pub after_wipe: AfterWipe,
@@ -32,7 +33,7 @@ pub struct SourceDefinition {
 pub struct Graphs {
     pub target: graph::Address,
     /// For at-least-once: the host's own graph, which keeps the checkpoints and dead letters.
-    pub books: Option<graph::Address>,
+    pub local_store: Option<graph::Address>,
 }
 
 pub struct Definition {
@@ -46,7 +47,7 @@ pub struct Definition {
     pub start: Option<Start>,
     pub batch_size: usize,
     pub writing: WriteOptions,
-    pub aside: AsideOptions,
+    pub dead_letters: DeadLetterOptions,
     pub retries: Retries,
 }
 
@@ -61,7 +62,7 @@ impl SourceDefinition {
         stream_id: String,
         delivery: Delivery,
     ) -> source::Result<Arc<dyn Source>> {
-        let Self { address, group, kafka_settings, reach, data, .. } = self.clone();
+        let Self { address, group, kafka_settings, client_options, data, .. } = self.clone();
         let settings = kafka::Settings::new(&kafka_settings);
         let options = source::Options {
             settings: settings.map_err(|cause| source::Error::Fatal(cause.to_string()))?,
@@ -71,7 +72,7 @@ impl SourceDefinition {
             group,
             stream_id,
             delivery,
-            reach,
+            client_options,
         };
         blocking(move || address.open(options, &data)).await
     }
@@ -79,13 +80,24 @@ impl SourceDefinition {
 
 impl Graphs {
     /// `source` is the address of the stream's source.
-    pub async fn ledger(&self, tenant: &str, group: &str, source: String) -> graph::Result<Ledger> {
-        let books = Graph::open_if(self.books.clone()).await?;
-        Ok(Ledger::new(Graph::open(self.target.clone()).await?, books, tenant, group, source))
+    pub async fn store(
+        &self,
+        tenant: &str,
+        group: &str,
+        source: String,
+    ) -> graph::Result<CheckpointStore> {
+        let local_store = Graph::open_if(self.local_store.clone()).await?;
+        Ok(CheckpointStore::new(
+            Graph::open(self.target.clone()).await?,
+            local_store,
+            tenant,
+            group,
+            source,
+        ))
     }
 
     pub fn delivery(&self) -> Delivery {
-        match (&self.books, &self.target) {
+        match (&self.local_store, &self.target) {
             (None, _) => Delivery::ExactlyOnce,
             (Some(_), graph::Address::Embedded(_)) => Delivery::AtLeastOnceOnOneHost,
             (Some(_), graph::Address::Server(_)) => Delivery::AtLeastOnce,
@@ -94,7 +106,7 @@ impl Graphs {
 
     /// Ends the processes of embedded ones.
     pub async fn close(&self) {
-        for graph in [&self.target].into_iter().chain(&self.books) {
+        for graph in [&self.target].into_iter().chain(&self.local_store) {
             graph.close().await;
         }
     }
@@ -102,23 +114,23 @@ impl Graphs {
 
 impl Definition {
     /// It needs no broker.
-    pub async fn ledger(&self) -> graph::Result<Ledger> {
-        self.graphs.ledger(&self.tenant, &self.source.group, self.source.address.to_string()).await
+    pub async fn store(&self) -> graph::Result<CheckpointStore> {
+        self.graphs.store(&self.tenant, &self.source.group, self.source.address.to_string()).await
     }
 
-    pub async fn ends(&self) -> Result<Ends, Failure> {
-        let mut ledger = self.ledger().await?;
+    pub async fn endpoints(&self) -> Result<Endpoints, Failure> {
+        let mut store = self.store().await?;
         // Hosts may share a group only if this is the same. It leaves out the transform's content,
         // so that hosts can be upgraded one by one.
         let shared = serde_json::json!((
             &self.name,
             &self.transform,
             &self.settings,
-            ledger.identify().await?
+            store.identify().await?
         ));
         let stream_id =
             format!("{:016x}", xxhash_rust::xxh3::xxh3_64(shared.to_string().as_bytes()));
-        Ok(Ends { source: self.source.open(stream_id, self.graphs.delivery()).await?, ledger })
+        Ok(Endpoints { source: self.source.open(stream_id, self.graphs.delivery()).await?, store })
     }
 
     pub fn batching(&self) -> Batching {
@@ -127,17 +139,17 @@ impl Definition {
 
     pub fn stream(
         &self,
-        ends: Ends,
+        endpoints: Endpoints,
         job: Job,
         progress: Arc<Progress>,
         stop: CancellationToken,
     ) -> Stream {
         Stream {
-            ends,
+            endpoints,
             job,
             batching: self.batching(),
             writing: self.writing.writing(),
-            aside: self.aside.of(&self.name),
+            dead_letters: self.dead_letters.of(&self.name),
             start: self.start,
             batch_limit: None,
             retries: self.retries,

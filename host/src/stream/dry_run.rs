@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Failure, Job, Preparer, Sifter, Tolerance};
+use super::{Bisector, Failure, Job, Preparer, Tolerance};
 use crate::cypher::{Level, Statement};
 use crate::graph::{self, Graph};
-use crate::letter::DeadLetter;
 use crate::message::Message;
+use crate::message::dead_letter::DeadLetter;
 use crate::value::Map;
 
 pub struct DryRun {
@@ -24,7 +24,7 @@ pub struct DryRun {
 #[derive(Default)]
 pub struct Transformed {
     pub statements: Vec<Planned>,
-    /// The messages that a stream would stop at, or set aside.
+    /// The messages that a stream would stop at, or make dead letters.
     pub letters: Vec<DeadLetter>,
     /// The deadline came before the last message.
     pub is_cut_short: bool,
@@ -62,11 +62,11 @@ impl DryRun {
     /// Blocks. It fails only where no message is to blame.
     pub fn transform(&mut self, batch: &[Message]) -> Result<Transformed, Failure> {
         let tolerance = Tolerance { errors: self.goes_on, unmatched: false };
-        let mut sifter = Sifter::new(batch, tolerance, self.level);
+        let mut bisector = Bisector::new(batch, tolerance, self.level);
         let mut transformed = Transformed::default();
         let is_in_time = || self.deadline.is_none_or(|deadline| Instant::now() < deadline);
         loop {
-            let piece = match sifter.next(&mut self.preparer, is_in_time) {
+            let piece = match bisector.next(&mut self.preparer, is_in_time) {
                 Ok(Some(piece)) => piece,
                 Ok(None) => return Ok(Transformed { is_cut_short: true, ..transformed }),
                 Err(Failure::Message(letter)) => {
@@ -75,7 +75,7 @@ impl DryRun {
                 }
                 Err(failure) => return Err(failure),
             };
-            let origins = sifter.origins(&piece);
+            let origins = bisector.origins(&piece);
             let texts = Vec::from_iter(piece.output.queries.into_iter().map(Arc::<str>::from));
             for (emitted, statement) in piece.output.statements.into_iter().zip(piece.statements) {
                 transformed.statements.push(Planned {
@@ -87,7 +87,7 @@ impl DryRun {
             }
             transformed.letters.extend(piece.letters);
             if piece.is_last {
-                sifter.finish();
+                bisector.finish();
                 return Ok(transformed);
             }
         }

@@ -1,9 +1,10 @@
 //! The one place that decides what a failure means.
 
-use crate::advice::NextStep;
-use crate::letter::{DeadLetter, Stage, Verdict};
+use crate::message::dead_letter::{DeadLetter, Stage, Verdict};
+use crate::text::advice::NextStep;
+use crate::text::printable;
 use crate::transform::Fault;
-use crate::{graph, limits, printable, source};
+use crate::{graph, limits, source};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
@@ -19,8 +20,8 @@ pub enum Failure {
     Conflicts { tries: u32, cause: String },
     /// The fold would not take the statement with this index, so the graph may not either.
     #[error("a statement may fail")]
-    Doubt(usize),
-    /// The statements with these indexes found nothing, and the stream sets such messages aside.
+    Unfoldable(usize),
+    /// The statements with these indexes found nothing, and the stream makes dead letters of such messages.
     #[error("its statement's MATCH found nothing")]
     Unmatched(Vec<usize>),
     /// Traced to one message. All before it is committed, and nothing after it.
@@ -49,7 +50,7 @@ impl Failure {
             self,
             Self::Transform(Fault::Messages { .. } | Fault::Rejected(_))
                 | Self::Graph(graph::Error::Statement { .. } | graph::Error::TooLarge(_))
-                | Self::Doubt(_)
+                | Self::Unfoldable(_)
                 | Self::Unmatched(_)
         )
     }

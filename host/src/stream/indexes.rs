@@ -28,7 +28,7 @@ impl Committer<'_> {
         {
             return Ok(schema.clone());
         }
-        let schema = match self.ledger.graph().schema().await {
+        let schema = match self.store.graph().schema().await {
             Ok(schema) => Ok(Arc::new(schema)),
             Err(error @ graph::Error::Unavailable(_)) => return Err(error),
             Err(error) => {
@@ -42,7 +42,7 @@ impl Committer<'_> {
     }
 
     pub(super) async fn provide_indexes(&mut self, statements: &[Statement]) -> graph::Result<()> {
-        let dialect = self.ledger.dialect();
+        let dialect = self.store.dialect();
         let (Ok(schema), false) = (self.schema().await?, dialect == Dialect::Embedded) else {
             return Ok(());
         };
@@ -56,7 +56,7 @@ impl Committer<'_> {
             let command = index.script(dialect);
             let advice = if self.writing.creates_indexes {
                 self.indexes.schema = None;
-                match self.ledger.graph().create_index(&index).await {
+                match self.store.graph().create_index(&index).await {
                     Ok(made) => {
                         tracing::info!("Made an index: {made}");
                         continue;

@@ -5,49 +5,51 @@
 //! disturbance ends the session and drops all that was not committed, so there is one way to
 //! recover from everything: the next session.
 
-mod aside;
 mod batch;
-mod careful;
+mod batch_by_batch;
+mod bisect;
 mod commit;
+mod dead_letters;
 mod definition;
 mod dry_run;
-mod ends;
+mod endpoints;
 mod failure;
+mod idle_trim;
 mod indexes;
 mod options;
-mod pace;
 mod plans;
 mod prepare;
 mod progress;
 mod queue;
-mod rest;
 pub mod retry;
 mod session;
-mod sift;
+mod transaction_size;
 mod writer;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-pub use aside::{Aside, AsideOptions, LetterLog, OnError, OnUnmatched, Tolerance};
 pub use batch::{Batch, Batching};
+pub use dead_letters::{
+    DeadLetterOptions, DeadLetterPolicy, LetterLog, OnError, OnUnmatched, Tolerance,
+};
 pub use definition::{Definition, Graphs, SourceDefinition, default_group};
 pub use dry_run::{DryRun, Effects, Planned, Transformed};
-pub use ends::Ends;
+pub use endpoints::Endpoints;
 pub use failure::Failure;
 pub use options::{BATCH_INTERVAL_MS, BATCH_SIZE, TransformLimits, WriteOptions};
-pub use pace::Writing;
 pub use plans::{Plans, StatementPlan};
 pub use prepare::Job;
 pub use progress::{Counts, Progress};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
+pub use transaction_size::Writing;
 
+use self::bisect::Bisector;
 use self::commit::Committer;
 use self::failure::Response;
-use self::pace::Pace;
 use self::prepare::Preparer;
-use self::sift::Sifter;
+use self::transaction_size::TransactionSize;
 use self::writer::Experience;
 use crate::graph::{self, Committed};
 use crate::source::{Source, Start};
@@ -60,11 +62,11 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(5);
 const CLOSE_TIME: Duration = Duration::from_secs(3);
 
 pub struct Stream {
-    pub ends: Ends,
+    pub endpoints: Endpoints,
     pub job: Job,
     pub batching: Batching,
     pub writing: Writing,
-    pub aside: Aside,
+    pub dead_letters: DeadLetterPolicy,
     /// The start position that the user gave.
     pub start: Option<Start>,
     /// Ends the stream after this many batches with messages in them.
@@ -96,11 +98,16 @@ impl Retries {
 impl Stream {
     /// Runs until the source ends, the stream is stopped, or a failure that waiting cannot mend.
     pub async fn run(&mut self) -> Result<Outcome, Failure> {
-        let (mut setbacks, mut conflicts) = (0, 0);
-        let mut experience =
-            Experience { pace: Pace::new(self.writing), suspects: 0, excess: Default::default() };
+        let mut setbacks = 0;
+        let mut conflicts = 0;
+        let mut experience = Experience {
+            transaction_size: TransactionSize::new(self.writing),
+            suspects: 0,
+            excess: Default::default(),
+        };
         while !self.stop.is_cancelled() {
-            let (began, committed) = (Instant::now(), self.progress.counts().transactions);
+            let began = Instant::now();
+            let committed = self.progress.counts().transactions;
             let response = match self.session(&mut experience).await {
                 Ok(session::End::Finished) => return Ok(Outcome::Finished),
                 Ok(session::End::Stopped) => break,
@@ -110,7 +117,7 @@ impl Stream {
             let response = match response {
                 Response::Retry(_)
                     if conflicts >= self.retries.count
-                        && self.ends.ledger.graph().has_other_stream_writing().await =>
+                        && self.endpoints.store.graph().has_other_stream_writing().await =>
                 {
                     Response::Wait(graph::Error::Unavailable(BLOCKED.into()).into())
                 }
@@ -132,7 +139,7 @@ impl Stream {
                     return Err(Failure::Conflicts { tries: conflicts, cause: cause.to_string() });
                 }
                 Response::Retry(_) => {
-                    experience.pace.note_conflict();
+                    experience.transaction_size.note_conflict();
                     self.retries.interval
                 }
                 Response::Restart if began.elapsed() > LONGEST_BACKOFF => backoff(0),
@@ -148,22 +155,22 @@ impl Stream {
     }
 
     fn committer(&mut self) -> Committer<'_> {
-        let source = Some(self.ends.source.clone());
+        let source = Some(self.endpoints.source.clone());
         Committer::new(
-            &mut self.ends.ledger,
+            &mut self.endpoints.store,
             source,
             self.progress.clone(),
             self.job.allowance.clone(),
             self.writing,
-            self.aside.clone(),
+            self.dead_letters.clone(),
         )
     }
 
     /// Lets `stream skip` find the message. If this fails, the next session meets it again.
     async fn note_halt(&mut self, failure: &Failure) -> graph::Result<()> {
         if let Failure::Message(letter) = failure {
-            self.ends
-                .ledger
+            self.endpoints
+                .store
                 .halt(letter)
                 .await
                 .inspect_err(|cause| self.progress.waits_for(cause))?;
@@ -179,7 +186,7 @@ impl Stream {
         {
             tokio::time::sleep(left.min(POLL)).await;
             // The next session meets any lasting error again.
-            let _ = self.ends.ask(|source| source.stay()).await;
+            let _ = self.endpoints.ask(|source| source.stay()).await;
         }
     }
 }

@@ -4,22 +4,22 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::{Progress, Stream};
-use crate::allowance::{Allowance, thread_cpu};
 use crate::cypher::{Level, QueryCache, Rules, Statement, Template};
 use crate::decode::Decoder;
 use crate::embedded::{self, Objection};
-use crate::letter::{Stage, Verdict};
 use crate::message::Message;
+use crate::message::dead_letter::{Stage, Verdict};
+use crate::quota::allowance::{Allowance, thread_cpu};
 use crate::transform::{Emitted, Fault, Instance, Output, Transform};
 
-/// A transform, and the terms on which it runs.
+/// A transform, and the limits and rules under which it runs.
 #[derive(Clone)]
 pub struct Job {
     pub transform: Arc<dyn Transform>,
     pub decoder: Arc<Decoder>,
     pub rules: Rules,
     /// Unmatched messages become dead letters, so every MATCH must be one that can be checked.
-    pub sets_unmatched_aside: bool,
+    pub unmatched_are_dead_letters: bool,
     pub allowance: Arc<Allowance>,
 }
 
@@ -94,7 +94,8 @@ impl Preparer {
         if messages.is_empty() {
             return Ok(Default::default());
         }
-        let (began, cpu) = (Instant::now(), thread_cpu());
+        let began = Instant::now();
+        let cpu = thread_cpu();
         let outcome = self.job.allowance.clone().work(|| self.apply(messages, level));
         self.progress.spend(|effort| {
             effort.transforming += began.elapsed();
@@ -116,7 +117,8 @@ impl Preparer {
         let templates: Vec<_> =
             output.queries.iter().map(|text| self.template(text, level)).collect();
         for query in templates.iter().flatten().map(Template::query) {
-            if let Some(obstacle) = query.unchecked_match.filter(|_| self.job.sets_unmatched_aside)
+            if let Some(obstacle) =
+                query.unchecked_match.filter(|_| self.job.unmatched_are_dead_letters)
             {
                 return Err(Fault::Setup(format!(
                     "unmatched messages are to become dead letters, but it cannot be told when this statement's MATCH finds nothing, as {obstacle}. \

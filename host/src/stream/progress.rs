@@ -28,7 +28,7 @@ pub struct Counts {
     pub transactions: u64,
     /// The statements that were sent at levels 0, 1 and 2.
     pub levels: [u64; 3],
-    /// The messages that were set aside.
+    /// The messages that became dead letters.
     pub dead_letters: u64,
     /// The statements that wrote less or nothing, as a MATCH found nothing.
     pub unmatched: u64,

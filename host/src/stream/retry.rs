@@ -4,21 +4,26 @@ use std::sync::Arc;
 
 use super::commit::Committer;
 use super::prepare::{Job, Preparer};
-use super::{Aside, Counts, Failure, OnUnmatched, Progress, Tolerance, Writing, careful};
-use crate::graph::{Entry, Ledger, Summary};
-use crate::letter::{DeadLetter, Stage};
+use super::{
+    Counts, DeadLetterPolicy, Failure, OnUnmatched, Progress, Tolerance, Writing, batch_by_batch,
+};
+use crate::graph::{CheckpointStore, Entry, Summary};
 use crate::limits;
+use crate::message::dead_letter::{DeadLetter, Stage};
 
 const BATCH_SIZE: usize = 1000;
 
 /// Cuts letters into batches that fit a transform.
 pub fn batches(letters: &[Summary]) -> impl Iterator<Item = &[Summary]> {
-    let (mut count, mut bytes) = (0, 0);
+    let mut count = 0;
+    let mut bytes = 0;
     letters.chunk_by(move |letter, _| {
-        (count, bytes) = (count + 1, bytes + letter.bytes);
+        count += 1;
+        bytes += letter.bytes;
         let has_room = count < BATCH_SIZE && bytes < limits::BATCH_BYTES;
         if !has_room {
-            (count, bytes) = (0, 0);
+            count = 0;
+            bytes = 0;
         }
         has_room
     })
@@ -27,38 +32,55 @@ pub fn batches(letters: &[Summary]) -> impl Iterator<Item = &[Summary]> {
 /// Those that fail again stay, with their new cause, and the first of them is returned. So do
 /// those whose statements match nothing, unless `on_unmatched` only counts them.
 pub async fn retry(
-    ledger: &mut Ledger,
+    store: &mut CheckpointStore,
     mut job: Job,
     letters: &[Summary],
     on_unmatched: OnUnmatched,
 ) -> Result<(Counts, Option<DeadLetter>), Failure> {
     let unmatched = on_unmatched == OnUnmatched::DeadLetter;
-    job.sets_unmatched_aside = unmatched
-        && (job.sets_unmatched_aside || letters.iter().any(|letter| letter.stage == Stage::Match));
-    let aside = Aside { tolerance: Tolerance { errors: true, unmatched }, ..Aside::default() };
-    let (progress, mut preparer, mut first) =
-        (Arc::<Progress>::default(), Preparer::new(job.clone()), None);
-    let mut committer =
-        Committer::new(ledger, None, progress.clone(), job.allowance, Writing::DEFAULT, aside);
+    job.unmatched_are_dead_letters = unmatched
+        && (job.unmatched_are_dead_letters
+            || letters.iter().any(|letter| letter.stage == Stage::Match));
+    let dead_letters = DeadLetterPolicy {
+        tolerance: Tolerance { errors: true, unmatched },
+        ..DeadLetterPolicy::default()
+    };
+    let progress = Arc::<Progress>::default();
+    let mut preparer = Preparer::new(job.clone());
+    let mut first = None;
+    let mut committer = Committer::new(
+        store,
+        None,
+        progress.clone(),
+        job.allowance,
+        Writing::DEFAULT,
+        dead_letters,
+    );
     for batch in batches(letters) {
-        let messages = committer.ledger.open_letters(batch).await?;
+        let messages = committer.store.open_letters(batch).await?;
         if messages.is_empty() {
             continue;
         }
-        let mut sifter = committer.sifter(&messages);
-        while let Some(piece) = tokio::task::block_in_place(|| sifter.next(&mut preparer, || true))?
+        let mut bisector = committer.bisector(&messages);
+        while let Some(piece) =
+            tokio::task::block_in_place(|| bisector.next(&mut preparer, || true))?
         {
             let entry = Entry {
                 letters: piece.letters.clone(),
                 redeemed: piece.messages.into(),
                 ..Entry::default()
             };
-            let (counts, failed) = (
-                Counts { messages: piece.messages.len() as u64, ..Counts::default() },
-                entry.letters.first().cloned(),
-            );
-            if careful::attempt(&mut committer, &mut sifter, &mut preparer, piece, entry, counts)
-                .await?
+            let counts = Counts { messages: piece.messages.len() as u64, ..Counts::default() };
+            let failed = entry.letters.first().cloned();
+            if batch_by_batch::attempt(
+                &mut committer,
+                &mut bisector,
+                &mut preparer,
+                piece,
+                entry,
+                counts,
+            )
+            .await?
             {
                 first = first.or(failed);
             }

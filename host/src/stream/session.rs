@@ -7,17 +7,17 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use super::batch::{Batch, Batching, Ending};
+use super::bisect::Bisector;
+use super::idle_trim::{IdleTrim, QUIET};
 use super::prepare::Preparer;
-use super::rest::{QUIET, Rest};
-use super::sift::Sifter;
 use super::writer::{Experience, Prepared};
 use super::{Failure, POLL, Progress, Stream, Tolerance, joined, queue, spawn_blocking};
-use crate::allowance::Allowance;
 use crate::cypher::Level;
 use crate::limits;
 use crate::message::{Message, Position};
+use crate::quota::allowance::Allowance;
+use crate::quota::throttle::Throttle;
 use crate::source::{self, Reader, Start};
-use crate::throttle::Throttle;
 
 pub enum End {
     Finished,
@@ -34,8 +34,9 @@ impl Stream {
 
         let (fetched, to_prepare) = queue::bounded(limits::FETCHED_QUEUE_BYTES);
 
-        let (progress, over, rate) =
-            (self.progress.clone(), stop.child_token(), self.writing.most_rate);
+        let progress = self.progress.clone();
+        let over = stop.child_token();
+        let rate = self.writing.most_rate;
         // No batch holds more than a second of a limited stream.
         let size = self.batching.size.min(rate.map_or(usize::MAX, |rate| rate.get() as usize));
         let batching = Batching { size, ..self.batching };
@@ -44,7 +45,8 @@ impl Stream {
             .map_or(u64::MAX, |limit| limit.saturating_sub(progress.counts().batches));
 
         let fetching = spawn_blocking({
-            let (over, allowance) = (over.clone(), self.job.allowance.clone());
+            let over = over.clone();
+            let allowance = self.job.allowance.clone();
             move || {
                 fetch(
                     reader,
@@ -58,9 +60,9 @@ impl Stream {
             }
         });
         let drained = if experience.suspects > 0 {
-            self.write_carefully(to_prepare, experience).await
+            self.write_batch_by_batch(to_prepare, experience).await
         } else {
-            self.write_quickly(to_prepare, experience, &over).await
+            self.write_pipelined(to_prepare, experience, &over).await
         };
         over.cancel();
         let ending = joined(fetching).await;
@@ -76,8 +78,8 @@ impl Stream {
             Ending::SourceEnd => {}
         }
         // Other hosts may still be working on their partitions.
-        let ends = self.ends.source.shared_ends();
-        let stored = self.ends.ledger.read(&ends.keys().cloned().collect::<Vec<_>>()).await?;
+        let ends = self.endpoints.source.shared_ends();
+        let stored = self.endpoints.store.read(&ends.keys().cloned().collect::<Vec<_>>()).await?;
         let finished = ends.iter().all(|(partition, end)| {
             stored.get(partition).is_some_and(|at| partition.has_reached(*at, *end))
         });
@@ -85,15 +87,17 @@ impl Stream {
     }
 
     /// Transforms ahead of the writes. Whether it committed all that came.
-    async fn write_quickly(
+    async fn write_pipelined(
         &mut self,
         input: queue::Receiver<Batch>,
         experience: &mut Experience,
         over: &CancellationToken,
     ) -> Result<bool, Failure> {
         let (prepared, to_write) = queue::bounded(limits::PREPARED_QUEUE_BYTES);
-        let (preparer, tolerance, level, ended) =
-            (self.preparer(), self.aside.tolerance, self.writing.level, over.clone());
+        let preparer = self.preparer();
+        let tolerance = self.dead_letters.tolerance;
+        let level = self.writing.level;
+        let ended = over.clone();
         let preparing =
             spawn_blocking(move || prepare(preparer, tolerance, level, input, &prepared, &ended));
         let drained = self.write_all(to_write, experience).await;
@@ -108,23 +112,24 @@ impl Stream {
     /// Waits for this host's partitions, claims them, and reads from where the graph says.
     async fn take_over(&mut self) -> Result<Box<dyn Reader>, Failure> {
         let partitions = loop {
-            if let Some(partitions) = self.ends.ask(|source| source.assignment(POLL)).await? {
+            if let Some(partitions) = self.endpoints.ask(|source| source.assignment(POLL)).await? {
                 break partitions;
             }
         };
         // If the graph was wiped meanwhile, only a start at the beginning is sure to skip nothing.
-        self.ends.establish(self.start.filter(|start| *start == Start::Beginning)).await?;
+        self.endpoints.establish(self.start.filter(|start| *start == Start::Beginning)).await?;
         // In this order, a host that froze meanwhile cannot honour a reset a second time.
-        let claimed = self.ends.ledger.claim(&partitions).await?;
-        let resets = self.ends.ask(move |source| source.resets(&claimed)).await?;
-        let claim = self.ends.ledger.reset(&resets).await?;
-        let (from, graph_id) = (claim.positions().clone(), claim.graph_id().to_owned());
+        let claimed = self.endpoints.store.claim(&partitions).await?;
+        let resets = self.endpoints.ask(move |source| source.resets(&claimed)).await?;
+        let claim = self.endpoints.store.reset(&resets).await?;
+        let from = claim.positions().clone();
+        let graph_id = claim.graph_id().to_owned();
         let stamped = from.clone();
-        self.ends.ask(move |source| source.stamp(&stamped, &graph_id)).await?;
-        let reader = self.ends.ask(move |source| source.read(&from)).await?;
+        self.endpoints.ask(move |source| source.stamp(&stamped, &graph_id)).await?;
+        let reader = self.endpoints.ask(move |source| source.read(&from)).await?;
         // This mends the broker's offsets if the last host died before it told them.
         self.progress.began_session();
-        super::acknowledge(&*self.ends.source, &self.progress, &claim);
+        super::acknowledge(&*self.endpoints.source, &self.progress, &claim);
         Ok(reader)
     }
 }
@@ -138,10 +143,10 @@ fn fetch(
     progress: &Arc<Progress>,
     over: &CancellationToken,
 ) -> source::Result<Ending> {
-    let mut rest = Rest::new();
+    let mut idle_trim = IdleTrim::new();
     while batches_left > 0 {
         let (mut batch, ending) = batching.gather(&mut *reader, || !over.is_cancelled());
-        rest.note(!batch.messages.is_empty());
+        idle_trim.note(!batch.messages.is_empty());
         let ends = reader.ends();
         let lag =
             |(partition, at): (_, &Position)| usize::try_from(ends.get(partition)? - at.next).ok();
@@ -177,16 +182,16 @@ fn prepare(
     output: &queue::Sender<Prepared>,
     over: &CancellationToken,
 ) -> Result<(), Failure> {
-    let mut rest = Rest::new();
+    let mut idle_trim = IdleTrim::new();
     loop {
         let next =
             async { tokio::time::timeout(QUIET, over.run_until_cancelled(input.next())).await };
         let next = Handle::current().block_on(next);
-        rest.note(next.is_ok());
+        idle_trim.note(next.is_ok());
         let Ok(next) = next else { continue };
         let Some(batch) = next.flatten() else { return Ok(()) };
-        let mut sifter = Sifter::new(&batch.messages, tolerance, level);
-        while let Some(mut piece) = sifter.next(&mut preparer, || !over.is_cancelled())? {
+        let mut bisector = Bisector::new(&batch.messages, tolerance, level);
+        while let Some(mut piece) = bisector.next(&mut preparer, || !over.is_cancelled())? {
             let statements = std::mem::take(&mut piece.statements);
             let prepared = Prepared::new(&piece, &batch, statements);
             let weight = prepared.weight;
@@ -195,7 +200,7 @@ fn prepare(
             }
         }
         if !over.is_cancelled() {
-            sifter.finish();
+            bisector.finish();
         }
     }
 }

@@ -4,17 +4,17 @@ use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
-use super::aside::Excess;
 use super::batch::Batch;
+use super::bisect::Piece;
 use super::commit::Committer;
-use super::pace::Pace;
-use super::sift::Piece;
+use super::dead_letters::Excess;
+use super::transaction_size::TransactionSize;
 use super::{Counts, Failure, Stream, queue};
 use crate::cypher::{self, Statement};
 use crate::graph::{self, Entry};
 use crate::limits;
 use crate::message::positions_after;
-use crate::throttle::Throttle;
+use crate::quota::throttle::Throttle;
 
 /// How often a stream with nothing to write looks for a seek, a wipe or an outage.
 const IDLE_CHECK: Duration = Duration::from_secs(3);
@@ -35,8 +35,8 @@ pub struct Prepared {
 
 /// What outlasts a session.
 pub struct Experience {
-    pub pace: Pace,
-    /// So many messages are to be written carefully, as the graph may refuse one of them.
+    pub transaction_size: TransactionSize,
+    /// This many messages are to be written batch by batch, as the graph may refuse one of them.
     pub suspects: usize,
     pub excess: Excess,
 }
@@ -79,12 +79,14 @@ impl Stream {
         input: queue::Receiver<Prepared>,
         experience: &mut Experience,
     ) -> Result<bool, Failure> {
-        let (before, stop, batch_size) =
-            (self.progress.counts().messages, self.stop.clone(), self.batching.size);
+        let before = self.progress.counts().messages;
+        let stop = self.stop.clone();
+        let batch_size = self.batching.size;
         let mut writer =
             Writer { committer: self.committer(), input, experience, stop, batch_size, taken: 0 };
         let outcome = writer.run().await;
-        let (settled, taken) = (writer.committer.settle().await, writer.taken);
+        let settled = writer.committer.settle().await;
+        let taken = writer.taken;
         let suspects = (taken - (self.progress.counts().messages - before)) as usize;
         match settled.map_err(Failure::from).and(outcome) {
             Err(failure) if failure.may_be_a_message() && suspects > 0 => {
@@ -93,7 +95,7 @@ impl Stream {
                 );
                 experience.suspects = suspects;
                 if let Failure::Graph(graph::Error::TooLarge(_)) = failure {
-                    experience.pace.note_too_large(suspects);
+                    experience.transaction_size.note_too_large(suspects);
                 }
                 Ok(false)
             }
@@ -121,19 +123,23 @@ impl Writer<'_> {
             if !self.committer.can_overlap() {
                 self.committer.settle().await?;
             }
-            self.experience.pace.note(counts.messages as usize, began.elapsed(), &written);
+            self.experience.transaction_size.note(
+                counts.messages as usize,
+                began.elapsed(),
+                &written,
+            );
             self.experience.excess = self.committer.check_excess(excess)?;
         }
         Ok(())
     }
 
-    /// It waits for more only under a backlog, so a trickle is never held back.
+    /// It waits for more only under a backlog, so a quiet topic is never held back.
     async fn gather(&mut self, mut all: Prepared) -> (Prepared, Excess) {
-        let (began, mut excess) =
-            (Instant::now(), self.experience.excess.after(all.counts.messages, &all.entry.letters));
-        while self.experience.pace.takes_more(all.counts.messages as usize, all.lag)
+        let began = Instant::now();
+        let mut excess = self.experience.excess.after(all.counts.messages, &all.entry.letters);
+        while self.experience.transaction_size.takes_more(all.counts.messages as usize, all.lag)
             && all.weight < limits::TRANSACTION_BYTES
-            && !self.committer.aside.is_flooded(excess)
+            && !self.committer.dead_letters.is_flooded(excess)
         {
             let next = match self.input.next_if_ready() {
                 None if all.lag >= self.batch_size && began.elapsed() < LINGER => {
@@ -168,7 +174,7 @@ pub async fn await_next<T>(
         loop {
             match tokio::time::timeout(IDLE_CHECK, input.next()).await {
                 Ok(next) => return Ok(next),
-                Err(_) => committer.ledger.check_claim().await?,
+                Err(_) => committer.store.check_claim().await?,
             }
         }
     };

@@ -58,7 +58,8 @@ pub fn go(folder: &Path) -> Result<Vec<u8>> {
 }
 
 pub fn c(folder: &Path, sources: &[&Path], sdk: &Path) -> Result<Vec<u8>> {
-    let (work, sdk) = (tempfile::tempdir()?, sdk.strip_prefix(folder)?);
+    let work = tempfile::tempdir()?;
+    let sdk = sdk.strip_prefix(folder)?;
     let is_cpp = |file: &Path| file.extension().is_some_and(|kind| kind != "c");
 
     let mut files: Vec<PathBuf> = sources
@@ -100,7 +101,8 @@ fn clang(cpp: bool, folder: &Path) -> Tool {
     if let Some(root) = env::var_os("WASI_SDK_PATH") {
         return tool(Path::new(&root).join("bin").join(name)).args(["--target=wasm32-wasip1"]);
     }
-    let (numbered, path) = (format!("{name}-22"), env::var_os("PATH").unwrap_or_default());
+    let numbered = format!("{name}-22");
+    let path = env::var_os("PATH").unwrap_or_default();
     let is_installed = env::split_paths(&path).any(|place| place.join(&numbered).exists());
     // Debian keeps its C library under the target's older name, of which clang warns.
     tool(if is_installed { numbered.into() } else { name.into() }).args([

@@ -17,7 +17,8 @@ const BUNDLER: &str = "esbuild";
 const MAP_COMMENT: &str = "//# sourceMappingURL=data:application/json;base64,";
 
 pub fn build(Unbuilt { name, text, folder }: Unbuilt, language: Language) -> Result<Vec<u8>> {
-    let (tools, work) = (tools()?, tempfile::tempdir()?);
+    let tools = tools()?;
+    let work = tempfile::tempdir()?;
     let file = |name: &str| work.path().join(name);
     fs::write(file("script"), &text)?;
     let mut is_alone = true;
@@ -38,7 +39,7 @@ pub fn build(Unbuilt { name, text, folder }: Unbuilt, language: Language) -> Res
         let account: Json = serde_json::from_slice(&fs::read(file("metafile"))?)?;
         let inputs = account["inputs"].as_object().into_iter().flat_map(|inputs| inputs.keys());
         for input in inputs.filter(|input| *input != name) {
-            check_reach(input)?;
+            check_operator_settings(input)?;
             is_alone = false;
         }
     }
@@ -66,7 +67,7 @@ fn explain(error: anyhow::Error) -> anyhow::Error {
 }
 
 /// An import can take in any file as text, so it must not be a way to the user's own files.
-fn check_reach(input: &str) -> Result<()> {
+fn check_operator_settings(input: &str) -> Result<()> {
     let parts: Vec<_> = Path::new(input).components().collect();
     let is_package = parts.iter().any(|part| part.as_os_str() == "node_modules");
     let is_plain = |part: &Component| matches!(part, Component::Normal(name) if !name.as_encoded_bytes().starts_with(b"."));

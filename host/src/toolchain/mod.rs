@@ -122,7 +122,8 @@ fn project(folder: &Path) -> Result<Vec<u8>> {
             .filter(|file| Language::of(file).is_some_and(wanted))
             .collect()
     };
-    let (scripts, c) = (of(Language::is_script), of(|language| language == Language::C));
+    let scripts = of(Language::is_script);
+    let c = of(|language| language == Language::C);
     let main = scripts.iter().find(|file| file.file_stem().is_some_and(|stem| stem == "transform"));
     let with_sdk = |language| assets::write_sdk(language, &folder.join(assets::SDK_FOLDER));
     match (main, &scripts[..]) {
@@ -149,7 +150,8 @@ fn project(folder: &Path) -> Result<Vec<u8>> {
 
 fn script_file(path: &Path) -> Result<Vec<u8>> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let (text, whole_path) = (read(path)?, std::path::absolute(path)?);
+    let text = read(path)?;
+    let whole_path = std::path::absolute(path)?;
     script(Unbuilt { name: &name, text, folder: whole_path.parent() })
 }
 

@@ -45,12 +45,15 @@ pub fn build(Unbuilt { name, text, folder }: Unbuilt) -> Result<Vec<u8>> {
 
 /// Follows imports through the script's folder. Returns the modules that are not there.
 fn attach_imports(folder: &Path, files: &mut Attachments) -> Result<BTreeSet<String>> {
-    let (mut seen, mut others, mut scanned) = (BTreeSet::new(), BTreeSet::new(), 0);
+    let mut seen = BTreeSet::new();
+    let mut others = BTreeSet::new();
+    let mut scanned = 0;
     while let Some((name, text)) = files.0.get(scanned) {
         scanned += 1;
         let modules = if is_python(name.as_ref()) { imports(text) } else { Vec::new() };
         for module in modules.into_iter().filter(|module| seen.insert(module.clone())) {
-            let (package, file) = (folder.join(&module), format!("{module}.py"));
+            let package = folder.join(&module);
+            let file = format!("{module}.py");
             if fs::read_dir(&package)
                 .into_iter()
                 .flatten()
@@ -132,8 +135,8 @@ fn interpreter() -> Result<PathBuf> {
             "Fetching and building the Python interpreter. This happens once, and takes a minute."
         );
         let work = tempfile::tempdir_in(made)?;
-        let (sdk, tools) =
-            (assets::write_sdk(Language::Python, work.path())?, work.path().join("tools"));
+        let sdk = assets::write_sdk(Language::Python, work.path())?;
+        let tools = work.path().join("tools");
         install(&["-m", "pip"], &sdk, &tools)?;
         let componentize = Tool::new(tools.join("bin/componentize-py"), &sdk, PYTHON)
             .env("PYTHONPATH", &tools)

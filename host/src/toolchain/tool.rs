@@ -42,7 +42,8 @@ impl Tool {
     }
 
     pub fn run(mut self) -> Result<Said> {
-        let (program, needs) = (Path::new(self.command.get_program()), self.needs);
+        let program = Path::new(self.command.get_program());
+        let needs = self.needs;
         let name = program.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let ended = match self.command.output() {
             Err(error) if error.kind() == ErrorKind::NotFound => {
@@ -51,7 +52,8 @@ impl Tool {
             ended => ended?,
         };
         let text = |bytes| String::from_utf8_lossy(bytes).trim_end().to_owned();
-        let (output, remarks) = (text(&ended.stdout), text(&ended.stderr));
+        let output = text(&ended.stdout);
+        let remarks = text(&ended.stderr);
         if ended.status.success() {
             Ok(Said { output, remarks })
         } else if self.signs_of_a_lack.iter().any(|sign| remarks.contains(sign)) {

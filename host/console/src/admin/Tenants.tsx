@@ -40,7 +40,8 @@ export function Tenants() {
   const tenants = useRead<Tenant[]>("tenants", 10_000);
   const [removed, setRemoved] = useState<Removed>();
   const quotas = useMe().default_quotas;
-  const create = ({ name, ...values }: Strings) => call("POST", at`tenants/${name}`, terms(values));
+  const create = ({ name, ...values }: Strings) =>
+    call("POST", at`tenants/${name}`, settings(values));
   const actions: Column<Tenant> = {
     name: "Actions",
     look: "actions",
@@ -92,7 +93,7 @@ export function Tenants() {
 }
 
 /** From the values of `TermsFields`. */
-function terms({ allow, any_group, ...quotas }: Strings) {
+function settings({ allow, any_group, ...quotas }: Strings) {
   return {
     allow: listed(allow),
     any_group: any_group === "any",
@@ -138,7 +139,7 @@ function Actions({ tenant, onRemoved }: { tenant: Tenant; onRemoved: (it: Remove
   const { name, suspended, revision } = tenant;
   const path = at`tenants/${name}`;
   const preview = async (values: Strings) => {
-    const streams = await call<string[]>("POST", `${path}/preview`, terms(values));
+    const streams = await call<string[]>("POST", `${path}/preview`, settings(values));
     const text = `These streams could no longer reach their servers, and would stop: ${streams.join(", ")}.`;
     return streams.length > 0 && <Notice tone="warning" text={text} />;
   };
@@ -150,10 +151,10 @@ function Actions({ tenant, onRemoved }: { tenant: Tenant; onRemoved: (it: Remove
       </a>
       <Ask
         verb="Change"
-        title={`Change the terms of ${name}`}
+        title={`Change the settings of ${name}`}
         revision={revision}
         preview={preview}
-        act={(values, how) => call("PATCH", path, terms(values), how)}
+        act={(values, how) => call("PATCH", path, settings(values), how)}
       >
         <TermsFields {...tenant} />
       </Ask>

@@ -43,11 +43,9 @@ interface Props {
 
 export function Editor(props: Props) {
   const { label, language, text, problem } = props;
-  const [box, view, latest] = [
-    useRef<HTMLDivElement>(null),
-    useRef<EditorView>(null),
-    useRef(props),
-  ];
+  const box = useRef<HTMLDivElement>(null);
+  const view = useRef<EditorView>(null);
+  const latest = useRef(props);
   latest.current = props;
 
   useLayoutEffect(() => {
@@ -80,10 +78,8 @@ export function Editor(props: Props) {
   }, [text]);
 
   useEffect(() => {
-    const [{ doc }, number] = [
-      view.current!.state,
-      Number(problem?.match(LANGUAGES[language].line)?.[1]),
-    ];
+    const { doc } = view.current!.state;
+    const number = Number(problem?.match(LANGUAGES[language].line)?.[1]);
     if (!problem || !(number >= 1 && number <= doc.lines)) {
       return view.current!.dispatch({ effects: mark.of(Decoration.none) });
     }

@@ -21,7 +21,8 @@ export function Table<Row>(props: {
   /** Keeps a row's focus and its open dialog with it when rows move. */
   id?: (row: Row) => string;
 }) {
-  const [{ label, rows, columns, id }, [wanted, setStart]] = [props, useState(0)];
+  const { label, rows, columns, id } = props;
+  const [wanted, setStart] = useState(0);
   const start = wanted < rows.length ? wanted : 0;
   const end = Math.min(start + PAGE, rows.length);
   return (

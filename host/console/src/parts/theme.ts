@@ -6,7 +6,8 @@ export function colour(name: string): string {
 
 /** Calls `draw` when the element's size or the colours change. Gives what ends that. */
 export function keepDrawn(element: Element, draw: () => void): () => void {
-  const [sizes, dark] = [new ResizeObserver(draw), matchMedia("(prefers-color-scheme: dark)")];
+  const sizes = new ResizeObserver(draw);
+  const dark = matchMedia("(prefers-color-scheme: dark)");
   sizes.observe(element);
   dark.addEventListener("change", draw);
   return () => {

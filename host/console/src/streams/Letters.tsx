@@ -1,4 +1,4 @@
-/** The messages that a stream has set aside. */
+/** A stream's dead letters. */
 
 import { keepPreviousData, useQuery } from "@tanstack/preact-query";
 import { MailCheck, RotateCw, Search } from "lucide-preact";
@@ -104,7 +104,7 @@ export function Letters({ stream }: { stream: Stream }) {
                 columns={[
                   { name: "Cause", cell: (letter) => <Cause path={path} letter={letter} /> },
                   { name: "Stage", look: "extra", cell: ({ stage }) => stage },
-                  { name: "Set aside", look: "extra", cell: ({ at }) => time(at) },
+                  { name: "Since", look: "extra", cell: ({ at }) => time(at) },
                   { name: "Actions", look: "actions", cell: ({ id }) => actions([id], "") },
                 ]}
               />

@@ -12,7 +12,8 @@ import { BrokerFields } from "./Broker";
 const DRAFT: Definition = { draft: true, start: "beginning" };
 
 export function NewStream() {
-  const [[kind, setKind], [definition, define]] = [useState("Kafka"), useState(DRAFT)];
+  const [kind, setKind] = useState("Kafka");
+  const [definition, define] = useState(DRAFT);
   const save = useAction(async ({ name }: Strings) => {
     await call("POST", at`streams/${name.trim()}`, definition);
     go("streams", name.trim(), "source");

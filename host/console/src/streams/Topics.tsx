@@ -28,7 +28,8 @@ export function Topics({
   change,
 }: Looking & Editing & { offers: boolean }) {
   const offered = useLook<string[]>(at`streams/${stream.name}/topics`, revision, offers);
-  const [[sought, seek], chosen] = [useState(""), definition.topics ?? []];
+  const [sought, seek] = useState("");
+  const chosen = definition.topics ?? [];
   // One that was chosen stays in the list, though the broker lacks it.
   const [own, setOwn] = useState(chosen);
   const all = [...new Set([...own, ...(offered.data ?? []), ...chosen])];

@@ -61,7 +61,8 @@ export function Troubles({ stream }: { stream: Stream }) {
 }
 
 export function MissingIndexes(props: { stream: string; commands: string[]; onMade?: () => void }) {
-  const [{ stream, commands, onMade }, { operates }] = [props, useMe()];
+  const { stream, commands, onMade } = props;
+  const { operates } = useMe();
   const create = useAction(() =>
     call("POST", at`streams/${stream}/indexes`).then(() => onMade?.()),
   );

@@ -98,7 +98,8 @@ function Outcomes({ tried }: { tried: Tried }) {
   const [failed, passed] = [true, false].map((fails) =>
     messages.filter(({ error }) => !!error === fails),
   );
-  const [all, isDrawn] = [counted(messages.length, "message"), Object.keys(graph.nodes).length > 0];
+  const all = counted(messages.length, "message");
+  const isDrawn = Object.keys(graph.nodes).length > 0;
   const count = messages.flatMap(({ statements }) => statements).length;
   return (
     <>

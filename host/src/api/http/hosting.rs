@@ -11,14 +11,14 @@ use utoipa_axum::routes;
 use super::{Body, Name, Reply, Routes, TENANT_HEADER, Who};
 use crate::catalog::AuditEntry;
 use crate::service::{
-    Error, Identity, IssuedToken, NewToken, Removed, TenantStatus, TermsChange, TokenStatus, Usage,
+    Error, Identity, IssuedToken, NewToken, Removed, TenantChange, TenantStatus, TokenStatus, Usage,
 };
 
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_tenants))
         .routes(routes!(show_tenant, create_tenant, alter_tenant, remove_tenant))
-        .routes(routes!(preview_terms))
+        .routes(routes!(preview_tenant))
         .routes(routes!(list_tokens))
         .routes(routes!(create_token, revoke_token))
         .routes(routes!(identity))
@@ -35,46 +35,46 @@ async fn metrics(Extension(caller): Who, headers: HeaderMap) -> Result<Response,
     Ok(caller.work(|| crate::api::metrics::page(&streams)))
 }
 
-/// All tenants, with their terms and usage.
+/// All tenants, with their settings and usage.
 #[utoipa::path(get, path = "/v1/tenants", responses((status = 200, body = Vec<TenantStatus>)))]
 async fn list_tenants(Extension(caller): Who) -> Reply<Vec<TenantStatus>> {
     caller.tenants().await.map(Json)
 }
 
-/// One tenant's terms and usage.
+/// One tenant's settings and usage.
 #[utoipa::path(get, path = "/v1/tenants/{name}", params(("name" = String, Path)), responses((status = 200, body = TenantStatus)))]
 async fn show_tenant(Extension(caller): Who, Path(name): Name) -> Reply<TenantStatus> {
     caller.show_tenant(&name).await.map(Json)
 }
 
 /// Creates a tenant. It has no token yet.
-#[utoipa::path(post, path = "/v1/tenants/{name}", params(("name" = String, Path)), request_body = TermsChange, responses((status = 200, body = TenantStatus)))]
+#[utoipa::path(post, path = "/v1/tenants/{name}", params(("name" = String, Path)), request_body = TenantChange, responses((status = 200, body = TenantStatus)))]
 async fn create_tenant(
     Extension(caller): Who,
     Path(name): Name,
-    Body(body): Body<TermsChange>,
+    Body(body): Body<TenantChange>,
 ) -> Reply<TenantStatus> {
     caller.create_tenant(&name, body).await.map(Json)
 }
 
-/// Changes the terms that are given. Its streams go on with them.
-#[utoipa::path(patch, path = "/v1/tenants/{name}", params(("name" = String, Path)), request_body = TermsChange, responses((status = 200, body = TenantStatus)))]
+/// Changes the settings that are given. Its streams go on with them.
+#[utoipa::path(patch, path = "/v1/tenants/{name}", params(("name" = String, Path)), request_body = TenantChange, responses((status = 200, body = TenantStatus)))]
 async fn alter_tenant(
     Extension(caller): Who,
     Path(name): Name,
-    Body(body): Body<TermsChange>,
+    Body(body): Body<TenantChange>,
 ) -> Reply<TenantStatus> {
     caller.alter_tenant(&name, body).await.map(Json)
 }
 
-/// The running streams that could no longer reach their servers on these terms. It changes nothing.
-#[utoipa::path(post, path = "/v1/tenants/{name}/preview", params(("name" = String, Path)), request_body = TermsChange, responses((status = 200, body = Vec<String>)))]
-async fn preview_terms(
+/// The running streams that could no longer reach their servers with these settings. It changes nothing.
+#[utoipa::path(post, path = "/v1/tenants/{name}/preview", params(("name" = String, Path)), request_body = TenantChange, responses((status = 200, body = Vec<String>)))]
+async fn preview_tenant(
     Extension(caller): Who,
     Path(name): Name,
-    Body(body): Body<TermsChange>,
+    Body(body): Body<TenantChange>,
 ) -> Reply<Vec<String>> {
-    caller.preview_terms(&name, body).await.map(Json)
+    caller.preview_tenant(&name, body).await.map(Json)
 }
 
 /// Removes a tenant, and all that it has.

@@ -26,9 +26,9 @@ use utoipa_axum::router::OpenApiRouter;
 
 pub use self::query::Answer;
 use super::listener::Listener;
-use crate::advice::Explanation;
 use crate::limits;
 use crate::service::{Caller, Error, Precondition, Service, bytes};
+use crate::text::advice::Explanation;
 
 /// With it, the operator acts for that tenant.
 pub const TENANT_HEADER: &str = "Sluicebox-Tenant";
@@ -58,8 +58,8 @@ pub async fn serve(listener: Listener, service: Arc<Service>) {
 }
 
 pub(super) async fn answer(listener: Listener, router: Router) {
-    let (router, mut server) =
-        (TowerToHyperService::new(router), hyper::server::conn::http1::Builder::new());
+    let router = TowerToHyperService::new(router);
+    let mut server = hyper::server::conn::http1::Builder::new();
     server.timer(TokioTimer::new()).header_read_timeout(limits::IDLE_CLIENT_TIME);
     listener.run(move |socket| server.serve_connection(TokioIo::new(socket), router.clone())).await
 }
@@ -87,7 +87,7 @@ fn router(service: Arc<Service>) -> Router {
         })
         .layer(middleware::from_fn_with_state(service, admit))
         .route("/healthz", get("ok\n"))
-        // The doors open only once the catalog is read, and one stream's outage is not the service's.
+        // The interfaces listen only once the catalog is read, and one stream's outage is not the service's.
         .route("/readyz", get("ok\n"))
         .route("/openapi.json", get(Json(description)));
     #[cfg(feature = "console")]
@@ -193,7 +193,7 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
         .await?;
         let json = if bytes.is_empty() { b"{}" } else { &bytes[..] };
         caller.work(|| jiter::serde::from_slice(json)).map(Self).map_err(|error| {
-            let cause = crate::printable::unquoted(&error.description(json));
+            let cause = crate::text::printable::unquoted(&error.description(json));
             Error::invalid(format_args!("the body cannot be used: {cause}"))
         })
     }

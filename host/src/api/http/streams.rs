@@ -186,7 +186,7 @@ async fn lags(Extension(caller): Who) -> Reply<Backlogs> {
     caller.lags().await.map(Json)
 }
 
-/// Sets aside the message that has stopped the stream.
+/// Makes a dead letter of the message that has stopped the stream.
 #[utoipa::path(post, path = "/v1/streams/{name}/skip", params(("name" = String, Path)), responses((status = 200, body = Vec<Letter>)))]
 async fn skip_message(Extension(caller): Who, Path(name): Name) -> Reply<Vec<Letter>> {
     caller.skip_message(&name).await.map(Json)

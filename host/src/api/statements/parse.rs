@@ -101,7 +101,8 @@ impl Reader<'_> {
     }
 
     fn clauses(&mut self, broker: Option<Broker>) -> Result<StreamSpec> {
-        let (mut spec, mut seen) = (StreamSpec { broker, ..StreamSpec::default() }, Vec::new());
+        let mut spec = StreamSpec { broker, ..StreamSpec::default() };
+        let mut seen = Vec::new();
         while !self.parser.peek(0).text.is_empty() {
             let mut word = self.parser.peek(0).text.to_ascii_uppercase();
             if word == "ON" {
@@ -169,18 +170,18 @@ impl Reader<'_> {
         } else if parser.eat("START AT END") {
             spec.start = Some(Start::End);
         } else if parser.eat("ON ERROR") {
-            spec.aside.on_error = Some(self.choice()?);
+            spec.dead_letters.on_error = Some(self.choice()?);
         } else if parser.eat("ON UNMATCHED") {
-            spec.aside.on_unmatched = Some(self.choice()?);
+            spec.dead_letters.on_unmatched = Some(self.choice()?);
         } else if parser.eat("DEAD_LETTER_TOPIC") {
-            spec.aside.dead_letter_topic =
+            spec.dead_letters.dead_letter_topic =
                 Some(if parser.peek(0).is_name() { self.dotted()? } else { self.text()? });
         } else if parser.eat("DEAD_LETTER_LOG") {
-            spec.aside.dead_letter_log = Some(self.choice()?);
+            spec.dead_letters.dead_letter_log = Some(self.choice()?);
         } else if parser.eat("DEAD_LETTER_LIMIT") {
-            spec.aside.dead_letter_limit = Some(self.count_or_zero()?);
+            spec.dead_letters.dead_letter_limit = Some(self.count_or_zero()?);
         } else if parser.eat("DELIVERY") {
-            spec.aside.at_least_once =
+            spec.dead_letters.at_least_once =
                 Some(self.one_of([("AT LEAST ONCE", true), ("EXACTLY ONCE", false)])?);
         } else if parser.eat("MAX_RATE") {
             spec.writing.max_rate = Some(self.count_or_zero()?);
@@ -327,8 +328,8 @@ impl Reader<'_> {
         let yields = self.parser.after("YIELD", |parser| {
             if parser.eat("*") { Ok(Vec::new()) } else { parser.list(column) }
         })?;
-        let (next, end) =
-            (self.parser.peek(0), tokens.last().map_or(0, |last| last.start + last.text.len()));
+        let next = self.parser.peek(0);
+        let end = tokens.last().map_or(0, |last| last.start + last.text.len());
         let blank = |before: &str| before.replace(|character| character != '\n', " ");
         let rest = (!next.text.is_empty())
             .then(|| blank(&source[..next.start]) + &source[next.start..end]);

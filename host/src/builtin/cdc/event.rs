@@ -64,7 +64,8 @@ impl Event {
 
     /// The properties to add with `+=`: those that are new or changed, and null for those that are gone.
     pub fn difference(&self) -> Map {
-        let (before, after) = (&self.before.properties, &self.after.properties);
+        let before = &self.before.properties;
+        let after = &self.after.properties;
         let gone = before
             .iter()
             .filter(|(name, _)| after.get(name).is_none())
@@ -118,11 +119,9 @@ impl Event {
     }
 
     fn of_old_shape(record: &Fields, is_old: bool) -> Result<Self> {
-        let (op, payload, schema) = (
-            record.inner("meta")?.one_of("operation", &OPS)?,
-            record.inner("payload")?,
-            record.entries("schema")?,
-        );
+        let op = record.inner("meta")?.one_of("operation", &OPS)?;
+        let payload = record.inner("payload")?;
+        let schema = record.entries("schema")?;
         let is_point = |name: &str| {
             schema
                 .field("properties")
@@ -167,7 +166,8 @@ impl Event {
         };
         let end = |key| -> Result<_> {
             let end = payload.inner(key)?;
-            let (labels, ids) = (end.names("labels")?, end.entries("ids")?);
+            let labels = end.names("labels")?;
+            let ids = end.entries("ids")?;
             let by_first_label = labels
                 .first()
                 .filter(|_| !ids.is_empty())

@@ -75,7 +75,8 @@ impl Identity for BySchema {
     }
 
     fn find_link(&self, event: &Event, link: &Link, writer: &mut Writer) -> Result<(Map, bool)> {
-        let (is_keyed, mut link_verb) = (!self.is_old && !link.keys.is_empty(), verb(event.op));
+        let is_keyed = !self.is_old && !link.keys.is_empty();
+        let mut link_verb = verb(event.op);
         for ((end, variable), name) in link.ends.iter().zip(["a", "b"]).zip(["start", "end"]) {
             match self.of_node(end) {
                 Some((labels, key)) => writer.node(
@@ -133,7 +134,8 @@ impl<T: Identity> Strategy for T {
         decoder: &Decoder,
         writer: &mut Writer,
     ) -> decode::Result<()> {
-        let (value, is_old) = (decoder.value(message, None)?, self.is_old());
+        let value = decoder.value(message, None)?;
+        let is_old = self.is_old();
         // It only lets a compacted topic forget a delete that came before it.
         if value.is_null() {
             return Ok(());

@@ -37,8 +37,9 @@ struct Record<'a> {
 
 impl Patterns {
     pub fn new(options: &mut Options) -> anyhow::Result<Self> {
-        let (text, is_old, names) =
-            (options.required("pattern", EXAMPLE), options.is_old(), options.bindings());
+        let text = options.required("pattern", EXAMPLE);
+        let is_old = options.is_old();
+        let names = options.bindings();
         let [replaces_nodes, replaces_links] =
             ["replace_node_properties", "replace_relationship_properties"]
                 .map(|key| options.flag(key, false));
@@ -170,7 +171,8 @@ impl Record<'_> {
 
     /// Adds each value at or below the field's path.
     fn select(&self, field: &Field, is_key: bool, found: &mut Leaves) -> decode::Result<()> {
-        let (names, before) = (self.names, found.len());
+        let names = self.names;
+        let before = found.len();
         let mut take = |leaves: &[(Text, Value)], path: &str| {
             let property = field
                 .property

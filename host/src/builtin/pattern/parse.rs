@@ -31,7 +31,8 @@ pub struct Field {
 /// Several have `;` between them. For the old connector, an arrow needs no head.
 pub fn patterns(source: &str, is_old: bool) -> Result<Vec<Pattern>> {
     let tokens = tokenize(source)?;
-    let (mut parser, mut all) = (Parser::new(source, &tokens), Vec::new());
+    let mut parser = Parser::new(source, &tokens);
+    let mut all = Vec::new();
     while all.is_empty() || parser.eat(";") {
         all.push(pattern(&mut parser, is_old)?);
     }
@@ -39,7 +40,8 @@ pub fn patterns(source: &str, is_old: bool) -> Result<Vec<Pattern>> {
 }
 
 fn pattern(parser: &mut Parser, is_old: bool) -> Result<Pattern> {
-    let (is_bare, first) = (!parser.sees("("), node(parser)?);
+    let is_bare = !parser.sees("(");
+    let first = node(parser)?;
     let (is_reversed, middle) = if is_bare && parser.peek(0).is_name() {
         (false, element(parser)?)
     } else if !is_bare && (parser.sees("-") || parser.sees("<")) {
@@ -66,7 +68,8 @@ fn pattern(parser: &mut Parser, is_old: bool) -> Result<Pattern> {
 }
 
 fn node(parser: &mut Parser) -> Result<Element> {
-    let (is_enclosed, node) = (parser.eat("("), element(parser)?);
+    let is_enclosed = parser.eat("(");
+    let node = element(parser)?;
     if node.keys.is_empty() {
         return parser.fail("a node needs a key, as in {!id}");
     }

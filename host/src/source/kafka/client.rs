@@ -17,8 +17,8 @@ use socket2::{SockAddr, SockAddrStorage};
 use super::forward::Deliveries;
 use super::group::Membership;
 use super::oauth::Issuer;
-use crate::egress::Denied;
-use crate::reach::Reach;
+use crate::net::ClientOptions;
+use crate::net::egress::Denied;
 
 /// For the client's words that do not say their cause.
 const ADVICE: [(&[&str], &str); 6] = [
@@ -46,14 +46,14 @@ pub struct Maker {
     pub config: ClientConfig,
     pub brokers: String,
     pub issuer: Issuer,
-    pub reach: Reach,
+    pub client_options: ClientOptions,
 }
 
 /// What a client of any kind notes, and its callbacks read.
 #[derive(Default)]
 pub struct Context {
     issuer: Issuer,
-    reach: Reach,
+    client_options: ClientOptions,
     /// The latest address that it was kept from.
     pub denied: Mutex<Option<Denied>>,
     /// The client's own words on its latest failure. They name the address that it tried.
@@ -71,7 +71,7 @@ impl ClientContext for Context {
     ) -> Result<OAuthToken, Box<dyn std::error::Error>> {
         Ok(self
             .issuer
-            .token(&self.reach)
+            .token(&self.client_options)
             .inspect_err(|cause| *self.trouble.lock().unwrap() = Some(cause.clone()))?)
     }
 
@@ -101,15 +101,16 @@ impl Maker {
         let brokers = CString::new(&*self.brokers)?;
         let client = self.config.create_with_context(Context {
             issuer: self.issuer.clone(),
-            reach: self.reach.clone(),
+            client_options: self.client_options.clone(),
             ..Context::default()
         })?;
         let native = inner(&client).native_ptr();
         // Later ones come through polls, which a client for one question never gets.
         if self.config.get("sasl.mechanism") == Some("OAUTHBEARER") {
-            let issued = self.issuer.token(&self.reach).map_err(KafkaError::ClientCreation)?;
-            let (token, principal) =
-                (CString::new(issued.token)?, CString::new(issued.principal_name)?);
+            let issued =
+                self.issuer.token(&self.client_options).map_err(KafkaError::ClientCreation)?;
+            let token = CString::new(issued.token)?;
+            let principal = CString::new(issued.principal_name)?;
             // SAFETY: it copies both strings, and takes no extensions and no buffer for an error.
             unsafe {
                 rd_kafka_oauthbearer_set_token(
@@ -162,7 +163,7 @@ unsafe extern "C" fn connect(
     else {
         return libc::EAFNOSUPPORT;
     };
-    if let Err(denied) = context.reach.egress.check(Some(host), target) {
+    if let Err(denied) = context.client_options.egress.check(Some(host), target) {
         *context.denied.lock().unwrap() = Some(denied);
         return libc::EACCES;
     }

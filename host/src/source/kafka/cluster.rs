@@ -16,7 +16,8 @@ use crate::source::Start;
 impl Kafka {
     /// Gives up early when every broker has refused, where a slow one gets its full time.
     pub(super) fn await_brokers(&self) -> Result<()> {
-        let (began, mut login_failed) = (Instant::now(), false);
+        let began = Instant::now();
+        let mut login_failed = false;
         loop {
             let wait = Duration::from_secs(1) + began.elapsed();
             let Err(error) = self.ping(wait) else {
@@ -97,7 +98,8 @@ impl Kafka {
             CONNECT_TIME,
         );
         let offsets = offsets.map_err(|error| self.unavailable(error))?;
-        let (mut positions, mut ids) = (Positions::new(), HashMap::new());
+        let mut positions = Positions::new();
+        let mut ids = HashMap::new();
         for (index, entry) in offsets.elements().iter().enumerate() {
             if entry.offset() == Offset::End && wanted != Offset::End {
                 continue;

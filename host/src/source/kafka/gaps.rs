@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::{Error, Kafka, Result};
-use crate::advice::NextStep;
 use crate::message::{Partition, Position};
 use crate::source::Start;
+use crate::text::advice::NextStep;
 
 pub fn check_range(
     partition: &Partition,

@@ -91,9 +91,9 @@ impl Kafka {
         };
         let groups = groups.map_err(|error| self.unavailable(error))?;
         for member in groups.groups().iter().flat_map(|group| group.members()) {
-            // A member's id starts with its seat, so this also passes our own killed forerunner.
-            let ours =
-                member.client_id() == self.client_id || member.id().starts_with(&self.seat.id);
+            // A member's id starts with its static member id, so this also passes our own killed forerunner.
+            let ours = member.client_id() == self.client_id
+                || member.id().starts_with(&self.static_member.id);
             let topics = subscription(member.metadata().unwrap_or_default()).unwrap_or_default();
             if let Some(topic) =
                 self.topics.iter().find(|topic| !ours && topics.contains(&topic.as_bytes()))

@@ -24,7 +24,7 @@ pub use settings::Settings;
 
 use self::client::Maker;
 use super::{AfterWipe, Delivery, Error, Options, Reader, Result, Source, Start, Target};
-use crate::data::{Folder, Seat};
+use crate::data::{Folder, StaticMember};
 use crate::message::{Message, Partition, Positions, SourceKind};
 
 pub struct Kafka {
@@ -34,7 +34,7 @@ pub struct Kafka {
     topics: Vec<String>,
     group: String,
     client_id: String,
-    seat: Seat,
+    static_member: StaticMember,
     fallback_start: Option<Start>,
     /// For a group whose offsets a new stream takes over.
     forerunner: Option<Maker>,
@@ -57,19 +57,21 @@ impl Kafka {
         options: Options,
         data: &Folder,
     ) -> Result<Self> {
-        let Options { group, stream_id, settings, until_end, forerunner, reach, .. } = options;
+        let Options { group, stream_id, settings, until_end, forerunner, client_options, .. } =
+            options;
         settings
             .check_login()
             .map_err(Error::Fatal)?
             .inspect(|warning| tracing::warn!("{warning}"));
-        // A process that takes a killed one's seat gets its partitions at once. A stranger would
+        // A process that takes a killed one's static member id gets its partitions at once. A stranger would
         // wait for the broker to give up on it.
         let membership = format!("{group} {}", topics.join(" "));
-        let seat =
-            data.seat(&format!("{:016x}", xxhash_rust::xxh3::xxh3_64(membership.as_bytes())));
-        let seat = seat.map_err(|error| Error::Fatal(error.to_string()))?;
+        let static_member = data
+            .static_member(&format!("{:016x}", xxhash_rust::xxh3::xxh3_64(membership.as_bytes())));
+        let static_member = static_member.map_err(|error| Error::Fatal(error.to_string()))?;
         let client_id = format!("sluicebox-{stream_id}");
-        let mut maker = Maker { config: settings.config, brokers, issuer: settings.issuer, reach };
+        let mut maker =
+            Maker { config: settings.config, brokers, issuer: settings.issuer, client_options };
         let forerunner = forerunner.map(|group| {
             maker.config.set("group.id", group);
             maker.clone()
@@ -77,7 +79,7 @@ impl Kafka {
         maker
             .config
             .set("group.id", &group)
-            .set("group.instance.id", &seat.id)
+            .set("group.instance.id", &static_member.id)
             .set("client.id", &client_id)
             .set_log_level(rdkafka::config::RDKafkaLogLevel::Info);
         let mut kafka = Self {
@@ -86,7 +88,7 @@ impl Kafka {
             topics,
             group,
             client_id,
-            seat,
+            static_member,
             fallback_start: settings.fallback_start.or(until_end.then_some(Start::Beginning)),
             forerunner,
             ends: None,
@@ -189,7 +191,7 @@ impl Kafka {
     fn leave(&self) {
         let (positions, graph_id) = std::mem::take(&mut *self.acknowledged.lock().unwrap());
         self.tell(&positions, &graph_id, CommitMode::Sync);
-        // A member with a seat leaves the group only if it unsubscribes before it closes.
+        // A static member leaves the group only if it unsubscribes before it closes.
         self.consumer().unsubscribe();
         while self.consumer().context().membership.share.lock().unwrap().is_some() {
             self.consumer().poll(Duration::from_millis(10));
@@ -314,6 +316,6 @@ impl Source for Kafka {
         if self.subscribed.load(Ordering::Relaxed) {
             self.leave();
         }
-        self.seat.release();
+        self.static_member.release();
     }
 }

@@ -42,7 +42,9 @@ pub fn leader_epoch_at(consumer: &Consumer, topic: &str, number: i32, offset: i6
 
 /// A partition's end as of the latest fetch, without asking the broker.
 pub fn known_end(consumer: &Consumer, topic: &str, partition: i32) -> Option<i64> {
-    let (topic, mut low, mut high) = (CString::new(topic).ok()?, 0, -1);
+    let topic = CString::new(topic).ok()?;
+    let mut low = 0;
+    let mut high = -1;
     // SAFETY: every pointer is to something that outlives the call.
     unsafe {
         rd_kafka_get_watermark_offsets(
@@ -59,15 +61,14 @@ pub fn known_end(consumer: &Consumer, topic: &str, partition: i32) -> Option<i64
 /// The id that a topic got when it was created; 0 from a broker that has none. Nothing if the
 /// broker does not say in time.
 pub fn topic_id(consumer: &Consumer, topic: &str, wait: Duration) -> Option<u128> {
-    let (client, topic) = (consumer.client().native_ptr(), CString::new(topic).ok()?);
+    let client = consumer.client().native_ptr();
+    let topic = CString::new(topic).ok()?;
     let mut names: [*const c_char; 1] = [topic.as_ptr()];
     // SAFETY: the request copies its arguments, and the result is read before its event is
     // destroyed. A reply that comes later is dropped with the queue.
     unsafe {
-        let (queue, request) = (
-            rd_kafka_queue_new(client),
-            rd_kafka_TopicCollection_of_topic_names(names.as_mut_ptr(), 1),
-        );
+        let queue = rd_kafka_queue_new(client);
+        let request = rd_kafka_TopicCollection_of_topic_names(names.as_mut_ptr(), 1);
         rd_kafka_DescribeTopics(client, request, ptr::null(), queue);
         rd_kafka_TopicCollection_destroy(request);
         let event = rd_kafka_queue_poll(queue, wait.as_millis() as i32);

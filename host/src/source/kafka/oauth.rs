@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rdkafka::client::OAuthToken;
 use serde::Deserialize;
 
-use crate::reach::{Reach, http};
+use crate::net::{ClientOptions, http};
 
 pub const PREFIX: &str = "sasl.oauthbearer.";
 pub const NEEDED: [&str; 3] = [
@@ -27,12 +27,13 @@ struct Issued {
 
 impl Issuer {
     /// Blocks.
-    pub fn token(&self, reach: &Reach) -> Result<OAuthToken, String> {
+    pub fn token(&self, client_options: &ClientOptions) -> Result<OAuthToken, String> {
         let [id, secret, url] = NEEDED.map(|key| self.0.get(key).map_or("", String::as_str));
         let scope = self.0.get("sasl.oauthbearer.scope").map(|scope| ("scope", scope.as_str()));
-        let request = reach.agent().post(url).header("Authorization", http::basic(id, secret));
+        let request =
+            client_options.agent().post(url).header("Authorization", http::basic(id, secret));
         let issued = match http::read(
-            reach,
+            client_options,
             request.send_form([("grant_type", "client_credentials")].into_iter().chain(scope)),
         ) {
             Ok((status, body)) if status.is_success() => {

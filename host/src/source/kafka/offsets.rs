@@ -49,7 +49,8 @@ impl Kafka {
 
     /// Replaces the offsets that would be followed.
     pub(super) fn overrule(&self, positions: &Positions, graph_id: &str) -> Result<()> {
-        let (offsets, mut positions) = (self.followed_offsets(positions)?, positions.clone());
+        let offsets = self.followed_offsets(positions)?;
+        let mut positions = positions.clone();
         positions.retain(|partition, position| match offsets.get(partition) {
             offset if self.stamp_prefix().is_none() => offset != Some(&position.next),
             offset => offset.is_some(),

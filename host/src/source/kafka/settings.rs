@@ -156,9 +156,8 @@ impl Settings {
 
     /// Names what a login lacks. Gives a warning if it is not used.
     pub fn check_login(&self) -> Result<Option<String>, String> {
-        let (config, has) = (&self.config, |key: &&str| {
-            self.config.get(key).is_some() || self.issuer.0.contains_key(*key)
-        });
+        let config = &self.config;
+        let has = |key: &&str| self.config.get(key).is_some() || self.issuer.0.contains_key(*key);
         let protocol = config.get("security.protocol").unwrap_or("PLAINTEXT").to_ascii_uppercase();
         let mechanism = config.get("sasl.mechanism").unwrap_or_default();
         let needed: &[_] = match mechanism {

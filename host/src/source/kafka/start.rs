@@ -20,8 +20,8 @@ pub fn first_positions(
     if missing.is_empty() {
         return Ok(Positions::new());
     }
-    let (beginnings, ends) =
-        (kafka.edge(&missing, Start::Beginning)?, kafka.edge(&missing, Start::End)?);
+    let beginnings = kafka.edge(&missing, Start::Beginning)?;
+    let ends = kafka.edge(&missing, Start::End)?;
     let committed = |consumer: &Consumer| {
         consumer.committed_offsets(
             list(missing.iter().map(|partition| (partition, Offset::Invalid))),
@@ -41,11 +41,14 @@ pub fn first_positions(
         other => other.map_err(|error| kafka.unavailable(error))?,
     };
 
-    let (mut positions, mut passed_over, mut from_group) = (Positions::new(), 0, false);
+    let mut positions = Positions::new();
+    let mut passed_over = 0;
+    let mut from_group = false;
     for entry in offsets.elements() {
         entry.error().map_err(|error| kafka.unavailable(error))?;
         let partition = partition(entry.topic(), entry.partition());
-        let (beginning, end) = (beginnings[&partition], ends[&partition]);
+        let beginning = beginnings[&partition];
+        let end = ends[&partition];
         let edge = |start| if start == Start::Beginning { beginning } else { end };
         // A topic's checkpoints are all made at once, so a partition without one was added since.
         let added = stored.keys().any(|known| known.topic == partition.topic);
@@ -101,8 +104,8 @@ pub fn first_positions(
 
 pub fn locate(kafka: &Kafka, target: &Target) -> Result<Positions> {
     let all = kafka.partitions()?;
-    let (beginnings, mut ends) =
-        (kafka.edge(&all, Start::Beginning)?, kafka.edge(&all, Start::End)?);
+    let beginnings = kafka.edge(&all, Start::Beginning)?;
+    let mut ends = kafka.edge(&all, Start::End)?;
     let wanted = match target {
         Target::Edge(Start::Beginning) => return Ok(beginnings),
         Target::Edge(Start::End) => return Ok(ends),
@@ -121,7 +124,8 @@ pub fn locate(kafka: &Kafka, target: &Target) -> Result<Positions> {
             )));
         }
         for (partition, end) in ends.iter().filter(|(partition, _)| wanted.fits(partition)) {
-            let (first, next) = (beginnings[partition].next, wanted.number()?);
+            let first = beginnings[partition].next;
+            let next = wanted.number()?;
             if !(first..=end.next).contains(&next) {
                 return Err(Error::Fatal(format!(
                     "{partition} has no offset {}; give one from {first} to {}",

@@ -57,7 +57,8 @@ impl Pulsar {
             return Ok(connection);
         }
         let behind = broker.proxy.then(|| broker.broker_url.clone());
-        let connection = Connection::new(link::open(&broker.url, behind, &self.reach).await?);
+        let connection =
+            Connection::new(link::open(&broker.url, behind, &self.client_options).await?);
         self.connections.lock().unwrap().insert(broker.broker_url, connection.clone());
         Ok(connection)
     }

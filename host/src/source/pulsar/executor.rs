@@ -12,7 +12,7 @@ use std::time::Duration;
 use pulsar::TokioExecutor;
 use pulsar::executor::{Delay, Executor, ExecutorKind, Interval, JoinHandle};
 
-use crate::egress::{Denied, Egress};
+use crate::net::egress::{Denied, Egress};
 
 #[derive(Clone)]
 pub struct Guarded {

@@ -5,8 +5,8 @@
 //! The broker keeps that entry until it expires or the subscription is moved past it.
 
 use super::{Pulsar, Result};
-use crate::advice::NextStep;
 use crate::message::{Continuity, Partition, Position, PulsarId};
+use crate::text::advice::NextStep;
 
 impl Pulsar {
     /// Fails if messages after this position may be gone. Otherwise, if the position's own ledger

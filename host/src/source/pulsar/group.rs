@@ -22,7 +22,7 @@ pub struct Membership {
 #[derive(Default)]
 pub struct State {
     /// Whether this host has each partition, once the broker has said.
-    seats: Mutex<BTreeMap<Arc<Partition>, Option<bool>>>,
+    activity: Mutex<BTreeMap<Arc<Partition>, Option<bool>>>,
     /// Why the membership has ended.
     pub loss: Mutex<Option<String>>,
     changes: AtomicU64,
@@ -37,7 +37,7 @@ impl State {
         let has_changed = match notice {
             Notice::Active(is_active) => {
                 let now = Some(is_active);
-                self.seats.lock().unwrap().insert(partition.clone(), now) != Some(now)
+                self.activity.lock().unwrap().insert(partition.clone(), now) != Some(now)
             }
             Notice::Closed(cause) => self.loss.lock().unwrap().replace(cause).is_none(),
             Notice::Entry(..) => false,
@@ -47,14 +47,14 @@ impl State {
 
     /// The partitions that it has joined for.
     pub fn size(&self) -> usize {
-        self.seats.lock().unwrap().len()
+        self.activity.lock().unwrap().len()
     }
 
     /// Nothing until the broker has spoken of every partition.
     pub fn share(&self) -> Option<Vec<Arc<Partition>>> {
-        let seats = self.seats.lock().unwrap();
-        let own = seats.iter().filter(|(_, active)| **active == Some(true));
-        seats
+        let activity = self.activity.lock().unwrap();
+        let own = activity.iter().filter(|(_, active)| **active == Some(true));
+        activity
             .values()
             .all(Option::is_some)
             .then(|| own.map(|(partition, _)| partition.clone()).collect())
@@ -63,9 +63,9 @@ impl State {
 
 impl Pulsar {
     pub(super) fn join(&self, partitions: &[Arc<Partition>]) -> Result<Membership> {
-        let seats =
+        let activity =
             Mutex::new(partitions.iter().map(|partition| (partition.clone(), None)).collect());
-        let state = Arc::new(State { seats, ..State::default() });
+        let state = Arc::new(State { activity, ..State::default() });
         let wanted = CommandSubscribe {
             subscription: self.hosts.clone(),
             sub_type: SubType::Failover.into(),

@@ -10,7 +10,7 @@ use tokio_util::codec::Framed;
 use url::Url;
 
 use crate::limits::CONNECT_TIME;
-use crate::reach::{Reach, Socket};
+use crate::net::{ClientOptions, Socket};
 
 /// The first with the notice of who is active.
 const PROTOCOL: i32 = 12;
@@ -30,18 +30,24 @@ fn is_encrypted(broker: &Url) -> bool {
 
 /// Logs in, for the broker `behind` this one if it is a proxy. It judges the address as the
 /// crate's own connections are judged.
-pub async fn open(broker: &Url, behind: Option<String>, reach: &Reach) -> Result<Link> {
+pub async fn open(
+    broker: &Url,
+    behind: Option<String>,
+    client_options: &ClientOptions,
+) -> Result<Link> {
     let port = || Some(if is_encrypted(broker) { 6651 } else { 6650 });
     let allowed = tokio::task::block_in_place(|| {
-        anyhow::Ok(reach.egress.select(None, broker.socket_addrs(port)?)?)
+        anyhow::Ok(client_options.egress.select(None, broker.socket_addrs(port)?)?)
     })?;
     let connect = async {
         let socket = TcpStream::connect(&allowed[..]).await?;
         socket.set_nodelay(true)?;
         std::io::Result::<Box<dyn Socket>>::Ok(match is_encrypted(broker) {
-            true => {
-                Box::new(reach.encrypt(socket, broker.host_str().unwrap_or_default(), false).await?)
-            }
+            true => Box::new(
+                client_options
+                    .encrypt(socket, broker.host_str().unwrap_or_default(), false)
+                    .await?,
+            ),
             false => Box::new(socket),
         })
     };
@@ -49,8 +55,8 @@ pub async fn open(broker: &Url, behind: Option<String>, reach: &Reach) -> Result
     let login = proto::CommandConnect {
         client_version: proto::client_version(),
         protocol_version: Some(PROTOCOL),
-        auth_method_name: reach.secret.as_ref().map(|_| "token".into()),
-        auth_data: reach.secret.clone().map(Into::into),
+        auth_method_name: client_options.secret.as_ref().map(|_| "token".into()),
+        auth_data: client_options.secret.clone().map(Into::into),
         proxy_to_broker_url: behind,
         ..Default::default()
     };
@@ -58,7 +64,7 @@ pub async fn open(broker: &Url, behind: Option<String>, reach: &Reach) -> Result
     match timeout(CONNECT_TIME, link.next()).await?.transpose()?.map(|frame| frame.command) {
         Some(BaseCommand { connected: Some(_), .. }) => Ok(link),
         Some(BaseCommand { error: Some(error), .. }) => {
-            bail!(Refusal { cause: error.message, place: reach.secret_place() })
+            bail!(Refusal { cause: error.message, place: client_options.secret_place() })
         }
         _ => bail!("it closed the connection. If it wants TLS, write pulsar+ssl://"),
     }

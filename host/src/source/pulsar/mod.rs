@@ -27,10 +27,10 @@ use tokio::runtime::Handle;
 use self::connection::{BrokerError, Connection, Consumer, wire_id};
 use self::executor::Guarded;
 use super::{Error, Options, Reader, Result, Source, Start, Target};
-use crate::egress::Denied;
 use crate::limits::CONNECT_TIME;
 use crate::message::{Message, Partition, Positions, PulsarId, SourceKind};
-use crate::reach::Reach;
+use crate::net::ClientOptions;
+use crate::net::egress::Denied;
 
 pub struct Pulsar {
     /// For lookups and dead letters.
@@ -38,7 +38,7 @@ pub struct Pulsar {
     /// For consumers, by their brokers' addresses.
     connections: Mutex<BTreeMap<String, Connection>>,
     guard: Guarded,
-    reach: Reach,
+    client_options: ClientOptions,
     runtime: Handle,
     url: String,
     /// Full names.
@@ -95,8 +95,9 @@ async fn bounded<T>(
 
 impl Pulsar {
     pub fn open(url: String, topics: &[String], options: Options) -> Result<Self> {
-        let (reach, runtime) = (options.reach, Handle::current());
-        let guard = Guarded { egress: reach.egress.clone(), denied: Arc::default() };
+        let client_options = options.client_options;
+        let runtime = Handle::current();
+        let guard = Guarded { egress: client_options.egress.clone(), denied: Arc::default() };
         let mut client = pulsar::Pulsar::builder(&url, guard.clone())
             .with_connection_retry_options(ConnectionRetryOptions {
                 max_retries: 1,
@@ -107,7 +108,7 @@ impl Pulsar {
                 retry_delay: Duration::from_millis(200),
                 max_retries: Some(5),
             });
-        if let Some(token) = &reach.secret {
+        if let Some(token) = &client_options.secret {
             client = client.with_auth(pulsar::Authentication {
                 name: "token".into(),
                 data: token.clone().into(),
@@ -121,17 +122,15 @@ impl Pulsar {
                 )
             };
             client = client.with_certificate_chain(
-                reach.roots().into_iter().map(pem).collect::<String>().into(),
+                client_options.roots().into_iter().map(pem).collect::<String>().into(),
             );
         }
         let client = runtime.block_on(bounded(&url, &guard, client.build())).map_err(|error| {
             // The crate does not say why a handshake or a login has failed.
             let is_mute = error.to_string().contains("fatal error when connecting");
-            let cause = url
-                .parse()
-                .ok()
-                .filter(|_| is_mute)
-                .and_then(|broker| runtime.block_on(link::open(&broker, None, &reach)).err());
+            let cause = url.parse().ok().filter(|_| is_mute).and_then(|broker| {
+                runtime.block_on(link::open(&broker, None, &client_options)).err()
+            });
             cause.map_or(error, |cause| {
                 let kind =
                     if cause.is::<link::Refusal>() { Error::Login } else { Error::Unavailable };
@@ -142,7 +141,7 @@ impl Pulsar {
             client,
             guard,
             runtime,
-            reach,
+            client_options,
             url,
             topics: topics.iter().map(|topic| full_name(topic)).collect(),
             hosts: format!("{}-hosts-{}", options.group, options.stream_id),
@@ -219,7 +218,8 @@ impl Pulsar {
 
     /// This host's partitions, if the broker has said.
     fn share(&self) -> Result<Option<Vec<Arc<Partition>>>> {
-        let (partitions, mut membership) = (self.partitions()?, self.membership.lock().unwrap());
+        let partitions = self.partitions()?;
+        let mut membership = self.membership.lock().unwrap();
         if let Some((lost, _)) =
             membership.take_if(|(member, _)| member.state.loss.lock().unwrap().is_some())
         {

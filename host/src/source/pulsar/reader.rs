@@ -10,11 +10,11 @@ use pulsar::proto::MessageIdData;
 use super::connection::{Consumer, Notice};
 use super::consumers::View;
 use super::{Pulsar, entry, gaps};
-use crate::advice::NextStep;
 use crate::limits::MERGE_BYTES;
 use crate::message::{Continuity, Message, Partition, Position, Positions, PulsarId};
 use crate::source::merge::{ARRIVAL_TIME, Merge, Next};
 use crate::source::{Error, Event, Reader, Result, Source};
+use crate::text::advice::NextStep;
 
 /// How often a reader asks the broker about its partitions.
 const WATCH_INTERVAL: Duration = Duration::from_secs(5);

@@ -17,7 +17,8 @@ pub fn first_positions(
     stored: &Positions,
     given: Option<Start>,
 ) -> Result<Positions> {
-    let (mut positions, mut passed_over) = (Positions::new(), false);
+    let mut positions = Positions::new();
+    let mut passed_over = false;
     for partition in
         pulsar.partitions()?.into_iter().filter(|partition| !stored.contains_key(partition))
     {

@@ -87,7 +87,8 @@ fn describe(message: &Message) -> Statement {
 }
 
 fn typed(_: &Message) -> Statement {
-    let (seconds, nanos) = (1_700_000_000, 123_456_789);
+    let seconds = 1_700_000_000;
+    let nanos = 123_456_789;
     Statement::new("CREATE (:Typed {bytes: $bytes, date: $date, localTime: $localTime, time: $time, local: $local, offset: $offset, zoned: $zoned, before: $before, duration: $duration, flat: $flat, solid: $solid, least: $least})")
         .param("bytes", Typed::Bytes(&[0, 255]))
         .param("date", Typed::Date { days: -1 })

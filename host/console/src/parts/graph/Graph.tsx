@@ -14,7 +14,8 @@ const LISTED_LINKS = 20;
 
 export function Graph({ drawing, tall }: { drawing: Drawing; tall?: boolean }) {
   const shown = useMemo(() => figure(drawing), [drawing]);
-  const [canvas, staged] = [useRef<HTMLCanvasElement>(null), useRef<Stage>(null)];
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const staged = useRef<Stage>(null);
   const [chosen, choose] = useState<Dot>();
   useLayoutEffect(() => {
     choose(undefined);

@@ -36,7 +36,9 @@ export interface Figure {
 export function figure({ nodes, relationships }: Drawing): Figure {
   const ends = Object.values(relationships).flatMap(({ start, end }) => [start, end]);
   const ids = [...new Set([...Object.keys(nodes), ...ends])];
-  const [dots, kinds, ranks] = [new Map<string, Dot>(), new Map(), new Map<string, number>()];
+  const dots = new Map<string, Dot>();
+  const kinds = new Map();
+  const ranks = new Map<string, number>();
   for (const id of ids.slice(0, MOST_NODES)) {
     const { labels, properties } = nodes[id] ?? { labels: ["(not in the result)"], properties: {} };
     const name = labels[0] ?? "(no label)";
@@ -53,7 +55,9 @@ export function figure({ nodes, relationships }: Drawing): Figure {
     });
   }
   const links = Object.values(relationships).flatMap(({ start, end, type, properties }) => {
-    const [source, target, pair] = [dots.get(start), dots.get(end), [start, end].sort().join()];
+    const source = dots.get(start);
+    const target = dots.get(end);
+    const pair = [start, end].sort().join();
     const rank = ranks.get(pair) ?? 0;
     ranks.set(pair, rank + 1);
     return source && target ? [{ source, target, type, properties, rank }] : [];

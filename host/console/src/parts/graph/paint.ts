@@ -16,7 +16,8 @@ export function paint(
   view: ZoomTransform,
   chosen?: Dot,
 ) {
-  const [{ clientWidth: width, clientHeight: height }, ratio] = [canvas, devicePixelRatio];
+  const { clientWidth: width, clientHeight: height } = canvas;
+  const ratio = devicePixelRatio;
   [canvas.width, canvas.height] = [width * ratio, height * ratio];
   const pen = canvas.getContext("2d")!;
   pen.setTransform(view.k * ratio, 0, 0, view.k * ratio, view.x * ratio, view.y * ratio);
@@ -81,14 +82,16 @@ function circle(pen: CanvasRenderingContext2D, x: number, y: number, radius: num
 /** Links between the same nodes bend to either side in turn. Twice the bend is the curve's control. */
 function middle({ source, target, rank }: Link, bends: number): [number, number] {
   if (source === target) return [source.x, source.y - RADIUS * (3 + 2 * rank)];
-  const [dx, dy] = [target.x - source.x, target.y - source.y];
+  const dx = target.x - source.x;
+  const dy = target.y - source.y;
   const side = (rank % 2 ? 1 : -1) * Math.sign(source.index! - target.index!);
   const offset = (bends * side * Math.ceil(rank / 2) * BEND) / (Math.hypot(dx, dy) || 1);
   return [source.x + dx / 2 - dy * offset, source.y + dy / 2 + dx * offset];
 }
 
 function trace(pen: CanvasRenderingContext2D, link: Link, hasArrow: boolean) {
-  const [{ source, target }, [x, y]] = [link, middle(link, 2)];
+  const { source, target } = link;
+  const [x, y] = middle(link, 2);
   if (source === target) {
     circle(pen, x, (y + source.y) / 2, (source.y - y) / 2);
     return pen.stroke();

@@ -15,7 +15,8 @@ const MARGIN = 48;
 export type Stage = ReturnType<typeof stage>;
 
 export function stage(canvas: HTMLCanvasElement, figure: Figure, onChoose: (dot?: Dot) => void) {
-  const [{ dots, links }, surface] = [figure, select(canvas)];
+  const { dots, links } = figure;
+  const surface = select(canvas);
   let [chosen, fitsItself, frame] = [undefined as Dot | undefined, true, 0];
 
   const draw = () => {
@@ -41,7 +42,8 @@ export function stage(canvas: HTMLCanvasElement, figure: Figure, onChoose: (dot?
   if (dots.length <= FEW) layout.tick(170);
 
   const under = (event: UIEvent) => {
-    const [view, touch] = [zoomTransform(canvas), (event as TouchEvent).touches?.[0]];
+    const view = zoomTransform(canvas);
+    const touch = (event as TouchEvent).touches?.[0];
     return layout.find(...view.invert(pointer(touch ?? event, canvas)), RADIUS + 4 / view.k);
   };
   const zooming = zoom<HTMLCanvasElement, unknown>()
@@ -91,10 +93,8 @@ export function stage(canvas: HTMLCanvasElement, figure: Figure, onChoose: (dot?
 
 function fitted({ clientWidth: width, clientHeight: height }: HTMLCanvasElement, dots: Dot[]) {
   const span = (all: number[]) => [Math.min(...all) - MARGIN, Math.max(...all) + MARGIN];
-  const [[left, right], [top, bottom]] = [
-    span(dots.map(({ x }) => x)),
-    span(dots.map(({ y }) => y)),
-  ];
+  const [left, right] = span(dots.map(({ x }) => x));
+  const [top, bottom] = span(dots.map(({ y }) => y));
   return zoomIdentity
     .translate(width / 2, height / 2)
     .scale(Math.min(width / (right - left), height / (bottom - top), 1.6))

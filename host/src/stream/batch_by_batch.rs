@@ -1,0 +1,77 @@
+//! Writes messages of which the graph may refuse some: each piece is transformed only once the one
+//! before has committed, so that a refusal wastes nothing but that piece.
+
+use std::time::Instant;
+
+use super::batch::Batch;
+use super::bisect::{Bisector, Piece};
+use super::commit::Committer;
+use super::prepare::Preparer;
+use super::writer::{Experience, Prepared, await_next};
+use super::{Counts, Failure, Stream, queue};
+use crate::graph::Entry;
+use crate::message::dead_letter::Stage;
+
+/// After the graph has refused a message, a stream commits this many batches one by one.
+const ISOLATED_BATCHES: usize = 20;
+
+impl Stream {
+    /// Whether it committed all that came. It ends sooner once there are no more suspects.
+    pub(super) async fn write_batch_by_batch(
+        &mut self,
+        mut input: queue::Receiver<Batch>,
+        experience: &mut Experience,
+    ) -> Result<bool, Failure> {
+        let stop = self.stop.clone();
+        let size = self.batching.size;
+        let mut preparer = self.preparer();
+        let mut committer = self.committer();
+        while let Some(batch) = await_next(&mut input, &mut committer, &stop).await? {
+            let mut bisector = committer.bisector(&batch.messages);
+            while let Some(piece) = tokio::task::block_in_place(|| {
+                bisector.next(&mut preparer, || !stop.is_cancelled())
+            })? {
+                let Prepared { entry, counts, .. } = Prepared::new(&piece, &batch, Vec::new());
+                let excess = experience.excess.after(counts.messages, &entry.letters);
+                let was_refused = entry
+                    .letters
+                    .iter()
+                    .any(|letter| matches!(letter.verdict.stage, Stage::Graph | Stage::Match));
+                if attempt(&mut committer, &mut bisector, &mut preparer, piece, entry, counts)
+                    .await?
+                {
+                    let left = experience.suspects.saturating_sub(counts.messages as usize);
+                    experience.suspects =
+                        left.max(usize::from(was_refused) * ISOLATED_BATCHES * size);
+                    experience.excess = committer.check_excess(excess)?;
+                }
+            }
+            if stop.is_cancelled() {
+                break;
+            }
+            bisector.finish();
+            if experience.suspects == 0 {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+/// Commits a piece, or else gives it back to the bisector. Whether it committed.
+pub async fn attempt(
+    committer: &mut Committer<'_>,
+    bisector: &mut Bisector<'_>,
+    preparer: &mut Preparer,
+    piece: Piece<'_>,
+    entry: Entry,
+    counts: Counts,
+) -> Result<bool, Failure> {
+    let began = Instant::now();
+    let Err(failure) = committer.commit_now(&piece.statements, entry, counts, piece.level).await
+    else {
+        return Ok(true);
+    };
+    preparer.replace_instance();
+    bisector.refused(piece, failure, began.elapsed()).map(|()| false)
+}

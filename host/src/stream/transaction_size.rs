@@ -1,0 +1,88 @@
+//! How much goes into a transaction, and how soon.
+
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use super::commit::Written;
+use crate::cypher::Level;
+use crate::limits;
+
+/// Transactions grow while they take less than this, and shrink when they take twice as long.
+const QUICK: Duration = Duration::from_millis(1500);
+/// A fold looks each key up once, however often it comes. Where keys repeat more than this, that
+/// makes the largest transaction the quickest.
+const REPETITION: f64 = 0.08;
+/// Otherwise a transaction of so many nodes and relationships is: it spares the graph's memory, and
+/// the next one can be written while it commits.
+const FEW_ENTITIES: usize = 20_000;
+/// This bounds the memory of a draft.
+const MOST_ENTITIES: usize = 90_000;
+
+/// What the user has said about writing.
+#[derive(Clone, Copy)]
+pub struct Writing {
+    /// For all statements that allow it, in place of the quickest.
+    pub level: Option<Level>,
+    /// Messages a second.
+    pub most_rate: Option<NonZeroU32>,
+    /// Messages in a transaction.
+    pub most_messages: Option<NonZeroU32>,
+    pub creates_indexes: bool,
+}
+
+/// Finds the size of transactions while the stream runs.
+pub struct TransactionSize {
+    messages: usize,
+    ceiling: usize,
+    /// Below a size that the graph could not take. It rises again slowly, as the cause may pass.
+    bearable: usize,
+}
+
+impl Writing {
+    pub const DEFAULT: Self =
+        Self { level: None, most_rate: None, most_messages: None, creates_indexes: false };
+}
+
+impl TransactionSize {
+    pub fn new(writing: Writing) -> Self {
+        // A limited stream writes a little ten times a second, not all at once.
+        let by_rate = writing.most_rate.map(|rate| rate.get() / 10);
+        let given = by_rate.into_iter().chain(writing.most_messages.map(u32::from)).min();
+        let ceiling = given.map_or(limits::TRANSACTION_MESSAGES, |most| most as usize);
+        Self { messages: 1, ceiling, bearable: ceiling }
+    }
+
+    /// Whether a transaction with so many messages takes another batch. It goes up to twice its
+    /// size where that ends a backlog, as a small last one would look most of its keys up again.
+    pub fn takes_more(&self, messages: usize, lag: usize) -> bool {
+        messages < self.messages
+            || lag > 0 && messages + lag <= self.bearable.min(2 * self.messages)
+    }
+
+    pub fn note(&mut self, messages: usize, time: Duration, written: &Written) {
+        let next = match written.fold {
+            _ if time > 2 * QUICK => messages / 2,
+            _ if time > QUICK => self.messages,
+            Some((entities, repetition)) => {
+                let wanted = if repetition > REPETITION { MOST_ENTITIES } else { FEW_ENTITIES };
+                // What repeats takes no more room in a larger one.
+                let fresh = entities as f64 * (1.0 - repetition.min(0.5));
+                messages * wanted / (fresh as usize).max(1)
+            }
+            _ => self.messages.max(messages * 4).min(limits::UNFOLDED_MESSAGES),
+        };
+        self.bearable = self.ceiling.min(self.bearable + self.bearable / 100 + 1);
+        self.messages = next.min(self.bearable);
+    }
+
+    /// A small transaction holds fewer locks, and for less long.
+    pub fn note_conflict(&mut self) {
+        self.note_too_large(self.messages);
+    }
+
+    /// The graph ran out of time or memory on so many messages.
+    pub fn note_too_large(&mut self, messages: usize) {
+        self.bearable = self.bearable.min(messages / 2);
+        self.messages = self.messages.min(self.bearable);
+    }
+}
