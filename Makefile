@@ -8,7 +8,7 @@ VENV := target/venv
 FAULTS := cargo test --locked --workspace --test integration -- faults:: --ignored --test-threads 3 --nocapture
 DEMO := SLUICEBOX_DATA=target/demo target/debug/sluicebox
 
-.PHONY: build package demo test faults bench transforms test-guests rust-tools server-tools language-tools browser
+.PHONY: build package demo check test test-area fuzz faults bench transforms test-guests rust-tools server-tools language-tools browser
 .PHONY: lint lint-rust lint-python lint-js lint-go lint-c lint-licences
 
 ## target/release/sluicebox
@@ -16,7 +16,9 @@ build: rust-tools
 	cargo build --locked --release
 
 ## An archive and a wheel, in target/package.
-package: build target/packaging/ready
+package: rust-tools target/packaging/ready
+	cargo build --locked --release \
+	  $(foreach crate,sluicebox $(addprefix sluicebox-,$(notdir $(wildcard host/crates/*))),--config profile.release.package.$(crate).codegen-units=1)
 	target/packaging/bin/python scripts/package.py
 
 ## A Wasm transform, sample messages and the embedded graph. On a terminal, then a live stream and the console.
@@ -27,6 +29,27 @@ demo: transforms
 	$(DEMO) query "MATCH (:User)-[r:RATED]->(m:Movie) \
 	  RETURN m.title AS movie, count(r) AS ratings, round(avg(r.rating), 1) AS stars ORDER BY stars DESC"
 	@if [ -t 0 ] && [ -t 1 ]; then scripts/require java && SERVERS=demo:19192 scripts/servers with scripts/demo target/demo; fi
+
+## The quick check, for Rust: the formatter, the linter, and the unit tests. It needs no server.
+check: rust-tools
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo test --locked --workspace --lib --bins --quiet
+
+## The tests whose names contain AREA, as in: make test-area AREA=kafka::
+test-area: server-tools language-tools browser transforms test-guests $(VENV)/ready target/clients/ready node_modules/.package-lock.json
+	cargo test --locked --workspace --test integration --no-run
+	SLUICEBOX_TEST_PATIENCE_MS=$${SLUICEBOX_TEST_PATIENCE_MS:-60000} RUST_TEST_THREADS=3 \
+	  scripts/servers with cargo test --locked --workspace --test integration -- $(AREA)
+
+## Fuzzes each parser, guided by coverage. Options: make fuzz PARSERS=avro SECONDS=600
+PARSERS := cypher statement pattern avro packstream output json
+SECONDS := 60
+fuzz: rust-tools
+	RUSTC_WORKSPACE_WRAPPER=$(CURDIR)/scripts/instrument cargo build --locked --features fuzz
+	mkdir -p $(PARSERS:%=target/fuzz/%) && mv target/debug/sluicebox target/fuzz/fuzzer
+	for parser in $(PARSERS); do (cd target/fuzz/$$parser && PARSER=$$parser ../fuzzer . \
+	  -max_total_time=$(SECONDS) -timeout=10 -verbosity=0 -print_final_stats=1 -artifact_prefix=../$$parser-) || exit; done
 
 ## Formatters, linters and all tests, against real Kafka, Pulsar, Neo4j, Apicurio and Prometheus.
 test: rust-tools language-tools server-tools browser lint transforms test-guests target/clients/ready

@@ -15,7 +15,7 @@ fn data_and_constraints_outlive_a_kill_and_a_snapshot() {
     drop(running);
     assert_eq!(world.value(summary), json!([100, 2450, 50, "2020-01-01"]));
 
-    // With a scan for each MERGE, these would take far longer than the test waits.
+    // These are enough for a snapshot.
     world.run(&world.lines("numbers", 0..40_000), "builtin.cypher", &["--set", link]).succeeds();
     assert!(
         std::fs::metadata(world.path("data/graphs/default/graph.grafeo")).unwrap().len() > 1 << 20

@@ -171,7 +171,7 @@ fn endures(world: &World) {
     let options = ["--batch-size", "10000", "--transform-timeout", "60000", "--explain"];
     let log =
         world.test(&function("echo"), &vec![large.as_str(); 50_000], &options).succeeds().stderr;
-    assert!(!log.contains("smaller steps"), "{log}");
+    assert!(!log.contains(FAILED_TOGETHER), "{log}");
 }
 
 #[test]

@@ -59,4 +59,12 @@ fn the_log_can_be_json() {
         .pop()
         .unwrap();
     assert!(last["level"] == "error" && last["message"].as_str().unwrap().contains("line 1"));
+
+    let mut command = world.command(&["run", "--from", &file, "--transform", "builtin.cud"]);
+    command.args(["--until-end", "--on-error", "dead-letter"]).env("SLUICEBOX_LOG_FORMAT", "json");
+    let log = Running::start(command).finish().succeeds().stderr;
+    let mut lines = log.lines().map(|line| serde_json::from_str::<Json>(line).unwrap());
+    let letter = lines.find(|line| line["code"] == "dead_letter").unwrap();
+    let fields = ["topic", "partition", "offset", "stage"].map(|name| letter[name].clone());
+    assert_eq!(json!(fields), json!(["m", 0, 1, "decode"]));
 }

@@ -66,11 +66,13 @@ fn repeated_kills_leave_each_create_once() {
     let world = World::neo4j();
     let written = || world.value("MATCH (m:MESSAGE) RETURN count(m)").as_u64().unwrap();
     for _ in 0..5 {
-        let goal = (written() + 1).min(40_000);
+        let before = written();
+        // The limit on the rate keeps a run from getting to the end before its kill.
         world
-            .start(&topic.url, &wasm("messages"), &["--batch-size", "250"])
-            .wait_until("it writes again", |_| written() >= goal);
+            .start(&topic.url, &wasm("messages"), &["--batch-size", "250", "--max-rate", "500"])
+            .wait_until("it writes again", |_| written() > before);
     }
+    assert!(written() < 40_000, "a kill came after the last message");
     world.run(&topic.url, &wasm("messages"), &[]).succeeds();
     assert_eq!(
         world.value("MATCH (m:MESSAGE) RETURN [count(m), count(DISTINCT m.payload)]"),

@@ -51,7 +51,7 @@ fn a_batch_that_is_only_too_large_is_written_in_parts() {
     world
         .run(&world.lines("bulky", ["return 12"; 3]), &guest("obey"), &[])
         .succeeds()
-        .says(&["smaller steps", "output limit"]);
+        .says(&[FAILED_TOGETHER, "output limit"]);
     assert_eq!(world.count(), 3);
 }
 

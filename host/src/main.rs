@@ -2,12 +2,16 @@
 //!
 //! docs/architecture.md maps these modules.
 
+#![cfg_attr(feature = "fuzz", no_main, allow(dead_code, unused_imports))]
+
 mod api;
 mod builtin;
 mod catalog;
 mod cli;
 mod connector;
 mod decode;
+#[cfg(any(test, feature = "fuzz"))]
+mod fuzz;
 mod graph;
 mod message;
 mod net;

@@ -36,6 +36,11 @@ fn browse_with(script: &str, messages: impl IntoIterator<Item = impl ToString>) 
 }
 
 #[test]
+fn its_types_are_those_of_the_api() {
+    browse("types.js", &Service::start(World::embedded(), &[]), json!({}));
+}
+
+#[test]
 fn a_change_goes_to_its_own_tenant_and_undoes_no_other() {
     browse_with("overwriting.js", 1..=3);
 }

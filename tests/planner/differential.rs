@@ -93,7 +93,7 @@ impl Round {
                 outcome.levels[level] += summary["levels"][level].as_u64().unwrap()
             });
             assert!(
-                !run.stderr.contains("smaller steps") && !run.stderr.contains("panicked"),
+                !run.stderr.contains(FAILED_TOGETHER) && !run.stderr.contains("panicked"),
                 "{:#?}\n{}",
                 self.texts,
                 run.stderr

@@ -75,7 +75,7 @@ fn shared_writes_equal_single_ones_on_all_graphs() {
         for level in ["0", "1", "2"] {
             let run = run(&world, "statements", &messages, &["--level", level]).succeeds();
             assert_eq!(summary(&run)["levels"][0].as_u64() < Some(300), level != "0", "{run:?}");
-            assert!(!run.stderr.contains("smaller steps"), "a shared write failed: {}", run.stderr);
+            assert!(!run.stderr.contains(FAILED_TOGETHER), "a shared write failed: {}", run.stderr);
             graphs.push(contents(&world));
             world.query(WIPE);
         }

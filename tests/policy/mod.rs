@@ -84,7 +84,7 @@ fn a_printed_statement_does_what_the_written_one_does() {
         for level in ["0", "2"] {
             world.query(WIPE);
             let run = world.run(&messages, &wasm("statements"), &["--level", level]).succeeds();
-            assert!(!run.stderr.contains("smaller steps"), "a shared write failed: {}", run.stderr);
+            assert!(!run.stderr.contains(FAILED_TOGETHER), "a shared write failed: {}", run.stderr);
             assert_eq!(contents(&world), expected, "at level {level}");
         }
     }

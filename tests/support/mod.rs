@@ -17,6 +17,9 @@ pub use serde_json::{Value as Json, json};
 
 pub const NEO4J: &str = "127.0.0.1:17687";
 pub const WIPE: &str = "MATCH (n) DETACH DELETE n";
+/// From the warning that a batch failed as a whole, and passed in parts. Many tests look for its
+/// absence, and one for its presence, which keeps these words true.
+pub const FAILED_TOGETHER: &str = "smaller steps";
 pub const PASSWORD: &str = "sluice-secret";
 
 pub struct World {

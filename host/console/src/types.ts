@@ -1,181 +1,50 @@
-/** What the HTTP API takes and gives, as far as the console uses it. /openapi.json has it all. */
+/** Short names for what the HTTP API takes and gives. */
+
+import type { components } from "./openapi";
+
+type Schemas = components["schemas"];
 
 export type Strings = Record<string, string>;
-export type Role = "view" | "operate" | "administer";
-export type Broker = "kafka" | "pulsar";
+export type AuditEntry = Schemas["AuditEntry"];
+export type Connected = Schemas["Connected"];
+export type Definition = Schemas["StreamSpec"];
+export type Drawing = Schemas["Drawing"];
+export type Explanation = Schemas["Explanation"];
+export type Identity = Schemas["Identity"];
+export type IssuedToken = Schemas["IssuedToken"];
+export type Letter = Schemas["Letter"];
+export type Listed = Schemas["Listed"];
+export type LogLine = Schemas["LogLine"];
+export type Module = Schemas["ModuleVersion"];
+export type Move = Schemas["Move"];
+export type NextStep = Schemas["NextStep"];
+export type Reading = Schemas["Reading"];
+export type Removed = Schemas["Removed"];
+export type Retried = Schemas["Retried"];
+export type Rules = Schemas["Rules"];
+export type Sample = Schemas["Sample"];
+export type Script = Schemas["Script"];
+export type Setting = Schemas["Setting"];
+export type Size = Schemas["Size"];
+export type Stream = Schemas["StreamStatus"];
+export type StreamVersion = Schemas["StreamVersion"];
+export type Tenant = Schemas["TenantStatus"];
+export type Token = Schemas["Token"];
+export type TokenStatus = Schemas["TokenStatus"];
+export type Tried = Schemas["Tried"];
+export type Usage = Schemas["Usage"];
 
-export interface Token {
-  name: string;
-  role: Role;
-  expires: string | null;
-}
+/** As the service gives it when asked for its values as text, and for a drawing. */
+export type Answer = Omit<Schemas["Answer"], "rows"> & {
+  rows: string[][];
+  graph: Drawing;
+  rows_left_out: number;
+};
 
-export interface Identity {
-  tenant: string;
-  token: Token;
-  operator: boolean;
-  kafka_servers: string | null;
-  pulsar_url: string | null;
-  default_quotas: Record<string, number>;
-}
-
-export interface TokenStatus extends Token {
-  expired: boolean;
-  streams: string[];
-}
-
-export type NextStep =
-  | { code: "list"; what: string }
-  | { code: "upload_module" | "create_connection" | "read_again" }
-  | { code: "give_settings"; example: Strings }
-  | { code: "skip" | "review_dead_letters" | "adopt"; stream: string }
-  | { code: "seek"; to: string; offset: string | null };
-
-export interface Explanation {
-  cause: string;
-  next?: NextStep | null;
-}
-
-export interface Rules {
-  allow_procedures?: string[] | null;
-  only_labels?: string[] | null;
-  no_deletes?: boolean | null;
-}
-
-/** It also has the options in options.ts. */
-export interface Definition {
-  type?: Broker;
-  servers?: string | null;
-  connection?: string | null;
-  topics?: string[] | null;
-  transform?: string | null;
-  settings?: Strings | null;
-  graph?: string | null;
-  group?: string | null;
-  start?: string | null;
-  schema_registry?: string | null;
-  rules?: Rules;
-  configs?: Strings | null;
-  credentials?: Strings | null;
-  draft?: boolean | null;
-}
-
-export interface Stream {
-  name: string;
-  state: string;
-  running: boolean;
-  owner: string;
-  explanation: Explanation | null;
-  notice: string | null;
-  failed_at: Letter[];
-  definition: Definition;
-  revision: string;
-  counts: Record<"messages" | "transactions" | "dead_letters", number>;
-  rate: number;
-  lag: number | null;
-  partitions: { topic: string; partition: number; position: string; lag: number | null }[];
-  statements: { statement: string; level: number; reason: string | null }[];
-  missing_indexes: string[];
-}
+/** As the service gives it, with no part left out. */
+export type Connection = Schemas["Connection"] &
+  Required<Pick<Schemas["Connection"], "configs" | "credentials" | "rules">>;
+export type Connections = Record<string, Connection>;
 
 /** By stream. It is null where it is not known. */
 export type Backlogs = Record<string, number | null>;
-
-export interface Connected {
-  connected: boolean;
-  checks: { check: string; result: "passed" | "warning" | "failed" | "skipped"; detail: string }[];
-  missing_indexes: string[];
-}
-
-export interface Content {
-  timestamp: number | null;
-  key: { text: string } | null;
-  payload: { text: string } | null;
-  headers: [string, { text: string } | null][];
-}
-
-export interface Sample {
-  place: string;
-  message?: Content;
-  decoded?: string | null;
-}
-
-export interface Letter extends Sample {
-  id: string;
-  stage: string;
-  cause: string;
-  at: string;
-}
-
-export interface Module {
-  name: string;
-  version: number;
-  functions: string[];
-  bytes: number;
-  uploaded: string;
-  revision: string;
-}
-
-export interface Script {
-  name: string;
-  text: string;
-}
-
-export interface Drawing {
-  nodes: Record<string, { labels: string[]; properties: Strings }>;
-  relationships: Record<string, { type: string; start: string; end: string; properties: Strings }>;
-}
-
-export interface Tried {
-  messages: (Sample & {
-    statements: { query: string; parameters: string }[];
-    error: string | null;
-    undrawn: string | null;
-  })[];
-  graph: Drawing;
-  log: string[];
-  functions: string[];
-  function: string | null;
-}
-
-export interface Answer {
-  columns: string[];
-  rows: string[][];
-  changes: Record<string, unknown>;
-  rows_left_out: number;
-  graph: Drawing;
-}
-
-export interface Connection {
-  url: string;
-  configs: Strings;
-  credentials: Strings;
-  rules: Rules;
-  locked?: boolean;
-  revision?: string;
-}
-
-export type Connections = Record<string, Connection>;
-
-export interface Usage {
-  messages: number;
-  bytes_read: number;
-  cpu_seconds: number;
-  graph_cpu_seconds: number;
-  requests: number;
-  storage_bytes: number;
-  streams: number;
-  modules: number;
-  quotas: Record<string, number> | null;
-  allow: string[] | null;
-}
-
-export interface Tenant {
-  name: string;
-  allow: string[];
-  any_group: boolean;
-  suspended: boolean;
-  revision: string;
-  quotas: Record<string, number>;
-  usage: Usage;
-}

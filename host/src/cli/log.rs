@@ -5,7 +5,9 @@ use std::io::{self, Write};
 use std::sync::LazyLock;
 
 use indicatif::MultiProgress;
-use tracing::{Event, Level, Subscriber, field::Field};
+use serde_json::Value as Json;
+use tracing::field::{Field, Visit};
+use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::{EnvFilter, util::SubscriberInitExt};
 
@@ -35,10 +37,10 @@ pub fn line(text: &str) {
 }
 
 pub fn error(error: &anyhow::Error) {
-    write(Level::ERROR, None, &format!("{error:#}"));
+    write(Level::ERROR, None, &format!("{error:#}"), Fields::default());
 }
 
-fn write(level: Level, about: Option<&About>, message: &str) {
+fn write(level: Level, about: Option<&About>, message: &str, Fields(mut fields): Fields) {
     let prefix = match level {
         Level::ERROR => "error: ",
         Level::WARN => "warning: ",
@@ -50,21 +52,43 @@ fn write(level: Level, about: Option<&About>, message: &str) {
         service::logs::record(tenant, stream, &text);
     }
     line(&match about {
-        _ if *IS_JSON => serde_json::json!({
-            "time": jiff::Timestamp::now().to_string(),
-            "level": level.as_str().to_lowercase(),
-            "tenant": about.map(|about| &about.tenant),
-            "stream": about.map(|about| &about.stream),
-            "message": message,
-        })
-        .to_string(),
+        _ if *IS_JSON => {
+            let common = [
+                ("time", jiff::Timestamp::now().to_string().into()),
+                ("level", level.as_str().to_lowercase().into()),
+                ("tenant", about.map(|about| &*about.tenant).into()),
+                ("stream", about.map(|about| &*about.stream).into()),
+                ("message", message.into()),
+            ];
+            fields.extend(common.map(|(name, value)| (name.to_owned(), value)));
+            Json::from(fields).to_string()
+        }
         Some(About { tenant, stream }) if tenant == TENANT => format!("[{stream}] {text}"),
         Some(About { tenant, stream }) => format!("[{tenant}/{stream}] {text}"),
         None => text,
     });
 }
 
+/// The `tracing` crate's own JSON names its keys otherwise than docs/monitoring.md promises.
 struct Lines;
+
+/// Those of an event. A line of text shows only the message, which says the same in words.
+#[derive(Default)]
+struct Fields(serde_json::Map<String, Json>);
+
+impl Visit for Fields {
+    fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
+        self.record_str(field, &format!("{value:?}"));
+    }
+
+    fn record_str(&mut self, field: &Field, value: &str) {
+        self.0.insert(field.name().into(), value.into());
+    }
+
+    fn record_i64(&mut self, field: &Field, value: i64) {
+        self.0.insert(field.name().into(), value.into());
+    }
+}
 
 /// The stream that a span is about.
 #[derive(Clone, Default)]
@@ -89,10 +113,10 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Lines {
     fn on_event(&self, event: &Event, context: Context<S>) {
         let mut spans = context.event_scope(event).into_iter().flatten();
         let about = spans.find_map(|span| span.extensions().get::<About>().cloned());
-        event.record(&mut |field: &Field, message: &dyn fmt::Debug| {
-            if field.name() == "message" {
-                write(*event.metadata().level(), about.as_ref(), &format!("{message:?}"));
-            }
-        });
+        let mut fields = Fields::default();
+        event.record(&mut fields);
+        if let Some(Json::String(message)) = fields.0.remove("message") {
+            write(*event.metadata().level(), about.as_ref(), &message, fields);
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! A message's bytes into values: JSON, Connect's envelope, and Avro, Protobuf and JSON in a schema
 //! registry's framing. It knows no Wasm and no graph.
 
-mod avro;
+pub mod avro;
 mod implied_protos;
 mod json;
 mod key;

@@ -29,10 +29,41 @@ pub struct Partition {
 pub struct Position {
     /// The offset or line to read next. For Pulsar, how many messages the stream has read.
     pub next: i64,
-    /// Tells this topic or file from another of the same name. For Pulsar, it is the
-    /// [`PulsarId`] of the message before.
-    pub identity: u128,
+    pub identity: Identity,
     pub continuity: Continuity,
+}
+
+/// What ties a position to one log, so that another log of the same name is noticed. For Kafka it
+/// is the topic's id. For a file it is a hash of the lines before the position. For Pulsar it is
+/// the [`PulsarId`] of the message before the position.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    serde::Serialize,
+    serde::Deserialize,
+)]
+#[serde(transparent)]
+pub struct Identity(pub u128);
+
+impl Identity {
+    /// That of a Kafka topic with no id, and of the beginning of a Pulsar topic.
+    pub const NONE: Self = Self(0);
+
+    pub fn pulsar_id(self) -> PulsarId {
+        PulsarId(self.0)
+    }
+}
+
+impl From<PulsarId> for Identity {
+    fn from(id: PulsarId) -> Self {
+        Self(id.0)
+    }
 }
 
 /// How a later reader can tell that the broker's log still goes on from a position.
@@ -56,7 +87,7 @@ pub struct Message {
     /// For a file, the line number.
     pub offset: i64,
     /// The identity of the position after this message.
-    pub identity: u128,
+    pub identity: Identity,
     /// The continuity of the position after this message.
     pub continuity: Continuity,
     /// Milliseconds since 1970.
@@ -86,7 +117,9 @@ impl SourceKind {
 impl Partition {
     pub fn has_reached(&self, position: Position, end: Position) -> bool {
         match self.kind {
-            SourceKind::Pulsar => PulsarId(position.identity).has_reached(PulsarId(end.identity)),
+            SourceKind::Pulsar => {
+                position.identity.pulsar_id().has_reached(end.identity.pulsar_id())
+            }
             _ => position.next >= end.next,
         }
     }
@@ -103,12 +136,12 @@ impl Partition {
 
     /// About `count` messages earlier. For Pulsar it counts entries, and only within one ledger.
     pub fn step_back(&self, position: Position, count: i64) -> Position {
-        let id = PulsarId(position.identity);
+        let id = position.identity.pulsar_id();
         match self.kind {
             SourceKind::Pulsar if id.0 == 0 => position,
             SourceKind::Pulsar => {
                 let earlier = PulsarId::after(id.ledger(), (id.entry() - count).max(-1));
-                Position::new(position.next, earlier.0)
+                Position::new(position.next, earlier.into())
             }
             _ => Position { next: position.next - count, ..position },
         }
@@ -119,12 +152,12 @@ impl Partition {
         format!("{self}, {}", self.spot(position))
     }
 
-    /// The same, within this partition.
+    /// Names a position within this partition, for people.
     pub fn spot(&self, Position { next, identity, .. }: Position) -> String {
         match self.kind {
             SourceKind::Kafka => format!("offset {next}"),
-            SourceKind::Pulsar if identity == 0 => "the beginning".into(),
-            SourceKind::Pulsar => format!("after message {}", PulsarId(identity)),
+            SourceKind::Pulsar if identity == Identity::NONE => "the beginning".into(),
+            SourceKind::Pulsar => format!("after message {}", identity.pulsar_id()),
             SourceKind::File => format!("line {next}"),
         }
     }
@@ -214,14 +247,14 @@ impl fmt::Display for Partition {
 }
 
 impl Position {
-    pub fn new(next: i64, identity: u128) -> Self {
+    pub fn new(next: i64, identity: Identity) -> Self {
         Self { next, identity, continuity: Continuity::Unknown }
     }
 }
 
 impl Message {
     /// It has no content yet.
-    pub fn at(partition: Arc<Partition>, offset: i64, identity: u128) -> Self {
+    pub fn at(partition: Arc<Partition>, offset: i64, identity: Identity) -> Self {
         Self {
             partition,
             offset,
@@ -236,7 +269,7 @@ impl Message {
 
     /// Its position as text, where that is more than its offset.
     pub fn id(&self) -> Option<String> {
-        (self.partition.kind == SourceKind::Pulsar).then(|| PulsarId(self.identity).to_string())
+        (self.partition.kind == SourceKind::Pulsar).then(|| self.identity.pulsar_id().to_string())
     }
 
     /// Its place, as `stream seek --offset` and `dead-letter` take it.
@@ -256,7 +289,7 @@ impl Message {
     pub fn place(&self) -> String {
         match self.id() {
             Some(id) => format!("{}, message {id}", self.partition),
-            None => self.partition.place(Position::new(self.offset, 0)),
+            None => self.partition.place(Position::new(self.offset, Identity::NONE)),
         }
     }
 

@@ -39,10 +39,18 @@ impl Log {
         }
         let line = printable::line(line, GUEST_LOG_LINE_BYTES);
         match level {
-            Level::Debug => tracing::debug!(target: "transform", "transform: {line}"),
-            Level::Info => tracing::info!(target: "transform", "transform: {line}"),
-            Level::Warn => tracing::warn!(target: "transform", "transform: {line}"),
-            Level::Error => tracing::error!(target: "transform", "transform: {line}"),
+            Level::Debug => {
+                tracing::debug!(target: "transform", stage = "transform", "transform: {line}")
+            }
+            Level::Info => {
+                tracing::info!(target: "transform", stage = "transform", "transform: {line}")
+            }
+            Level::Warn => {
+                tracing::warn!(target: "transform", stage = "transform", "transform: {line}")
+            }
+            Level::Error => {
+                tracing::error!(target: "transform", stage = "transform", "transform: {line}")
+            }
         }
     }
 

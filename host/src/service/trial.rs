@@ -11,7 +11,7 @@ use super::samples::Sample;
 use super::{Error, Result, StreamSpec, Strings, Tenant, logs};
 use crate::cypher::{Statement, Typed};
 use crate::graph::{self, Graph};
-use crate::message::{Message, Partition, SourceKind};
+use crate::message::{Identity, Message, Partition, SourceKind};
 use crate::stream::{self, DryRun, Effects, Job, Transformed};
 use crate::toolchain::Script;
 use crate::value::{Drawing, Map};
@@ -174,7 +174,7 @@ fn given(payloads: Vec<String>, spec: &StreamSpec) -> Vec<Message> {
     let message = |(payload, offset): (String, _)| Message {
         timestamp: Some(jiff::Timestamp::now().as_millisecond()),
         payload: Some(payload.into()),
-        ..Message::at(partition.clone(), offset, 0)
+        ..Message::at(partition.clone(), offset, Identity::NONE)
     };
     payloads.into_iter().zip(0..).map(message).collect()
 }

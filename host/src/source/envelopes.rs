@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 
 use super::file::FileReader;
 use super::{Error, Event, Reader, Result};
-use crate::message::{Header, Message, Partition, SourceKind};
+use crate::message::{Header, Identity, Message, Partition, SourceKind};
 
 const FORM: &str = r#"Write each line as {"payload": ..., "key": ..., "headers": ["name", "value"], "topic": "...", "partition": 0, "offset": 0, "ts": 0}; all but the payload are optional"#;
 
@@ -78,6 +78,6 @@ fn open(line: &Message) -> anyhow::Result<Message> {
         key: bytes(envelope.key),
         payload: bytes(envelope.payload),
         headers: headers.iter().map(header).collect(),
-        ..Message::at(partition.into(), envelope.offset.unwrap_or(line.offset), 0)
+        ..Message::at(partition.into(), envelope.offset.unwrap_or(line.offset), Identity::NONE)
     })
 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Error, Event, Reader, Result, Source, Start, Target, lines::Lines};
-use crate::message::{Message, Partition, Position, Positions, SourceKind};
+use crate::message::{Identity, Message, Partition, Position, Positions, SourceKind};
 
 const TAIL_BYTES: usize = 4096;
 const TRUNCATED: &str = "the file was truncated or overwritten while it was read. Put its lines back, or seek to the beginning to read it from its start";
@@ -117,7 +117,7 @@ impl Source for FileSource {
             }
         };
         let mut reader = FileReader::open(&self.path)?;
-        let mut position = Position::new(1, 0);
+        let mut position = Position::new(1, Identity::NONE);
         while position.next < line
             && let Some(message) = reader.message(true)?.filter(|message| message.offset < line)
         {
@@ -147,7 +147,8 @@ impl Source for FileSource {
         let position = from[&self.partition];
         let length = reader.length();
         while reader.lines.number + 1 < position.next && reader.message(true)?.is_some() {}
-        if (reader.lines.number + 1, reader.lines.fingerprint) != (position.next, position.identity)
+        if (reader.lines.number + 1, Identity(reader.lines.fingerprint))
+            != (position.next, position.identity)
         {
             return Err(Error::Fatal(format!(
                 "{}: its first {} lines are not the ones that this stream has written to the graph. \
@@ -182,7 +183,11 @@ impl FileReader {
         let line = self.lines.next(finished).map_err(|error| self.failure(error))?;
         Ok(line.map(|payload| Message {
             payload: Some(payload),
-            ..Message::at(self.partition.clone(), self.lines.number, self.lines.fingerprint)
+            ..Message::at(
+                self.partition.clone(),
+                self.lines.number,
+                Identity(self.lines.fingerprint),
+            )
         }))
     }
 

@@ -153,12 +153,15 @@ mod tests {
     use rand::{RngExt, SeedableRng, rngs::StdRng};
 
     use super::*;
-    use crate::message::{Partition, SourceKind};
+    use crate::message::{Identity, Partition, SourceKind};
 
     fn message(number: usize, offset: usize, time: i64) -> Message {
         let partition =
             Partition { kind: SourceKind::Kafka, topic: "t".into(), number: number as i32 };
-        Message { timestamp: Some(time), ..Message::at(partition.into(), offset as i64, 0) }
+        Message {
+            timestamp: Some(time),
+            ..Message::at(partition.into(), offset as i64, Identity::NONE)
+        }
     }
 
     #[test]

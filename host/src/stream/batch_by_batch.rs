@@ -7,7 +7,7 @@ use super::batch::Batch;
 use super::bisect::{Bisector, Piece};
 use super::commit::Committer;
 use super::prepare::Preparer;
-use super::writer::{Experience, Prepared, await_next};
+use super::writer::{Experience, Prepared, WriteEnd, await_next};
 use super::{Counts, Failure, Stream, queue};
 use crate::graph::Entry;
 use crate::message::dead_letter::Stage;
@@ -16,12 +16,12 @@ use crate::message::dead_letter::Stage;
 const ISOLATED_BATCHES: usize = 20;
 
 impl Stream {
-    /// Whether it committed all that came. It ends sooner once there are no more suspects.
+    /// It interrupts itself once no suspect message is left, so that pipelining can resume.
     pub(super) async fn write_batch_by_batch(
         &mut self,
         mut input: queue::Receiver<Batch>,
         experience: &mut Experience,
-    ) -> Result<bool, Failure> {
+    ) -> Result<WriteEnd, Failure> {
         let stop = self.stop.clone();
         let size = self.batching.size;
         let mut preparer = self.preparer();
@@ -37,9 +37,10 @@ impl Stream {
                     .letters
                     .iter()
                     .any(|letter| matches!(letter.verdict.stage, Stage::Graph | Stage::Match));
-                if attempt(&mut committer, &mut bisector, &mut preparer, piece, entry, counts)
-                    .await?
-                {
+                let outcome =
+                    attempt(&mut committer, &mut bisector, &mut preparer, piece, entry, counts)
+                        .await?;
+                if outcome == Attempt::Committed {
                     let left = experience.suspects.saturating_sub(counts.messages as usize);
                     experience.suspects =
                         left.max(usize::from(was_refused) * ISOLATED_BATCHES * size);
@@ -51,14 +52,20 @@ impl Stream {
             }
             bisector.finish();
             if experience.suspects == 0 {
-                return Ok(false);
+                return Ok(WriteEnd::Interrupted);
             }
         }
-        Ok(true)
+        Ok(WriteEnd::Drained)
     }
 }
 
-/// Commits a piece, or else gives it back to the bisector. Whether it committed.
+#[derive(PartialEq)]
+pub enum Attempt {
+    Committed,
+    /// The graph refused the piece, and the bisector has taken it back.
+    Refused,
+}
+
 pub async fn attempt(
     committer: &mut Committer<'_>,
     bisector: &mut Bisector<'_>,
@@ -66,12 +73,12 @@ pub async fn attempt(
     piece: Piece<'_>,
     entry: Entry,
     counts: Counts,
-) -> Result<bool, Failure> {
+) -> Result<Attempt, Failure> {
     let began = Instant::now();
     let Err(failure) = committer.commit_now(&piece.statements, entry, counts, piece.level).await
     else {
-        return Ok(true);
+        return Ok(Attempt::Committed);
     };
     preparer.replace_instance();
-    bisector.refused(piece, failure, began.elapsed()).map(|()| false)
+    bisector.refused(piece, failure, began.elapsed()).map(|()| Attempt::Refused)
 }

@@ -176,6 +176,7 @@ impl<'a> Bisector<'a> {
     pub fn finish(self) {
         if let (Some(cause), true) = (self.cause, self.verdicts.is_empty()) {
             tracing::warn!(
+                code = "failed_together",
                 "{} messages failed together, but not in smaller steps; a lower --batch-size may avoid that. The cause was: {cause}",
                 self.messages.len()
             );
@@ -249,5 +250,100 @@ impl<'a> Bisector<'a> {
         };
         self.spans.extend(cuts.windows(2).rev().map(span));
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::*;
+    use crate::decode::Decoder;
+    use crate::message::dead_letter::Stage;
+    use crate::message::{Identity, Partition, SourceKind};
+    use crate::stream::Job;
+    use crate::transform::{Fault, Instance, Transform};
+
+    /// It fails on any batch that has one of the `bad` offsets, and does not say which.
+    #[derive(Clone)]
+    struct Trap {
+        bad: Vec<i64>,
+        calls: Arc<AtomicUsize>,
+    }
+
+    impl Transform for Trap {
+        fn instantiate(&self) -> Result<Box<dyn Instance>, Fault> {
+            Ok(Box::new(self.clone()))
+        }
+    }
+
+    impl Instance for Trap {
+        fn apply(&mut self, messages: &[Message], _: &Decoder) -> Result<Output, Fault> {
+            self.calls.fetch_add(1, Ordering::Relaxed);
+            if messages.iter().any(|message| self.bad.contains(&message.offset)) {
+                let verdict = Verdict { stage: Stage::Transform, cause: "it trapped".into() };
+                return Err(Fault::Messages { suspect: None, verdict });
+            }
+            Ok(Output::default())
+        }
+    }
+
+    #[derive(Default)]
+    struct Found {
+        given_out: Vec<i64>,
+        letters: Vec<i64>,
+        stopped_at: Option<i64>,
+        calls: usize,
+    }
+
+    fn bisect(bad: &[i64], tolerance: Tolerance) -> Found {
+        let partition =
+            Arc::new(Partition { kind: SourceKind::Kafka, topic: "t".into(), number: 0 });
+        let messages =
+            Vec::from_iter((0..1000).map(|at| Message::at(partition.clone(), at, Identity::NONE)));
+        let trap = Trap { bad: bad.into(), calls: Arc::default() };
+        let mut preparer = Preparer::new(Job {
+            transform: Arc::new(trap.clone()),
+            decoder: Arc::default(),
+            rules: Default::default(),
+            unmatched_are_dead_letters: false,
+            allowance: Arc::default(),
+        });
+        let mut bisector = Bisector::new(&messages, tolerance, None);
+        let mut found = Found::default();
+        found.stopped_at = loop {
+            match bisector.next(&mut preparer, || true) {
+                Ok(Some(piece)) => {
+                    found.given_out.extend(piece.messages.iter().map(|message| message.offset));
+                    found.letters.extend(piece.letters.iter().map(|letter| letter.message.offset));
+                }
+                Ok(None) => break None,
+                Err(Failure::Message(letter)) => break Some(letter.message.offset),
+                Err(other) => panic!("{other}"),
+            }
+        };
+        Found { calls: trap.calls.load(Ordering::Relaxed), ..found }
+    }
+
+    const CASES: [&[i64]; 5] = [&[], &[0], &[999], &[499, 500], &[3, 250, 251, 998]];
+
+    #[test]
+    fn just_the_bad_messages_become_dead_letters_in_a_few_tries_each() {
+        for bad in CASES {
+            let found = bisect(bad, Tolerance { errors: true, unmatched: false });
+            assert_eq!(found.given_out, Vec::from_iter(0..1000), "{bad:?}");
+            assert_eq!(found.letters, bad);
+            assert!(found.calls <= 1 + 25 * bad.len(), "{} calls for {bad:?}", found.calls);
+        }
+    }
+
+    #[test]
+    fn it_stops_at_the_first_bad_message_after_giving_out_all_before_it() {
+        for bad in CASES {
+            let found = bisect(bad, Tolerance::default());
+            assert_eq!(found.stopped_at.as_ref(), bad.first());
+            assert_eq!(found.given_out, Vec::from_iter(0..found.stopped_at.unwrap_or(1000)));
+        }
     }
 }

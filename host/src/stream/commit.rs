@@ -4,15 +4,15 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tokio::task::JoinHandle;
 use tracing::Instrument;
 
 use super::bisect::Bisector;
 use super::dead_letters::Excess;
 use super::indexes::Indexes;
-use super::{Counts, DeadLetterPolicy, Failure, Progress, Writing, blocking, joined};
-use crate::cypher::{self, Fold, Footprint, Level, Next, Repeater, Schema, Statement, Unfolded};
-use crate::graph::{self, CheckpointStore, Closed, Committed, Entry, Error, Transaction};
+use super::overlap::Overlap;
+use super::{Counts, DeadLetterPolicy, Failure, Progress, Writing, blocking};
+use crate::cypher::{self, Fold, Level, Next, Repeater, Schema, Statement, Unfolded};
+use crate::graph::{self, CheckpointStore, Closed, Entry, Error, Transaction};
 use crate::message::Message;
 use crate::quota::allowance::Allowance;
 use crate::source::Source;
@@ -29,19 +29,11 @@ pub struct Committer<'a> {
     pub writing: Writing,
     pub dead_letters: DeadLetterPolicy,
     pub indexes: Indexes,
-    /// Whether a statement that a fold will not take is reported, where otherwise all go down a level.
+    /// Whether a statement that level 2 cannot take fails the transaction, so that the bisector can
+    /// isolate its message. Otherwise the whole transaction goes down a level.
     reports_unfoldable: bool,
     repeater: Repeater,
-    /// The transaction before, whose COMMIT is sent.
-    committing: Option<JoinHandle<graph::Result<Committed>>>,
-    /// Its failure, which also fails all that follows it.
-    failure: Option<Error>,
-    /// Of the latest fold.
-    footprint: Option<Footprint>,
-    /// Whether that was all of its transaction, so the next can tell what it must wait for.
-    can_overlap: bool,
-    /// Until a key that was presumed to be new was not.
-    may_presume: bool,
+    overlap: Overlap,
 }
 
 /// What the writes of a transaction have come to.
@@ -55,17 +47,18 @@ pub struct Written {
     unmatched: Vec<usize>,
 }
 
-enum Setback {
+/// Why a try at a transaction was rolled back.
+enum Rollback {
     Graph(Error),
     /// The transaction is to be tried with other messages.
     Other(Failure),
     /// A fold was given up after it had begun to write.
     Fold,
-    /// A fold went by the one before it, and was wrong. The next try has none to go by.
-    Guess,
+    /// A fold relied on the footprint of the previous one, and was wrong. The next try has none.
+    StaleFootprint,
 }
 
-impl From<Error> for Setback {
+impl From<Error> for Rollback {
     fn from(error: Error) -> Self {
         Self::Graph(error)
     }
@@ -91,17 +84,13 @@ impl<'a> Committer<'a> {
             reports_unfoldable: false,
             indexes: Indexes::default(),
             repeater,
-            committing: None,
-            failure: None,
-            footprint: None,
-            can_overlap: false,
-            may_presume: true,
+            overlap: Overlap::new(),
         }
     }
 
     /// Whether a transaction that begins now can get on before the last one has committed.
     pub fn can_overlap(&self) -> bool {
-        self.can_overlap
+        self.overlap.is_possible()
     }
 
     pub fn bisector<'m>(&self, messages: &'m [Message]) -> Bisector<'m> {
@@ -131,27 +120,27 @@ impl<'a> Committer<'a> {
             let outcome =
                 self.write(&mut transaction, statements, &entry, level, schema.as_deref()).await;
             self.progress.spend(|effort| effort.writing += began.elapsed());
-            let setback = match outcome {
+            let rollback = match outcome {
                 Ok(written) => break (transaction, written),
-                Err(setback) => setback,
+                Err(rollback) => rollback,
             };
             self.store.roll_back(transaction).await?;
             self.settle().await?;
             let folded = cypher::segments(statements, dialect, level)
                 .iter()
                 .any(|(_, level)| *level == Level::Folded);
-            match setback {
-                Setback::Guess => continue,
-                Setback::Other(failure) => return Err(failure),
-                Setback::Fold => {}
+            match rollback {
+                Rollback::StaleFootprint => continue,
+                Rollback::Other(failure) => return Err(failure),
+                Rollback::Fold => {}
                 // Another writer may have made a node that the fold took for missing.
-                Setback::Graph(error @ (Error::Statement { .. } | Error::Fatal(_))) if folded => {
+                Rollback::Graph(error @ (Error::Statement { .. } | Error::Fatal(_))) if folded => {
                     self.note(
                         statements,
                         Unfolded::because(format!("the graph refused its fold: {error}")),
                     );
                 }
-                Setback::Graph(error) => {
+                Rollback::Graph(error) => {
                     return Err(self.store.attribute(error, &entry).await.into());
                 }
             }
@@ -193,7 +182,7 @@ impl<'a> Committer<'a> {
             progress.add(counts, has_changed);
             Ok(committed)
         };
-        self.committing = Some(tokio::spawn(task.in_current_span()));
+        self.overlap.began_commit(tokio::spawn(task.in_current_span()));
         Ok(written)
     }
 
@@ -208,18 +197,15 @@ impl<'a> Committer<'a> {
     ) -> Result<(), Failure> {
         self.reports_unfoldable = true;
         self.commit(statements, entry, counts, level).await?;
-        Ok(self.settle().await.inspect_err(|_| self.failure = None)?)
+        Ok(self.settle().await.inspect_err(|_| self.overlap.forget_failure())?)
     }
 
     /// Waits for the last COMMIT.
     pub async fn settle(&mut self) -> graph::Result<()> {
-        if let Some(committing) = self.committing.take() {
-            match joined(committing).await {
-                Ok(committed) => self.store.accept(committed),
-                Err(error) => self.failure = Some(error),
-            }
+        if let Some(committed) = self.overlap.settle().await? {
+            self.store.accept(committed);
         }
-        self.failure.clone().map_or(Ok(()), Err)
+        Ok(())
     }
 
     /// A transaction that holds the locks which these statements need.
@@ -258,10 +244,12 @@ impl<'a> Committer<'a> {
         entry: &Entry,
         level: Option<Level>,
         schema: Result<&Schema, &String>,
-    ) -> Result<(Written, Closed), Setback> {
+    ) -> Result<(Written, Closed), Rollback> {
         let segments = cypher::segments(statements, self.store.dialect(), level);
         let mut written = Written::default();
-        if !std::mem::take(&mut self.can_overlap) || segments.len() > 1 {
+        let may_overlap = self.overlap.is_possible() && segments.len() == 1;
+        self.overlap.set_possible(false);
+        if !may_overlap {
             self.settle().await?;
         }
         for (statements, level) in &segments {
@@ -286,8 +274,8 @@ impl<'a> Committer<'a> {
         let closed = self.store.close(transaction, entry).await?;
         self.check_unmatched(&mut written, transaction)?;
         let is_one_fold = segments.len() == 1 && written.levels[2] > 0;
-        self.can_overlap = is_one_fold && self.store.dialect().is_neo4j();
-        let footprint = self.footprint.as_ref().filter(|_| is_one_fold);
+        self.overlap.set_possible(is_one_fold && self.store.dialect().is_neo4j());
+        let footprint = self.overlap.footprint().filter(|_| is_one_fold);
         written.fold = footprint.map(|footprint| (footprint.entities, footprint.repetition));
         Ok((written, closed))
     }
@@ -297,11 +285,13 @@ impl<'a> Committer<'a> {
         &self,
         written: &mut Written,
         transaction: &mut Transaction,
-    ) -> Result<(), Setback> {
+    ) -> Result<(), Rollback> {
         written.unmatched.append(&mut transaction.unmatched);
         if self.dead_letters.tolerance.unmatched && !written.unmatched.is_empty() {
             written.unmatched.sort_unstable();
-            return Err(Setback::Other(Failure::Unmatched(std::mem::take(&mut written.unmatched))));
+            return Err(Rollback::Other(Failure::Unmatched(std::mem::take(
+                &mut written.unmatched,
+            ))));
         }
         Ok(())
     }
@@ -314,7 +304,7 @@ impl<'a> Committer<'a> {
         statements: &[Statement],
         earlier: usize,
         schema: Result<&Schema, &String>,
-    ) -> Result<Option<Vec<usize>>, Setback> {
+    ) -> Result<Option<Vec<usize>>, Rollback> {
         let schema = match schema {
             Ok(schema) => schema,
             Err(reason) => {
@@ -322,34 +312,34 @@ impl<'a> Committer<'a> {
                 return Ok(None);
             }
         };
-        let before = self.footprint.take();
+        let before = self.overlap.take_footprint();
         let mut fold = Fold::new(statements, schema, self.store.dialect(), before.as_ref());
         let mut results = Vec::new();
         loop {
             match self
                 .allowance
-                .work(|| fold.advance(&std::mem::take(&mut results), self.committing.is_some()))
+                .work(|| fold.advance(&std::mem::take(&mut results), self.overlap.is_committing()))
             {
                 Ok(Next::Send(writes)) => match transaction.send(writes).await {
                     Err(Error::Statement { .. }) if fold.has_presumed() => {
-                        self.may_presume = false;
-                        return Err(Setback::Guess);
+                        self.overlap.stop_presuming();
+                        return Err(Rollback::StaleFootprint);
                     }
                     answers => results = answers?,
                 },
                 Ok(Next::Wait) => self.settle().await?,
-                Ok(Next::StartOver) => return Err(Setback::Guess),
+                Ok(Next::StartOver) => return Err(Rollback::StaleFootprint),
                 Ok(Next::Done(unmatched)) => {
                     transaction.has_changed |= fold.has_written();
-                    self.footprint.insert(fold.into_footprint()).may_presume = self.may_presume;
+                    self.overlap.keep_footprint(fold.into_footprint());
                     return Ok(Some(unmatched));
                 }
                 Err(Unfolded { statement: Some(index), .. }) if self.reports_unfoldable => {
-                    return Err(Setback::Other(Failure::Unfoldable(earlier + index)));
+                    return Err(Rollback::Other(Failure::Unfoldable(earlier + index)));
                 }
                 Err(unfolded) => {
                     self.note(statements, unfolded);
-                    return if fold.has_written() { Err(Setback::Fold) } else { Ok(None) };
+                    return if fold.has_written() { Err(Rollback::Fold) } else { Ok(None) };
                 }
             }
         }

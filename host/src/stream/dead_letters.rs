@@ -161,7 +161,16 @@ impl DeadLetterPolicy {
                 (LetterLog::Summary, count @ 2..) => format!("\nAnd {} more.", count - 1),
                 _ => String::new(),
             };
-            tracing::warn!("a dead letter, from {}: {}{more}", message.place(), verdict.cause);
+            tracing::warn!(
+                code = "dead_letter",
+                topic = &*message.partition.topic,
+                partition = message.partition.number,
+                offset = message.offset,
+                stage = format!("{:?}", verdict.stage).to_lowercase(),
+                "a dead letter, from {}: {}{more}",
+                message.place(),
+                verdict.cause
+            );
         }
     }
 
@@ -198,13 +207,13 @@ impl DeadLetterPolicy {
 mod tests {
     use super::*;
     use crate::message::dead_letter::Verdict;
-    use crate::message::{Partition, SourceKind};
+    use crate::message::{Identity, Partition, SourceKind};
 
     /// Whether a stream stops within 1,000 rounds of so many timeouts and good messages.
     fn floods(timeouts: usize, good: u64) -> bool {
         let partition = Partition { kind: SourceKind::Kafka, topic: "t".into(), number: 0 };
         let timeout = DeadLetter {
-            message: Message::at(partition.into(), 0, 0),
+            message: Message::at(partition.into(), 0, Identity::NONE),
             verdict: Verdict { stage: Stage::Transform, cause: String::new() },
             effort: Duration::from_secs(5),
         };

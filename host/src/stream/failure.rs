@@ -18,7 +18,7 @@ pub enum Failure {
         "a transaction was rolled back {tries} times in a row: {cause}. Nothing is lost; start the stream again"
     )]
     Conflicts { tries: u32, cause: String },
-    /// The fold would not take the statement with this index, so the graph may not either.
+    /// Level 2 cannot take the statement with this index, so the graph may refuse it too.
     #[error("a statement may fail")]
     Unfoldable(usize),
     /// The statements with these indexes found nothing, and the stream makes dead letters of such messages.
@@ -127,6 +127,44 @@ impl Failure {
             }
             _ if self.is_passing() => Response::Wait(self),
             _ => Response::Stop(self),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bolt;
+
+    #[test]
+    fn each_failure_has_its_response_and_an_outage_blames_no_message() {
+        let refusal = || bolt::Failure::new("Neo.Any", "refused");
+        let statement = graph::Error::Statement { failure: refusal(), write: None };
+        let gap = source::Error::Gap(NextStep::seek("beginning").after("lost"));
+        let table: [(Failure, _, _); _] = [
+            (source::Error::Unavailable("down".into()).into(), "wait", false),
+            (source::Error::Login("refused".into()).into(), "wait", false),
+            (gap.into(), "stop", false),
+            (graph::Error::Unavailable("down".into()).into(), "wait", false),
+            (graph::Error::Conflict(refusal()).into(), "retry", false),
+            (graph::Error::Fenced.into(), "restart", false),
+            (graph::Error::TooLarge(refusal()).into(), "stop", true),
+            (statement.into(), "stop", true),
+            (Fault::Unavailable("no registry".into()).into(), "wait", false),
+            (Fault::Setup("a wrong setting".into()).into(), "stop", false),
+            (Failure::Unmatched(vec![0]), "stop", true),
+            (Failure::Flood, "stop", false),
+        ];
+        for (failure, expected, may_be_a_message) in table {
+            let case = format!("{failure:?}");
+            assert_eq!(failure.may_be_a_message(), may_be_a_message, "{case}");
+            let response = match failure.response() {
+                Response::Restart => "restart",
+                Response::Retry(_) => "retry",
+                Response::Wait(_) => "wait",
+                Response::Stop(_) => "stop",
+            };
+            assert_eq!(response, expected, "{case}");
         }
     }
 }

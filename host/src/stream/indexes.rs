@@ -69,6 +69,7 @@ impl Committer<'_> {
                 "Give the stream --create-indexes, or".into()
             };
             tracing::warn!(
+                code = "missing_index",
                 "the graph has no index for {shape}, so the stream will slow down as the graph grows. {advice} run: {command}"
             );
             self.progress.misses_index(index, command);

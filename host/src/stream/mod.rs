@@ -17,6 +17,7 @@ mod failure;
 mod idle_trim;
 mod indexes;
 mod options;
+mod overlap;
 mod plans;
 mod prepare;
 mod progress;
@@ -49,6 +50,7 @@ use self::bisect::Bisector;
 use self::commit::Committer;
 use self::failure::Response;
 use self::prepare::Preparer;
+use self::session::SessionEnd;
 use self::transaction_size::TransactionSize;
 use self::writer::Experience;
 use crate::graph::{self, Committed};
@@ -98,7 +100,7 @@ impl Retries {
 impl Stream {
     /// Runs until the source ends, the stream is stopped, or a failure that waiting cannot mend.
     pub async fn run(&mut self) -> Result<Outcome, Failure> {
-        let mut setbacks = 0;
+        let mut failed_sessions = 0;
         let mut conflicts = 0;
         let mut experience = Experience {
             transaction_size: TransactionSize::new(self.writing),
@@ -109,9 +111,9 @@ impl Stream {
             let began = Instant::now();
             let committed = self.progress.counts().transactions;
             let response = match self.session(&mut experience).await {
-                Ok(session::End::Finished) => return Ok(Outcome::Finished),
-                Ok(session::End::Stopped) => break,
-                Ok(session::End::Again) => Response::Restart,
+                Ok(SessionEnd::Finished) => return Ok(Outcome::Finished),
+                Ok(SessionEnd::Stopped) => break,
+                Ok(SessionEnd::Restart) => Response::Restart,
                 Err(failure) => failure.response(),
             };
             let response = match response {
@@ -124,7 +126,7 @@ impl Stream {
                 other => other,
             };
             let fruitless = self.progress.counts().transactions == committed;
-            setbacks = if fruitless { setbacks + 1 } else { 1 };
+            failed_sessions = if fruitless { failed_sessions + 1 } else { 1 };
             conflicts = if fruitless { conflicts } else { 0 }
                 + u32::from(matches!(response, Response::Retry(_)));
             if matches!(response, Response::Retry(_) | Response::Wait(_)) {
@@ -133,7 +135,7 @@ impl Stream {
             let pause = match response {
                 Response::Stop(failure) => match self.note_halt(&failure).await {
                     Ok(()) => return Err(failure),
-                    Err(_) => backoff(setbacks + 3),
+                    Err(_) => backoff(failed_sessions + 3),
                 },
                 Response::Retry(cause) if conflicts > self.retries.count => {
                     return Err(Failure::Conflicts { tries: conflicts, cause: cause.to_string() });
@@ -143,10 +145,10 @@ impl Stream {
                     self.retries.interval
                 }
                 Response::Restart if began.elapsed() > LONGEST_BACKOFF => backoff(0),
-                Response::Restart => backoff(setbacks.min(5)),
+                Response::Restart => backoff(failed_sessions.min(5)),
                 Response::Wait(cause) => {
                     self.progress.waits_for(&cause);
-                    backoff(setbacks + 3)
+                    backoff(failed_sessions + 3)
                 }
             };
             self.pause(pause).await;
@@ -206,9 +208,9 @@ pub async fn close(source: Arc<dyn Source>) {
     let _ = tokio::time::timeout(CLOSE_TIME, closing).await;
 }
 
-/// Longer after each setback, and at random, so that two hosts stop getting in each other's way.
-pub fn backoff(setbacks: u32) -> Duration {
-    let longest = Duration::from_millis(20) * ((1 << setbacks.min(10)) - 1);
+/// Longer after each failed session, and at random, so that two hosts stop getting in each other's way.
+pub fn backoff(failed_sessions: u32) -> Duration {
+    let longest = Duration::from_millis(20) * ((1 << failed_sessions.min(10)) - 1);
     longest.min(LONGEST_BACKOFF).mul_f64(rand::random_range(0.5..1.0))
 }
 

@@ -149,7 +149,7 @@ impl Progress {
 
     pub fn waits_for(&self, cause: &impl ToString) {
         let cause = cause.to_string();
-        tracing::warn!("{cause}. Nothing is lost; trying again");
+        tracing::warn!(code = "waiting", "{cause}. Nothing is lost; trying again");
         self.state().trouble = Some(cause);
     }
 

@@ -72,7 +72,7 @@ pub async fn retry(
             };
             let counts = Counts { messages: piece.messages.len() as u64, ..Counts::default() };
             let failed = entry.letters.first().cloned();
-            if batch_by_batch::attempt(
+            let outcome = batch_by_batch::attempt(
                 &mut committer,
                 &mut bisector,
                 &mut preparer,
@@ -80,8 +80,8 @@ pub async fn retry(
                 entry,
                 counts,
             )
-            .await?
-            {
+            .await?;
+            if outcome == batch_by_batch::Attempt::Committed {
                 first = first.or(failed);
             }
         }

@@ -10,7 +10,7 @@ use super::batch::{Batch, Batching, Ending};
 use super::bisect::Bisector;
 use super::idle_trim::{IdleTrim, QUIET};
 use super::prepare::Preparer;
-use super::writer::{Experience, Prepared};
+use super::writer::{Experience, Prepared, WriteEnd};
 use super::{Failure, POLL, Progress, Stream, Tolerance, joined, queue, spawn_blocking};
 use crate::cypher::Level;
 use crate::limits;
@@ -19,17 +19,20 @@ use crate::quota::allowance::Allowance;
 use crate::quota::throttle::Throttle;
 use crate::source::{self, Reader, Start};
 
-pub enum End {
+pub enum SessionEnd {
     Finished,
     Stopped,
-    Again,
+    Restart,
 }
 
 impl Stream {
-    pub(super) async fn session(&mut self, experience: &mut Experience) -> Result<End, Failure> {
+    pub(super) async fn session(
+        &mut self,
+        experience: &mut Experience,
+    ) -> Result<SessionEnd, Failure> {
         let stop = self.stop.clone();
         let Some(reader) = stop.run_until_cancelled(self.take_over()).await.transpose()? else {
-            return Ok(End::Stopped);
+            return Ok(SessionEnd::Stopped);
         };
 
         let (fetched, to_prepare) = queue::bounded(limits::FETCHED_QUEUE_BYTES);
@@ -59,7 +62,7 @@ impl Stream {
                 )
             }
         });
-        let drained = if experience.suspects > 0 {
+        let written = if experience.suspects > 0 {
             self.write_batch_by_batch(to_prepare, experience).await
         } else {
             self.write_pipelined(to_prepare, experience, &over).await
@@ -67,14 +70,14 @@ impl Stream {
         over.cancel();
         let ending = joined(fetching).await;
         if stop.is_cancelled() {
-            return drained.map(|_| End::Stopped);
+            return written.map(|_| SessionEnd::Stopped);
         }
-        if !drained? {
-            return Ok(End::Again);
+        if written? == WriteEnd::Interrupted {
+            return Ok(SessionEnd::Restart);
         }
         match ending? {
-            Ending::Changed => return Ok(End::Again),
-            Ending::Limit => return Ok(End::Finished),
+            Ending::Changed => return Ok(SessionEnd::Restart),
+            Ending::Limit => return Ok(SessionEnd::Finished),
             Ending::SourceEnd => {}
         }
         // Other hosts may still be working on their partitions.
@@ -83,16 +86,16 @@ impl Stream {
         let finished = ends.iter().all(|(partition, end)| {
             stored.get(partition).is_some_and(|at| partition.has_reached(*at, *end))
         });
-        Ok(if finished { End::Finished } else { End::Again })
+        Ok(if finished { SessionEnd::Finished } else { SessionEnd::Restart })
     }
 
-    /// Transforms ahead of the writes. Whether it committed all that came.
+    /// Transforms ahead of the writes.
     async fn write_pipelined(
         &mut self,
         input: queue::Receiver<Batch>,
         experience: &mut Experience,
         over: &CancellationToken,
-    ) -> Result<bool, Failure> {
+    ) -> Result<WriteEnd, Failure> {
         let (prepared, to_write) = queue::bounded(limits::PREPARED_QUEUE_BYTES);
         let preparer = self.preparer();
         let tolerance = self.dead_letters.tolerance;
@@ -100,12 +103,12 @@ impl Stream {
         let ended = over.clone();
         let preparing =
             spawn_blocking(move || prepare(preparer, tolerance, level, input, &prepared, &ended));
-        let drained = self.write_all(to_write, experience).await;
+        let written = self.write_all(to_write, experience).await;
         over.cancel();
         // The transform's failure counts only once all before it is committed.
-        match (drained?, joined(preparing).await) {
-            (true, Err(failure)) if !self.stop.is_cancelled() => Err(failure),
-            (drained, _) => Ok(drained),
+        match (written?, joined(preparing).await) {
+            (WriteEnd::Drained, Err(failure)) if !self.stop.is_cancelled() => Err(failure),
+            (written, _) => Ok(written),
         }
     }
 

@@ -86,3 +86,61 @@ impl TransactionSize {
         self.messages = self.messages.min(self.bearable);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FAST: Duration = Duration::from_millis(10);
+
+    fn size_after(messages: usize, time: Duration, fold: Option<(usize, f64)>) -> usize {
+        let mut size = TransactionSize { messages, ..TransactionSize::new(Writing::DEFAULT) };
+        let mut written = Written::default();
+        written.fold = fold;
+        size.note(messages, time, &written);
+        size.messages
+    }
+
+    #[test]
+    fn the_next_size_follows_the_time_and_the_entities_of_the_last() {
+        for (case, messages, time, fold, expected) in [
+            ("quick", 1000, FAST, None, 4000),
+            ("at the limit below level 2", 40_000, FAST, None, limits::UNFOLDED_MESSAGES),
+            ("slow", 1000, QUICK + FAST, None, 1000),
+            ("very slow", 1000, 2 * QUICK + FAST, None, 500),
+            ("two new entities a message", 1000, FAST, Some((2000, 0.0)), FEW_ENTITIES / 2),
+            ("keys that repeat", 1000, FAST, Some((2000, 0.5)), MOST_ENTITIES),
+            ("hardly any entity", 1000, FAST, Some((1, 0.9)), limits::TRANSACTION_MESSAGES),
+        ] {
+            assert_eq!(size_after(messages, time, fold), expected, "{case}");
+        }
+    }
+
+    #[test]
+    fn it_stays_below_the_users_limits_and_below_what_the_graph_refused() {
+        let grown = |mut size: TransactionSize| {
+            size.note(10_000, FAST, &Written::default());
+            size.messages
+        };
+        let limited = |rate, messages| {
+            let most_rate = NonZeroU32::new(rate);
+            let most_messages = NonZeroU32::new(messages);
+            TransactionSize::new(Writing { most_rate, most_messages, ..Writing::DEFAULT })
+        };
+        assert_eq!(grown(limited(0, 300)), 300);
+        assert_eq!(grown(limited(1000, 300)), 100);
+        let mut refused = limited(0, 0);
+        refused.note_too_large(2000);
+        assert_eq!(grown(refused), 1011);
+    }
+
+    #[test]
+    fn a_transaction_grows_to_twice_its_size_only_to_end_a_backlog() {
+        let size = TransactionSize { messages: 100, ..TransactionSize::new(Writing::DEFAULT) };
+        for (messages, lag, expected) in
+            [(99, 0, true), (100, 0, false), (100, 100, true), (100, 101, false)]
+        {
+            assert_eq!(size.takes_more(messages, lag), expected, "{messages} with {lag} to come");
+        }
+    }
+}

@@ -33,7 +33,16 @@ pub struct Prepared {
     lag: usize,
 }
 
-/// What outlasts a session.
+/// How a session's writes have ended.
+#[derive(PartialEq)]
+pub enum WriteEnd {
+    /// Every batch that arrived is committed.
+    Drained,
+    /// Some are not, so a new session must read them again.
+    Interrupted,
+}
+
+/// What a stream has learnt that outlasts a session.
 pub struct Experience {
     pub transaction_size: TransactionSize,
     /// This many messages are to be written batch by batch, as the graph may refuse one of them.
@@ -73,12 +82,11 @@ impl Prepared {
 }
 
 impl Stream {
-    /// Whether it committed all that came. If not, the session must end.
     pub(super) async fn write_all(
         &mut self,
         input: queue::Receiver<Prepared>,
         experience: &mut Experience,
-    ) -> Result<bool, Failure> {
+    ) -> Result<WriteEnd, Failure> {
         let before = self.progress.counts().messages;
         let stop = self.stop.clone();
         let batch_size = self.batching.size;
@@ -97,9 +105,9 @@ impl Stream {
                 if let Failure::Graph(graph::Error::TooLarge(_)) = failure {
                     experience.transaction_size.note_too_large(suspects);
                 }
-                Ok(false)
+                Ok(WriteEnd::Interrupted)
             }
-            other => other.map(|()| true),
+            other => other.map(|()| WriteEnd::Drained),
         }
     }
 }

@@ -10,12 +10,9 @@ import { Page } from "../parts/Page";
 import { type Column, Table } from "../parts/Table";
 import { linkInTenant } from "../route";
 import { useMe } from "../session";
-import type { Strings, Tenant } from "../types";
+import type { Removed, Strings, Tenant } from "../types";
 
-interface Removed {
-  name: string;
-  left_behind: string[];
-}
+type Removal = Removed & { name: string };
 
 const COLUMNS: Column<Tenant>[] = [
   {
@@ -38,7 +35,7 @@ const COLUMNS: Column<Tenant>[] = [
 
 export function Tenants() {
   const tenants = useRead<Tenant[]>("tenants", 10_000);
-  const [removed, setRemoved] = useState<Removed>();
+  const [removed, setRemoved] = useState<Removal>();
   const quotas = useMe().default_quotas;
   const create = ({ name, ...values }: Strings) =>
     call("POST", at`tenants/${name}`, settings(values));
@@ -57,7 +54,7 @@ export function Tenants() {
       <Field label="Name" hint="Lower-case letters, digits, _ and -.">
         <input name="name" required />
       </Field>
-      <TermsFields allow={[]} any_group={false} quotas={quotas} />
+      <SettingsFields allow={[]} any_group={false} quotas={quotas} />
     </Ask>
   );
   return (
@@ -92,7 +89,7 @@ export function Tenants() {
   );
 }
 
-/** From the values of `TermsFields`. */
+/** From the values of `SettingsFields`. */
 function settings({ allow, any_group, ...quotas }: Strings) {
   return {
     allow: listed(allow),
@@ -101,7 +98,7 @@ function settings({ allow, any_group, ...quotas }: Strings) {
   };
 }
 
-function TermsFields(props: Pick<Tenant, "allow" | "any_group" | "quotas">) {
+function SettingsFields(props: Pick<Tenant, "allow" | "any_group" | "quotas">) {
   // A poll must not change the form under the user's hands.
   const [{ allow, any_group, quotas }] = useState(props);
   return (
@@ -135,7 +132,7 @@ function TermsFields(props: Pick<Tenant, "allow" | "any_group" | "quotas">) {
   );
 }
 
-function Actions({ tenant, onRemoved }: { tenant: Tenant; onRemoved: (it: Removed) => void }) {
+function Actions({ tenant, onRemoved }: { tenant: Tenant; onRemoved: (it: Removal) => void }) {
   const { name, suspended, revision } = tenant;
   const path = at`tenants/${name}`;
   const preview = async (values: Strings) => {
@@ -156,7 +153,7 @@ function Actions({ tenant, onRemoved }: { tenant: Tenant; onRemoved: (it: Remove
         preview={preview}
         act={(values, how) => call("PATCH", path, settings(values), how)}
       >
-        <TermsFields {...tenant} />
+        <SettingsFields {...tenant} />
       </Ask>
       <Ask
         verb={verb}

@@ -9,14 +9,16 @@ import { Badge, Notice } from "../parts/notices";
 import { Page } from "../parts/Page";
 import { Table } from "../parts/Table";
 import { useMe } from "../session";
-import type { Strings, TokenStatus } from "../types";
+import type { IssuedToken, Strings, TokenStatus } from "../types";
 
 export function Tokens() {
   const tokens = useRead<TokenStatus[]>("tokens", 5000);
-  const [issued, setIssued] = useState<Strings>();
+  const [issued, setIssued] = useState<IssuedToken>();
   const makesOperators = useMe().tenant === "default";
   const create = async ({ name, role, expires }: Strings) =>
-    setIssued(await call<Strings>("POST", at`tokens/${name}`, { role, expires: expires || null }));
+    setIssued(
+      await call<IssuedToken>("POST", at`tokens/${name}`, { role, expires: expires || null }),
+    );
   const add = (
     <Ask
       verb="Create a token"

@@ -7,11 +7,11 @@ import { Badge, type Tone } from "../parts/notices";
 import { Card, Figures, Page } from "../parts/Page";
 import { type Column, Table } from "../parts/Table";
 import { useMe } from "../session";
-import type { Strings, Usage } from "../types";
+import type { AuditEntry, Usage } from "../types";
 
 const OUTCOMES: Record<string, Tone> = { done: "good", failed: "warning", refused: "bad" };
 
-const AUDIT_COLUMNS: Column<Strings>[] = [
+const AUDIT_COLUMNS: Column<AuditEntry>[] = [
   { name: "When", look: "extra", cell: (entry) => time(entry.time) },
   { name: "Token", cell: ({ by }) => by },
   { name: "Action", cell: ({ action, target }) => `${action} ${target}` },
@@ -21,7 +21,7 @@ const AUDIT_COLUMNS: Column<Strings>[] = [
 export function UsageScreen() {
   const { administers } = useMe();
   const usage = useRead<Usage>("usage", 5000);
-  const audit = useRead<Strings[]>("audit?limit=500", 5000, administers);
+  const audit = useRead<AuditEntry[]>("audit?limit=500", 5000, administers);
   return (
     <Page title="Usage" about="Of this tenant, since it was created.">
       <Loaded from={usage}>{(usage) => <Used {...usage} />}</Loaded>

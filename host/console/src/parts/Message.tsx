@@ -1,11 +1,12 @@
 import { time } from "../format";
-import type { Sample } from "../types";
+import type { Letter, Sample } from "../types";
 
 /** Past this, laying a payload out would hold up the page. */
 const SHOWN_CHARACTERS = 20_000;
 
-export function Message({ sample: { place, message, decoded } }: { sample: Sample }) {
-  const text = decoded ?? message?.payload?.text;
+export function Message({ sample }: { sample: Sample | Letter }) {
+  const { place, message } = sample;
+  const text = ("decoded" in sample ? sample.decoded : null) ?? message?.payload?.text;
   const about = [
     place,
     message?.timestamp && time(message.timestamp),

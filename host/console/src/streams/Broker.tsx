@@ -13,7 +13,8 @@ export interface Editing {
 }
 
 export function BrokerFields({ definition, change, saved }: Editing & { saved?: Definition }) {
-  const { type = "kafka", servers, connection } = definition;
+  const { servers, connection } = definition;
+  const type = definition.type ?? "kafka";
   const me = useMe();
   const usual = type === "kafka" ? me.kafka_servers : me.pulsar_url;
   return (

@@ -3,22 +3,10 @@
 import { useQuery } from "@tanstack/preact-query";
 import { at, cache, call, useRead } from "../api";
 import { Chart, type Point } from "../parts/Chart";
-import type { Stream } from "../types";
+import type { Reading, Size, Stream } from "../types";
 
-interface Reading {
-  time: number;
-  rate: number;
-  lag: number | null;
-  commit_ms: number | null;
-}
-
-interface Size {
-  time: number;
-  /** How long the count took. */
-  ms: number;
-  nodes: number;
-  relationships: number;
-}
+/** `ms` is how long the count took. */
+type TimedSize = Size & { time: number; ms: number };
 
 const SHOWN_MS = 15 * 60_000;
 /** Readings that are further apart had a stop between them. */
@@ -32,13 +20,13 @@ export function StreamCharts({ stream, readAt }: { stream: Stream; readAt: numbe
   const readings = all.filter(({ time }) => time > now - SHOWN_MS);
   const line = (figure: "rate" | "lag") =>
     [...readings, { ...stream, time: now }].flatMap(({ time, ...values }, index): Point[] => {
-      const point: Point = [time, values[figure]];
+      const point: Point = [time, values[figure] ?? null];
       return index > 0 && time - readings[index - 1].time > GAP_MS
         ? [[time - 1, null], point]
         : [point];
     });
   const commits = readings.flatMap(({ time, commit_ms }): Point[] =>
-    commit_ms === null ? [] : [[time, commit_ms]],
+    commit_ms == null ? [] : [[time, commit_ms]],
   );
   return (
     <>
@@ -75,7 +63,7 @@ export function useGraphSizes({ name, definition }: Stream) {
     queryFn: async () => {
       const time = Date.now();
       const size = await call<Size>("GET", at`streams/${name}/graph`);
-      const earlier = cache.getQueryData<Size[]>(queryKey) ?? [];
+      const earlier = cache.getQueryData<TimedSize[]>(queryKey) ?? [];
       const kept = earlier.filter((size) => size.time > time - SHOWN_MS);
       return [...kept, { ...size, time, ms: Date.now() - time }];
     },

@@ -10,22 +10,15 @@ import { Card } from "../parts/Page";
 import { MASK } from "../parts/Secret";
 import { Table } from "../parts/Table";
 import { useMe } from "../session";
-import type { Stream } from "../types";
+import type { Stream, StreamVersion } from "../types";
 
 type Fields = Record<string, unknown>;
 
-interface Version {
-  version: number;
-  saved: string | null;
-  by: string | null;
-  definition: Fields;
-}
-
 export function History({ stream: { name, revision } }: { stream: Stream }) {
   // Read anew for each revision, so that a dialog describes the one that it acts on.
-  const history = useRead<Version[]>(at`streams/${name}/history?revision=${revision}`);
+  const history = useRead<StreamVersion[]>(at`streams/${name}/history?revision=${revision}`);
   const { operates } = useMe();
-  const restore = ({ version, definition }: Version, latest: Version) => (
+  const restore = ({ version, definition }: StreamVersion, latest: StreamVersion) => (
     <Ask
       verb="Restore"
       title={`Restore version ${version} of ${name}?`}

@@ -14,13 +14,7 @@ import { Empty, Notice, Said } from "../parts/notices";
 import { Card } from "../parts/Page";
 import { PAGE, Pager, Table } from "../parts/Table";
 import { useMe } from "../session";
-import type { Letter, Stream } from "../types";
-
-interface Retried {
-  written: number;
-  failed: number;
-  first_failure: string | null;
-}
+import type { Letter, Listed, Retried, Stream } from "../types";
 
 export function Letters({ stream }: { stream: Stream }) {
   const path = at`streams/${stream.name}/dead-letters`;
@@ -30,7 +24,7 @@ export function Letters({ stream }: { stream: Stream }) {
   const page = path + at`?limit=${PAGE}&skip=${skip}&search=${search}`;
   const listed = useQuery({
     queryKey: ["read", page],
-    queryFn: () => call<{ count: number; letters: Letter[]; more: boolean }>("GET", page),
+    queryFn: () => call<Listed>("GET", page),
     // A search reads every letter's message.
     refetchInterval: search ? false : 5000,
     placeholderData: keepPreviousData,

@@ -4,27 +4,22 @@ import { useQuery } from "@tanstack/preact-query";
 import { at, cache, call } from "../api";
 import { Loaded } from "../parts/Failure";
 import { Card } from "../parts/Page";
-
-interface Line {
-  number: number;
-  time: string;
-  text: string;
-}
+import type { LogLine } from "../types";
 
 const KEPT = 300;
 
 export function Log({ stream }: { stream: string }) {
   const queryKey = ["log", stream];
   const queryFn = async () => {
-    const known = cache.getQueryData<Line[]>(queryKey) ?? [];
-    const more = await call<Line[]>(
+    const known = cache.getQueryData<LogLine[]>(queryKey) ?? [];
+    const more = await call<LogLine[]>(
       "GET",
       at`streams/${stream}/logs?after=${known[0]?.number ?? 0}`,
     );
     return [...more.reverse(), ...known].slice(0, KEPT);
   };
   const lines = useQuery({ queryKey, queryFn, refetchInterval: 2000, gcTime: 0 });
-  const line = ({ number, time, text }: Line) => (
+  const line = ({ number, time, text }: LogLine) => (
     <div key={number} class={{ error: "bad", warning: "warning" }[text.split(":")[0]]}>
       <time>{new Date(time).toLocaleTimeString("en-GB")}</time> {text}
     </div>

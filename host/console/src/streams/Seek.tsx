@@ -8,16 +8,7 @@ import { Ask } from "../parts/Ask";
 import { Choice, Field } from "../parts/controls";
 import { Notice } from "../parts/notices";
 import { type Column, Table } from "../parts/Table";
-import type { Stream, Strings } from "../types";
-
-interface Move {
-  topic: string;
-  partition: number;
-  from: string | null;
-  to: string;
-  repeated: number | null;
-  skipped: number | null;
-}
+import type { Move, Stream, Strings } from "../types";
 
 const TARGETS: Record<string, (values: Strings) => unknown> = {
   Beginning: () => "beginning",
@@ -27,7 +18,7 @@ const TARGETS: Record<string, (values: Strings) => unknown> = {
   Offset: ({ offsets }) => ({ offsets: offsets.split(/,?\s+|,(?=[^\s,=]+=)/).filter(Boolean) }),
 };
 
-const some = (count: number | null) => (count === null ? "unknown" : number(count));
+const some = (count?: number | null) => (count == null ? "unknown" : number(count));
 
 const COLUMNS: Column<Move>[] = [
   { name: "Partition", cell: ({ topic, partition }) => `${topic}, ${partition}` },

@@ -54,7 +54,7 @@ const COLUMNS: Column<Row>[] = [
   {
     name: "Lag",
     look: "number",
-    cell: ({ state, lag }) => state !== "draft" && (lag === null ? "unknown" : number(lag)),
+    cell: ({ state, lag }) => state !== "draft" && (lag == null ? "unknown" : number(lag)),
   },
 ];
 

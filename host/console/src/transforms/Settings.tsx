@@ -4,14 +4,8 @@ import { useRead } from "../api";
 import { asOptions, Field, Select } from "../parts/controls";
 import { Words } from "../parts/notices";
 import { type Pair, Pairs } from "../parts/Pairs";
+import type { Setting } from "../types";
 import { BY_TOPIC, TEMPLATE } from "./draft";
-
-interface Setting {
-  name: string;
-  default: string | null;
-  example: string | null;
-  choices: string[];
-}
 
 /** With no `value`, the setting has its default. */
 export function withSetting(settings: Pair[], name: string, value?: string): Pair[] {

@@ -118,3 +118,25 @@ impl Engine {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::store::SCANS;
+    use crate::value::Value;
+
+    #[test]
+    fn a_label_is_scanned_once_to_index_it_and_not_for_each_lookup() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut engine = Engine::open(Folder::open(folder.path()).unwrap(), None).unwrap();
+        let deadline = Instant::now() + Duration::from_secs(3600);
+        let merge = "MERGE (a:N {id: $id}) MERGE (b:N {id: $id / 2}) MERGE (a)-[:UP]->(b)".into();
+        for id in 0..200 {
+            engine.run(&merge, &[("id", Value::Int(id))].into(), deadline).unwrap();
+        }
+        assert_eq!(SCANS.get(), 1);
+        assert_eq!(engine.store.count("N"), 200);
+    }
+}

@@ -1,6 +1,6 @@
 //! Memgraph's stream statements and `mg.*` procedures. Anything else goes to the graph.
 
-mod parse;
+pub mod parse;
 mod procedures;
 
 use std::time::Duration;

@@ -100,6 +100,10 @@ impl CheckpointStore {
     }
 
     fn advance(&self, positions: &Positions) -> (Write, Option<usize>) {
+        for (partition, to) in positions {
+            let is_forward = self.claimed.get(partition).is_none_or(|from| from.next <= to.next);
+            assert!(is_forward, "a transaction would move the checkpoint of {partition} back");
+        }
         let query = format!("{FIND} {FENCE} {MOVE} RETURN count(c)");
         (self.write(&query, self.moves(positions)), Some(positions.len()))
     }

@@ -10,7 +10,7 @@ use super::{CLAIM, CheckpointStore, FIND, MOVE, damaged};
 use crate::cypher::Write;
 use crate::graph::Result;
 use crate::message::dead_letter::{DeadLetter, Stage};
-use crate::message::{Header, Message, Partition, Position, Positions, SourceKind};
+use crate::message::{Header, Identity, Message, Partition, Position, Positions, SourceKind};
 use crate::value::{Map, Value};
 
 const PAGE: usize = 10_000;
@@ -49,7 +49,7 @@ pub struct Summary {
     topic: String,
     partition: i32,
     offset: i64,
-    identity: u128,
+    identity: Identity,
     pub stage: Stage,
     pub cause: String,
     /// When it became a dead letter.
@@ -196,8 +196,8 @@ impl CheckpointStore {
     /// position. They sort as the messages do. A Kafka topic that is made again has new ones.
     pub(super) fn letter_key(&self, partition: &Partition, after: Position) -> (String, String) {
         let (topic, rank) = match partition.kind {
-            SourceKind::Kafka => (after.identity, after.next as u128),
-            SourceKind::Pulsar => (0, after.identity | 1),
+            SourceKind::Kafka => (after.identity.0, after.next as u128),
+            SourceKind::Pulsar => (0, after.identity.0 | 1),
             SourceKind::File => (0, after.next as u128),
         };
         let prefix = format!("{}{topic:x}/", self.key(partition));

@@ -21,7 +21,7 @@ use crate::bolt::client::Connection;
 use crate::bolt::{Failure, Rows};
 use crate::cypher::{Answer, Dialect, Write};
 use crate::limits::TRANSACTION_TIME;
-use crate::message::{Continuity, Partition, Position, Positions};
+use crate::message::{Continuity, Identity, Partition, Position, Positions};
 use crate::value::{Map, Text, Value};
 
 /// The version of what this file stores in a graph.
@@ -313,7 +313,7 @@ impl CheckpointStore {
                 ("continuity", stored_continuity(*to).into()),
                 ("from", self.claimed.get(partition).map(|from| from.next).into()),
                 ("next", to.next.into()),
-                ("identity", format!("{:x}", to.identity).into()),
+                ("identity", format!("{:x}", to.identity.0).into()),
             ])
         };
         [
@@ -355,7 +355,11 @@ fn position(columns: &[Value]) -> Option<Position> {
         Some("held") => Continuity::Held,
         Some(epoch) => Continuity::LeaderEpoch(epoch.parse().ok()?),
     };
-    Some(Position { next: *next, identity: u128::from_str_radix(identity, 16).ok()?, continuity })
+    Some(Position {
+        next: *next,
+        identity: Identity(u128::from_str_radix(identity, 16).ok()?),
+        continuity,
+    })
 }
 
 /// Whether a statement's count is that of all these checkpoints.

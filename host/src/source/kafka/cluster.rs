@@ -10,7 +10,7 @@ use rdkafka::error::{KafkaResult, RDKafkaErrorCode as Code};
 
 use super::{Error, Kafka, Result, list, native, partition};
 use crate::limits::CONNECT_TIME;
-use crate::message::{Partition, Position, Positions};
+use crate::message::{Identity, Partition, Position, Positions};
 use crate::source::Start;
 
 impl Kafka {
@@ -116,7 +116,8 @@ impl Kafka {
                 )));
             };
             let continuity = native::leader_epoch(&offsets, index);
-            positions.insert(partition, Position { next, identity, continuity });
+            positions
+                .insert(partition, Position { next, identity: Identity(identity), continuity });
         }
         Ok(positions)
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Error, Kafka, Result};
-use crate::message::{Partition, Position};
+use crate::message::{Identity, Partition, Position};
 use crate::source::Start;
 use crate::text::advice::NextStep;
 
@@ -13,7 +13,7 @@ pub fn check_range(
     beginning: Position,
     end: Position,
 ) -> Result<()> {
-    let cause = if stored.identity != 0 && stored.identity != end.identity {
+    let cause = if stored.identity != Identity::NONE && stored.identity != end.identity {
         "this is not the topic that the checkpoint is for: it was created again, or is in another cluster".into()
     } else if stored.next < beginning.next {
         let last = beginning.next - 1;

@@ -38,6 +38,9 @@ impl Kafka {
         });
         for (partition, position) in resets.iter().filter(|_| self.stamp_prefix().is_some()) {
             tracing::warn!(
+                code = "offset_reset",
+                topic = &*partition.topic,
+                partition = partition.number,
                 "someone has moved group {} in {partition} from offset {} to {}, and the stream follows",
                 self.group,
                 claimed[partition].next,

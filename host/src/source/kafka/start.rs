@@ -59,6 +59,9 @@ pub fn first_positions(
             }
             (Offset::Offset(next), None) if kafka.after_wipe == AfterWipe::FollowGroup => {
                 tracing::warn!(
+                    code = "no_checkpoint",
+                    topic = &*partition.topic,
+                    partition = partition.number,
                     "this graph has no checkpoint for {partition}, so it was wiped or is another one. The stream carries on from the group's offset {next}. To fill the graph again, seek to the beginning"
                 );
                 Position { next, ..end }
@@ -96,6 +99,7 @@ pub fn first_positions(
     }
     if passed_over > 0 {
         tracing::warn!(
+            code = "started_at_end",
             "a new stream starts at the end, after about {passed_over} older messages. To read those too, use `sluicebox stream seek NAME --beginning`"
         );
     }

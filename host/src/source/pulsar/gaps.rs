@@ -12,7 +12,7 @@ impl Pulsar {
     /// Fails if messages after this position may be gone. Otherwise, if the position's own ledger
     /// is gone, it gives the first ledger that is left, or one past all if none is.
     pub(super) fn check_gap(&self, partition: &Partition, at: Position) -> Result<Option<u64>> {
-        let id = PulsarId(at.identity);
+        let id = at.identity.pulsar_id();
         let subscription = self.subscribed.lock().unwrap().get(partition).cloned();
         let marks = subscription.map(|consumer| self.wait(consumer.marks())).transpose()?;
         let passed = marks.map(|marks| marks.passed);
@@ -42,7 +42,7 @@ pub fn is_held(id: PulsarId, passed: PulsarId) -> bool {
 }
 
 fn is_lost(at: Position, passed: PulsarId, first_ledger: u64) -> bool {
-    let id = PulsarId(at.identity);
+    let id = at.identity.pulsar_id();
     let is_gone = |id: PulsarId| id.ledger() < first_ledger;
     let has_passed_a_deleted_entry = passed.entry() >= 0 && is_gone(passed);
     id.0 != 0
@@ -65,7 +65,8 @@ mod tests {
             (Continuity::Unknown, (5, -1), 5, false),
             (Continuity::Unknown, (3, 19), u64::MAX, true),
         ] {
-            let at = Position { next: 10, identity: PulsarId::new(3, 9, 0, true).0, continuity };
+            let at =
+                Position { next: 10, identity: PulsarId::new(3, 9, 0, true).into(), continuity };
             let is_lost = is_lost(at, PulsarId::after(passed.0, passed.1), first_ledger);
             assert_eq!(is_lost, expected, "{continuity:?} {passed:?} {first_ledger}");
         }

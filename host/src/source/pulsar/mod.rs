@@ -28,7 +28,7 @@ use self::connection::{BrokerError, Connection, Consumer, wire_id};
 use self::executor::Guarded;
 use super::{Error, Options, Reader, Result, Source, Start, Target};
 use crate::limits::CONNECT_TIME;
-use crate::message::{Message, Partition, Positions, PulsarId, SourceKind};
+use crate::message::{Message, Partition, Positions, SourceKind};
 use crate::net::ClientOptions;
 use crate::net::egress::Denied;
 
@@ -97,7 +97,11 @@ impl Pulsar {
     pub fn open(url: String, topics: &[String], options: Options) -> Result<Self> {
         let client_options = options.client_options;
         let runtime = Handle::current();
-        let guard = Guarded { egress: client_options.egress.clone(), denied: Arc::default() };
+        let guard = Guarded {
+            egress: client_options.egress.clone(),
+            denied: Arc::default(),
+            has_checked: Arc::default(),
+        };
         let mut client = pulsar::Pulsar::builder(&url, guard.clone())
             .with_connection_retry_options(ConnectionRetryOptions {
                 max_retries: 1,
@@ -137,6 +141,11 @@ impl Pulsar {
                 kind(format!("cannot use Pulsar at {url}: {cause}"))
             })
         })?;
+        if !guard.has_checked.load(std::sync::atomic::Ordering::Relaxed) {
+            return Err(Error::Fatal(
+                "this build's Pulsar client connects without the check of where a tenant may connect. Build with --locked".into(),
+            ));
+        }
         let mut pulsar = Self {
             client,
             guard,
@@ -328,7 +337,7 @@ impl Source for Pulsar {
     fn acknowledge(&self, positions: &Positions, _: &str) {
         let subscribed = self.subscribed.lock().unwrap();
         for (partition, position) in positions {
-            let id = PulsarId(position.identity);
+            let id = position.identity.pulsar_id();
             if let (Some(consumer), 0..) = (subscribed.get(partition), id.entry()) {
                 consumer.acknowledge(wire_id(id.ledger(), id.entry() - 1));
             }

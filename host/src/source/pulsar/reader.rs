@@ -11,7 +11,7 @@ use super::connection::{Consumer, Notice};
 use super::consumers::View;
 use super::{Pulsar, entry, gaps};
 use crate::limits::MERGE_BYTES;
-use crate::message::{Continuity, Message, Partition, Position, Positions, PulsarId};
+use crate::message::{Continuity, Identity, Message, Partition, Position, Positions, PulsarId};
 use crate::source::merge::{ARRIVAL_TIME, Merge, Next};
 use crate::source::{Error, Event, Reader, Result, Source};
 use crate::text::advice::NextStep;
@@ -58,7 +58,7 @@ struct Cursor {
 
 impl Cursor {
     fn id(&self) -> PulsarId {
-        PulsarId(self.fetched.identity)
+        self.fetched.identity.pulsar_id()
     }
 
     fn view(&self) -> View {
@@ -105,8 +105,11 @@ impl PulsarReader {
         let view = whole_from.map_or(View::Whole, |_| View::Compacted);
         let sender = self.sender.clone();
         let listener = Arc::new(move |notice| _ = sender.send((index, view, notice)));
-        let consumer = self.pulsar.cursor(partition, PulsarId(fetched.identity), view, listener)?;
-        let end = |ends: &Positions| PulsarId(ends.get(partition).map_or(0, |end| end.identity));
+        let consumer =
+            self.pulsar.cursor(partition, fetched.identity.pulsar_id(), view, listener)?;
+        let end = |ends: &Positions| {
+            ends.get(partition).map_or(Identity::NONE, |end| end.identity).pulsar_id()
+        };
         Ok(Cursor {
             partition: partition.clone(),
             last: self.pulsar.wait(consumer.marks())?.last,
@@ -199,7 +202,8 @@ impl PulsarReader {
             _ => {}
         }
         let continuity = cursor.whole_from.map_or(Continuity::Held, |_| Continuity::Unknown);
-        let blank = Message { continuity, ..Message::at(cursor.partition.clone(), 0, 0) };
+        let blank =
+            Message { continuity, ..Message::at(cursor.partition.clone(), 0, Identity::NONE) };
         let messages = entry::unpack(payload, &blank).map_err(|cause| {
             Error::Fatal(format!("{}, message {after} cannot be read: {cause}", cursor.partition))
         })?;
@@ -208,9 +212,10 @@ impl PulsarReader {
             messages.iter().map(|(_, message)| message.weight()).sum::<usize>() + 1;
         let last = messages.last().map(|(number, _)| *number);
         for (number, message) in messages {
-            let identity = PulsarId::new(ledger, entry, number, Some(number) == last).0;
+            let identity: Identity =
+                PulsarId::new(ledger, entry, number, Some(number) == last).into();
             // A seek cannot tell whether the message before its place is the last of an entry.
-            if identity > cursor.fetched.identity | 1 {
+            if identity.0 > cursor.fetched.identity.0 | 1 {
                 let message = Message { offset: cursor.fetched.next, identity, ..message };
                 cursor.fetched = message.position_after();
                 cursor.has_gap = false;
@@ -218,7 +223,7 @@ impl PulsarReader {
             }
         }
         if !cursor.id().has_reached(after) {
-            cursor.fetched = Position { identity: after.0, continuity, ..cursor.fetched };
+            cursor.fetched = Position { identity: after.into(), continuity, ..cursor.fetched };
             cursor.has_gap = true;
             self.merge.expect(index);
         }

@@ -6,7 +6,7 @@ use super::Pulsar;
 use super::connection::{Marks, Notice};
 use super::consumers::View;
 use crate::limits::CONNECT_TIME;
-use crate::message::{Partition, Position, Positions, PulsarId};
+use crate::message::{Identity, Partition, Position, Positions, PulsarId};
 use crate::source::{Error, Result, Source, Start, Target};
 
 /// How many messages a search by time asks for at once.
@@ -37,10 +37,12 @@ pub fn first_positions(
         };
         match (start, edge) {
             (Some(_), _) => {}
-            (None, Start::End) if passed >= last => passed_over |= position.identity != 0,
+            (None, Start::End) if passed >= last => {
+                passed_over |= position.identity != Identity::NONE
+            }
             (None, Start::Beginning) if !has_read()? => {}
             (None, _) => {
-                position.identity = passed.0;
+                position.identity = passed.into();
                 tracing::warn!(
                     "{partition} has no checkpoint in this graph, so it carries on from the subscription, after message {passed}"
                 );
@@ -53,6 +55,7 @@ pub fn first_positions(
     }
     if passed_over {
         tracing::warn!(
+            code = "started_at_end",
             "a new stream starts at the end, after older messages. To read those too, use `sluicebox stream seek NAME --beginning`"
         );
     }
@@ -60,7 +63,7 @@ pub fn first_positions(
 }
 
 pub fn locate(pulsar: &Pulsar, partition: &Partition, target: &Target) -> Result<Position> {
-    let at = |id: PulsarId| Ok(Position::new(0, id.0));
+    let at = |id: PulsarId| Ok(Position::new(0, id.into()));
     let time = match target {
         Target::Edge(Start::Beginning) => return at(PulsarId(0)),
         Target::Edge(Start::End) => {

@@ -120,6 +120,8 @@ impl Store {
 
     /// All nodes, or all with this label. Some may be deleted.
     pub fn scan(&self, label: Option<&Text>) -> Vec<u64> {
+        #[cfg(test)]
+        SCANS.set(SCANS.get() + 1);
         let ids = label
             .map_or_else(|| self.graph().node_ids(), |label| self.graph().nodes_by_label(label));
         ids.into_iter().map(|id| id.0).collect()
@@ -221,4 +223,9 @@ impl Store {
             .map(|(key, value)| (key.as_str(), property::load(value)))
             .collect()
     }
+}
+
+#[cfg(test)]
+thread_local! {
+    pub static SCANS: std::cell::Cell<usize> = const { std::cell::Cell::new(0) };
 }
