@@ -5,6 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use axum::Router;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio_rustls::TlsAcceptor;
@@ -83,5 +86,12 @@ impl Listener {
                 std::io::Result::Ok(())
             });
         }
+    }
+
+    pub async fn serve_http(self, router: Router) {
+        let router = TowerToHyperService::new(router);
+        let mut server = hyper::server::conn::http1::Builder::new();
+        server.timer(TokioTimer::new()).header_read_timeout(limits::IDLE_CLIENT_TIME);
+        self.run(move |socket| server.serve_connection(TokioIo::new(socket), router.clone())).await
     }
 }

@@ -11,7 +11,7 @@ use prometheus::{CounterVec, GaugeVec, Opts, Registry, TextEncoder};
 use super::listener::Listener;
 use crate::data::TENANT;
 use crate::message::Partition;
-use crate::service::Watched;
+use crate::service::{StreamState, Watched};
 use crate::stream::Progress;
 
 /// The values of a metric's own labels, and its value for those.
@@ -22,7 +22,7 @@ type Metric = (&'static str, &'static str, &'static [&'static str], fn(&Watched)
 
 const METRICS: [Metric; 12] = [
     ("stream_state", "1 for the state that it is in.", &["state"], |stream| {
-        vec![(vec![stream.state.into()], 1.0)]
+        vec![(vec![format!("{:?}", stream.state).to_lowercase()], 1.0)]
     }),
     ("messages_total", "Committed, as data or as dead letters.", &[], |stream| {
         one(stream.progress.counts().messages)
@@ -61,7 +61,8 @@ const METRICS: [Metric; 12] = [
         one(stream.progress.effort().transform_memory as u64)
     }),
     ("lag_messages", "About how many are not yet committed.", &["topic", "partition"], |stream| {
-        let partitions = stream.progress.partitions().into_iter().filter(|_| stream.is_live());
+        let partitions =
+            stream.progress.partitions().into_iter().filter(|_| stream.state.is_live());
         let sample = |(partition, _, lag): (Arc<Partition>, _, Option<u64>)| {
             Some((vec![partition.topic.to_string(), partition.number.to_string()], lag? as f64))
         };
@@ -104,7 +105,8 @@ fn render(streams: &[Watched]) -> prometheus::Result<String> {
 pub async fn serve(listener: Listener, name: String, progress: Arc<Progress>) {
     let watched = progress.clone();
     let metrics = async move || {
-        let state = if watched.trouble().is_some() { "waiting" } else { "running" };
+        let state =
+            if watched.trouble().is_some() { StreamState::Waiting } else { StreamState::Running };
         page(&[Watched { tenant: TENANT.into(), name, state, progress: watched }])
     };
     let readiness = async move || match progress.trouble() {
@@ -115,5 +117,5 @@ pub async fn serve(listener: Listener, name: String, progress: Arc<Progress>) {
         .route("/metrics", get(metrics))
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(readiness));
-    super::http::answer(listener, router).await
+    listener.serve_http(router).await
 }

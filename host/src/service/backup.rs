@@ -66,7 +66,8 @@ async fn copy_tenant(from: &Folder, to: &Folder) -> Result<()> {
     Ok(())
 }
 
-/// Its files stand still for whoever holds its lock or, if a process has that, its turn.
+/// An embedded graph's files do not change while we hold its lock file or, if a running process
+/// has that, an open transaction.
 async fn copy_graph(from: Folder, to: &Path) -> Result<()> {
     let path = from.path.clone();
     let lock = File::open(from.path.join(embedded::LOCK_FILE)).ok();
@@ -76,7 +77,7 @@ async fn copy_graph(from: Folder, to: &Path) -> Result<()> {
     let mut graph = Graph::open(Address::embedded(from, None)).await?;
     graph.begin(limits::COPY_TIME).await?;
     copy_files(&path, to)?;
-    // It fails if the turn was lost meanwhile.
+    // The commit fails if the transaction ended during the copy.
     Ok(graph.commit().await?)
 }
 

@@ -51,7 +51,7 @@ impl Error {
         Self::advised(Self::NotFound, next.after(cause))
     }
 
-    /// Its text must end with that of the step.
+    /// Attaches a next step. The error's text must already end with the step's.
     pub(super) fn with(self, next: Option<NextStep>) -> Self {
         next.into_iter().fold(self, |error, next| Self::Advised(error.into(), next))
     }

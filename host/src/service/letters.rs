@@ -1,18 +1,18 @@
 //! Operations on a stream's dead letters. Each takes a checkpoint store, so they also work with no service.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::check::{self, Checked};
-use super::content::Content;
-use super::{Error, Result, Tenant, seek};
+use super::error::{Error, Result};
+use super::preview::{Checked, inspect};
+use super::streams::{Streams, parse_offsets, with_messages};
 use crate::graph::{self, CheckpointStore, Summary};
-use crate::message::dead_letter::Stage;
 use crate::stream::{DryRun, Job, OnUnmatched, retry};
 use crate::text::advice::NextStep;
+
+pub use super::streams::{Letter, skipped};
 
 const LISTED: usize = 100;
 
@@ -63,20 +63,6 @@ pub struct Retry {
 }
 
 #[derive(Serialize, ToSchema)]
-pub struct Letter {
-    id: String,
-    /// In words.
-    place: String,
-    stage: Stage,
-    cause: String,
-    /// When it became a dead letter.
-    at: String,
-    /// A list leaves it out.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    message: Option<Content>,
-}
-
-#[derive(Serialize, ToSchema)]
 pub struct Listed {
     /// Of all, not only of those listed.
     count: u64,
@@ -93,14 +79,6 @@ pub struct Retried {
     failed: u64,
     first_failure: Option<String>,
     preview: Option<Checked>,
-}
-
-impl Letter {
-    pub fn new(summary: Summary) -> Self {
-        let message = summary.message();
-        let Summary { stage, cause, at, .. } = summary;
-        Self { id: message.address(), place: message.place(), stage, cause, at, message: None }
-    }
 }
 
 pub async fn list(
@@ -145,23 +123,10 @@ async fn look_for(store: &mut CheckpointStore, text: &str, wanted: usize) -> Res
 
 pub async fn show(store: &mut CheckpointStore, id: String) -> Result<Vec<Letter>> {
     let found = find(store, vec![id]).await?;
-    Ok(open(store, found).await?)
+    Ok(with_messages(store, found).await?)
 }
 
-/// With their messages.
-pub(super) async fn open(
-    store: &mut CheckpointStore,
-    summaries: Vec<Summary>,
-) -> graph::Result<Vec<Letter>> {
-    let mut shown = Vec::new();
-    for summary in summaries {
-        let message = store.open_letters(std::slice::from_ref(&summary)).await?;
-        shown.push(Letter { message: message.first().map(Content::from), ..Letter::new(summary) });
-    }
-    Ok(shown)
-}
-
-/// Gives their number.
+/// Deletes dead letters, and returns their number.
 pub async fn drop(store: &mut CheckpointStore, Choice { ids, all }: Choice) -> Result<usize> {
     if ids.is_empty() != all {
         return Err(Error::invalid("give the ids of the dead letters to drop, or --all"));
@@ -183,7 +148,7 @@ pub async fn retry(
         let first = store.open_letters(retry::batches(&letters).next().unwrap_or_default()).await?;
         let batches = Vec::from_iter((!first.is_empty()).then_some(first));
         return Ok(Retried {
-            preview: Some(check::inspect(DryRun::new(job), batches, Some(graph)).await?),
+            preview: Some(inspect(DryRun::new(job), batches, Some(graph)).await?),
             ..Retried::default()
         });
     }
@@ -197,9 +162,9 @@ pub async fn retry(
     })
 }
 
-/// All, if there is no id.
+/// The dead letters with these ids, or all if `ids` is empty.
 async fn find(store: &mut CheckpointStore, ids: Vec<String>) -> Result<Vec<Summary>> {
-    let wanted = seek::offsets(&ids)?;
+    let wanted = parse_offsets(&ids)?;
     let is_wanted = |letter: &Summary| {
         let message = letter.message();
         wanted.is_empty() || wanted.iter().any(|id| id.names(&message))
@@ -214,48 +179,18 @@ async fn find(store: &mut CheckpointStore, ids: Vec<String>) -> Result<Vec<Summa
     }
 }
 
-/// What `stream skip` answers.
-pub fn skipped(halts: Vec<Summary>) -> Result<Vec<Letter>> {
-    if halts.is_empty() {
-        return Err(Error::Conflict(
-            "no message has stopped the stream, so there is none to skip".into(),
-        ));
+pub(super) async fn retry_stream(
+    streams: &Streams,
+    stream: &str,
+    request: Retry,
+) -> Result<Retried> {
+    let handle = streams.get(stream)?;
+    let spec = handle.spec();
+    let job = streams.job(&spec).await?;
+    let retried =
+        retry(&mut streams.store(stream).await?, streams.graph_of(&spec)?, job, request).await?;
+    if retried.written > 0 {
+        handle.state().progress.has_changed_graph();
     }
-    Ok(halts.into_iter().map(Letter::new).collect())
-}
-
-impl Tenant {
-    /// It needs no broker.
-    pub(super) async fn store(&self, stream: &str) -> Result<CheckpointStore> {
-        self.open_store(stream, &self.slot(stream)?.spec()).await
-    }
-
-    pub(super) async fn retry_letters(
-        self: &Arc<Self>,
-        stream: &str,
-        request: Retry,
-    ) -> Result<Retried> {
-        let slot = self.slot(stream)?;
-        let spec = slot.spec();
-        let job = self.job(&spec).await?;
-        let retried =
-            retry(&mut self.store(stream).await?, self.graph_of(&spec)?, job, request).await?;
-        if retried.written > 0 {
-            slot.state().progress.has_changed_graph();
-        }
-        Ok(retried)
-    }
-
-    /// The stream stays stopped.
-    pub(super) async fn skip_message(self: &Arc<Self>, stream: &str) -> Result<Vec<Letter>> {
-        let slot = self.slot(stream)?;
-        let _turn = slot.take_turn().await?;
-        slot.require_idle()?;
-        let letters = skipped(
-            self.with_endpoints(stream, &slot.spec(), async |endpoints| endpoints.skip().await)
-                .await?,
-        )?;
-        self.update(&slot, |record| record.set_error(None))?;
-        Ok(letters)
-    }
+    Ok(retried)
 }

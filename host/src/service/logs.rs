@@ -35,7 +35,7 @@ pub fn record(tenant: &str, stream: &str, text: &str) {
     lines.drain(..lines.len().saturating_sub(limits::STREAM_LOG_LINES));
 }
 
-/// With no `stream`, all of the tenant's.
+/// Deletes a stream's log or, with no `stream`, all of the tenant's logs.
 pub(super) fn forget(tenant: &str, stream: Option<&str>) {
     LOGS.lock()
         .unwrap()
@@ -47,7 +47,7 @@ pub(super) fn span(tenant: &str, stream: &str) -> tracing::Span {
     tracing::error_span!("stream", tenant = %tenant, stream = %stream)
 }
 
-/// Those whose number is above `after`.
+/// The lines whose number is above `after`.
 pub(super) fn lines(tenant: &str, stream: &str, after: u64) -> Vec<LogLine> {
     let logs = LOGS.lock().unwrap();
     let all = logs.get(&(tenant.into(), stream.into())).into_iter().flatten();

@@ -1,6 +1,6 @@
 //! Keeps a write from undoing one that its author has not seen.
 
-use super::{Error, Result};
+use super::error::{Error, Result};
 use crate::text::advice::NextStep;
 
 /// What the caller takes a stream, a module, a connection or a tenant's settings to be.

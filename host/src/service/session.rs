@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
-use super::access::Right;
-use super::{Caller, Error, Result, bytes};
+use super::auth::Right;
+use super::caller::Caller;
+use super::error::{Error, Result};
+use super::settings::bytes;
 use crate::bolt::Rows;
 use crate::cypher::Typed;
 use crate::graph::{self, Graph};
@@ -34,7 +36,7 @@ enum Transaction {
 impl Session {
     pub fn new(caller: Caller) -> Self {
         Self {
-            address: caller.tenant.graph.clone(),
+            address: caller.tenant.connections().default_graph().clone(),
             caller,
             graph: None,
             transaction: Transaction::None,
@@ -46,7 +48,7 @@ impl Session {
     /// On the graph that this stream writes to.
     pub fn for_stream(caller: Caller, stream: &str) -> Result<Self> {
         Ok(Self {
-            address: caller.tenant.graph_to_query(stream, &caller.grant)?,
+            address: caller.tenant.streams().graph_to_query(stream, &caller.grant)?,
             ..Self::new(caller)
         })
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Error, Result};
+use super::error::{Error, Result};
 use crate::catalog::Definition;
 use crate::limits::{self, MIB};
 use crate::net::egress::Egress;
@@ -116,7 +116,7 @@ impl Quotas {
     }
 }
 
-/// Nothing for no limit.
+/// `None` for a quota that sets no limit.
 pub(super) fn finite(quota: u32) -> Option<NonZeroU32> {
     NonZeroU32::new(quota).filter(|_| quota != u32::MAX)
 }

@@ -11,7 +11,8 @@ use utoipa_axum::routes;
 use super::{Body, Name, Reply, Routes, TENANT_HEADER, Who};
 use crate::catalog::AuditEntry;
 use crate::service::{
-    Error, Identity, IssuedToken, NewToken, Removed, TenantChange, TenantStatus, TokenStatus, Usage,
+    Coverage, Error, Identity, IssuedToken, NewToken, Removed, TenantChange, TenantStatus,
+    TokenStatus, Usage,
 };
 
 pub fn routes() -> Routes {
@@ -31,7 +32,12 @@ pub fn routes() -> Routes {
 /// The tenant's streams for Prometheus. The operator gets those of all tenants, unless they name one.
 #[utoipa::path(get, path = "/metrics", responses((status = 200, body = String, content_type = "text/plain")))]
 async fn metrics(Extension(caller): Who, headers: HeaderMap) -> Result<Response, Error> {
-    let streams = caller.watch_streams(!headers.contains_key(TENANT_HEADER)).await?;
+    let coverage = if headers.contains_key(TENANT_HEADER) {
+        Coverage::OneTenant
+    } else {
+        Coverage::AllTenants
+    };
+    let streams = caller.watch_streams(coverage).await?;
     Ok(caller.work(|| crate::api::metrics::page(&streams)))
 }
 

@@ -17,8 +17,6 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json, Router, routing::get};
-use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::service::TowerToHyperService;
 use serde::{Serialize, de::DeserializeOwned};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::{OpenApi, ToSchema};
@@ -54,14 +52,7 @@ struct Refusal {
 }
 
 pub async fn serve(listener: Listener, service: Arc<Service>) {
-    answer(listener, router(service)).await
-}
-
-pub(super) async fn answer(listener: Listener, router: Router) {
-    let router = TowerToHyperService::new(router);
-    let mut server = hyper::server::conn::http1::Builder::new();
-    server.timer(TokioTimer::new()).header_read_timeout(limits::IDLE_CLIENT_TIME);
-    listener.run(move |socket| server.serve_connection(TokioIo::new(socket), router.clone())).await
+    listener.serve_http(router(service)).await
 }
 
 fn router(service: Arc<Service>) -> Router {

@@ -10,8 +10,8 @@ use super::{Body, Name, Reply, Routes, Who};
 use crate::service::letters::Letter;
 use crate::service::logs::LogLine;
 use crate::service::{
-    Backlogs, Caller, Check, Checked, Limit, Move, PartitionStatus, Reading, Rollback, Saving,
-    Seek, StreamSpec, StreamStatus, StreamVersion,
+    Backlogs, Caller, Check, Checked, IfRunning, Limit, Move, PartitionStatus, Reading, Rollback,
+    Saving, Seek, StreamSpec, StreamStatus, StreamVersion,
 };
 
 pub fn routes() -> Routes {
@@ -144,7 +144,7 @@ async fn seek_stream(
     Path(name): Name,
     Body(seek): Body<Seek>,
 ) -> Reply<Vec<PartitionStatus>> {
-    caller.seek_stream(&name, &seek, false).await.map(Json)
+    caller.seek_stream(&name, &seek, IfRunning::Restart).await.map(Json)
 }
 
 /// What a seek would do to each partition. It moves nothing.

@@ -44,7 +44,7 @@ pub async fn execute(
         },
         Statement::Start(name, limit) => caller.start_stream(&name, limit).await?,
         Statement::Stop(name) => caller.stop_stream(&name).await?,
-        Statement::All { running } => caller.set_all_running(running).await?,
+        Statement::All(desired) => caller.set_all_streams(desired).await?,
         Statement::Show => {
             let columns = [
                 "name",

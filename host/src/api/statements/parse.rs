@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use crate::cypher::ast::Expr;
 use crate::cypher::parser::Parser;
 use crate::cypher::{Kind, SyntaxError, Token};
-use crate::service::{Broker, Check, Limit, Saving, StreamSpec, Strings};
+use crate::service::{Broker, Check, DesiredState, Limit, Saving, StreamSpec, Strings};
 use crate::source::Start;
 use crate::value::{Map, Text, Value};
 
@@ -16,7 +16,7 @@ pub enum Statement {
     Drop { name: String, if_present: bool },
     Start(String, Limit),
     Stop(String),
-    All { running: bool },
+    All(DesiredState),
     Check(String, Check),
     Show,
     Call(Call),
@@ -80,9 +80,13 @@ impl Reader<'_> {
                 if_present: before || self.parser.eat("IF EXISTS"),
             }
         } else if parser.sees("START ALL") || parser.sees("STOP ALL") {
-            let running = parser.take().is("START");
+            let desired = if parser.take().is("START") {
+                DesiredState::Running
+            } else {
+                DesiredState::Stopped
+            };
             parser.take();
-            parser.expect("STREAMS").map(|()| Statement::All { running })?
+            parser.expect("STREAMS").map(|()| Statement::All(desired))?
         } else if parser.eat("START STREAM") {
             Statement::Start(self.name()?, self.limit()?)
         } else if parser.eat("STOP STREAM") {

@@ -5,7 +5,9 @@ use std::time::Duration;
 use super::{parse::Call, table};
 use crate::bolt::Rows;
 use crate::cypher::tokenize;
-use crate::service::{Broker, Caller, Error, Result, Seek, Session, StreamSpec, Strings};
+use crate::service::{
+    Broker, Caller, Error, IfRunning, Result, Seek, Session, StreamSpec, Strings,
+};
 use crate::value::Value::{Int, Text};
 use crate::value::{Map, Value};
 
@@ -130,7 +132,7 @@ async fn run(caller: &Caller, name: &str, arguments: &[Value]) -> Result<Option<
                 -2 => Seek::End,
                 _ => Seek::Offsets(vec![offset.to_string()]),
             };
-            caller.seek_stream(stream, &seek, true).await.map(|_| Rows::default())?
+            caller.seek_stream(stream, &seek, IfRunning::Refuse).await.map(|_| Rows::default())?
         }
         ("transformations", []) => {
             let mut all = Vec::from(

@@ -7,11 +7,15 @@ use serde::{Deserialize, Serialize};
 use tracing::Instrument;
 use utoipa::ToSchema;
 
+use super::Previewer;
 use super::samples::Sample;
-use super::{Error, Result, StreamSpec, Strings, Tenant, logs};
 use crate::cypher::{Statement, Typed};
 use crate::graph::{self, Graph};
 use crate::message::{Message, Partition, SourceKind};
+use crate::service::connections::Strings;
+use crate::service::error::{Error, Result};
+use crate::service::logs;
+use crate::service::streams::StreamSpec;
 use crate::stream::{self, DryRun, Effects, Job, Transformed};
 use crate::toolchain::Script;
 use crate::value::{Drawing, Map};
@@ -80,7 +84,7 @@ impl Tried {
         planned.map(|planned| planned.statement).collect()
     }
 
-    /// Each with its place.
+    /// Each failure, with its message's topic, partition and offset.
     pub(super) fn failures(&self) -> Vec<String> {
         let failure = |Outcome { sample, error, .. }: &Outcome| {
             Some(format!("At {}: {}", sample.place, error.as_ref()?))
@@ -89,50 +93,52 @@ impl Tried {
     }
 }
 
-impl Tenant {
-    pub(super) async fn try_transform(self: &Arc<Self>, trial: Trial) -> Result<Tried> {
+impl Previewer {
+    pub async fn try_transform(&self, trial: Trial) -> Result<Tried> {
         let Trial { stream, transform, script, settings, messages } = trial;
-        let saved = stream.as_deref().map(|name| self.slot(name)).transpose()?;
+        let saved = stream.as_deref().map(|name| self.streams.get(name)).transpose()?;
         let spec = StreamSpec { transform: transform.clone(), settings, ..StreamSpec::default() }
-            .or(saved.map(|slot| slot.spec()).unwrap_or_default());
+            .or(saved.map(|handle| handle.spec()).unwrap_or_default());
         let messages = self.gather(stream.as_deref(), &spec, messages).await?;
         let Some(Script { name, text }) = script else {
-            return self.rehearse(&spec, self.job(&spec), messages).await;
+            return self.run_test(&spec, self.streams.job(&spec), messages).await;
         };
-        let wasm = self.build_script(&name, name.clone(), text.into()).await?;
-        let (module, _) = self.compile(&name, wasm).await?;
+        let wasm = self.modules.build_script(&name, name.clone(), text.into()).await?;
+        let (module, _) = self.modules.compile(&name, wasm).await?;
         let functions = module.functions.clone();
         let function = transform.filter(|_| functions.len() > 1).unwrap_or(functions[0].clone());
-        let job = async { self.script_job(&spec, &module, &function) };
-        let tried = self.rehearse(&spec, job, messages).await?;
+        let job = async { self.streams.script_job(&spec, &module, &function) };
+        let tried = self.run_test(&spec, job, messages).await?;
         Ok(Tried { functions, function: Some(function), ..tried })
     }
 
-    pub(super) async fn rehearse(
-        self: &Arc<Self>,
+    pub(super) async fn run_test(
+        &self,
         spec: &StreamSpec,
         job: impl Future<Output = Result<Job>>,
         messages: Vec<Message>,
     ) -> Result<Tried> {
-        let is_for_embedded = matches!(self.graph_of(spec)?, graph::Address::Embedded(_));
-        let deadline = || Instant::now() + self.settings.quotas.query_time(limits::TRIAL_TIME);
+        let target = self.streams.graph_of(spec)?;
+        let deadline =
+            || Instant::now() + self.scope.settings.quotas.query_time(limits::TRIAL_TIME);
 
-        // They share a folder and a log.
-        let _turn = self.trials.lock().await;
-        logs::forget(&self.name, Some(logs::TRIAL));
+        // Tests share a folder and a log.
+        let _guard = self.test_lock.lock().await;
+        logs::forget(&self.scope.name, Some(logs::TRIAL));
         let transformed = async {
             let job = job.await?;
             let deadline = deadline();
             stream::blocking(move || transform_each(job, &messages, deadline)).await
         };
-        let mut messages = transformed.instrument(logs::span(&self.name, logs::TRIAL)).await?;
+        let mut messages =
+            transformed.instrument(logs::span(&self.scope.name, logs::TRIAL)).await?;
 
-        let folder = self.data.scratch().map_err(anyhow::Error::from)?;
+        let folder = self.scope.data.scratch().map_err(anyhow::Error::from)?;
         let caps = embedded::Caps { memory_mib: limits::TRIAL_MIB, storage_mib: limits::TRIAL_MIB };
         let scratch = graph::Address::embedded(folder, Some(caps));
-        let graph = preview(&scratch, &mut messages, is_for_embedded, deadline()).await;
+        let graph = preview(&scratch, &mut messages, &target, deadline()).await;
         scratch.close().await;
-        let log = logs::lines(&self.name, logs::TRIAL, 0).into_iter().map(|line| line.text);
+        let log = logs::lines(&self.scope.name, logs::TRIAL, 0).into_iter().map(|line| line.text);
         Ok(Tried {
             messages,
             graph: graph?,
@@ -143,7 +149,7 @@ impl Tenant {
     }
 
     async fn gather(
-        self: &Arc<Self>,
+        &self,
         stream: Option<&str>,
         spec: &StreamSpec,
         wanted: Messages,
@@ -159,7 +165,7 @@ impl Tenant {
             (_, None) => Err(Error::invalid("name the stream whose messages to take")),
             (Messages::Latest, Some(name)) => self.latest_messages(name, spec).await,
             (Messages::Failed, Some(name)) => {
-                let mut store = self.store(name).await?;
+                let mut store = self.streams.store(name).await?;
                 let mut failed = store.halts().await?;
                 failed.extend(store.letters(limits::SAMPLES, |_| true).await?);
                 Ok(store.open_letters(&failed).await?)
@@ -210,7 +216,7 @@ fn transform_each(job: Job, messages: &[Message], deadline: Instant) -> Result<V
 async fn preview(
     scratch: &graph::Address,
     outcomes: &mut [Outcome],
-    is_for_embedded: bool,
+    target: &graph::Address,
     deadline: Instant,
 ) -> Result<Drawing> {
     let mut graph = Graph::open(scratch.clone()).await?;
@@ -218,7 +224,8 @@ async fn preview(
         match write(&mut graph, &outcome.transformed, deadline).await {
             Ok(()) => {}
             Err(graph::Error::Statement { failure, .. })
-                if is_for_embedded || !embedded::may_differ(&failure) =>
+                if matches!(target, graph::Address::Embedded(_))
+                    || !embedded::may_differ(&failure) =>
             {
                 outcome.error = Some(format!("the graph refuses it: {}", failure.message))
             }

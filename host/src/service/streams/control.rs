@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use tracing::Instrument;
 use utoipa::ToSchema;
 
-use super::access::Right;
-use super::slot::{Activity, Run, Slot};
-use super::tokens::Grant;
-use super::{Error, Result, Tenant};
+use super::Streams;
+use super::handle::{Activity, Run, StreamHandle};
+use crate::service::auth::Grant;
+use crate::service::error::{Error, Result};
 use crate::stream::{self, Definition, Endpoints, Job, Progress, Stream};
 use crate::text::advice::NextStep;
 
@@ -30,7 +30,7 @@ pub struct Limit {
 }
 
 /// All that a stream needs before it can run.
-pub(super) struct Ready {
+pub struct Ready {
     pub definition: Definition,
     pub endpoints: Endpoints,
     pub job: Job,
@@ -38,43 +38,50 @@ pub(super) struct Ready {
     batch_limit: Option<u64>,
 }
 
+#[derive(Clone, Copy)]
+pub enum DesiredState {
+    Running,
+    Stopped,
+}
+
 impl Limit {
-    pub(super) fn time(self) -> Duration {
+    pub fn time(self) -> Duration {
         Duration::from_millis(self.timeout.map_or(30_000, u32::from).into())
     }
 }
 
-impl Tenant {
-    /// Its position is fixed before this returns. With a batch limit, it returns when the stream
-    /// has stopped again.
-    pub(super) async fn start_stream(self: &Arc<Self>, name: &str, limit: Limit) -> Result<()> {
-        let slot = self.slot(name)?;
+impl Streams {
+    /// The stream's position is fixed before this returns. With a batch limit, it returns when
+    /// the stream has stopped again.
+    pub async fn start(self: &Arc<Self>, name: &str, limit: Limit) -> Result<()> {
+        let handle = self.get(name)?;
         let deadline = tokio::time::Instant::now() + limit.time();
         match limit {
             Limit { batch_limit: None, timeout: Some(_) } => {
                 return Err(Error::invalid("a TIMEOUT needs a BATCH_LIMIT"));
             }
-            Limit { batch_limit: Some(_), .. } => slot.require_idle()?,
+            Limit { batch_limit: Some(_), .. } => handle.require_idle()?,
             _ => {}
         }
-        let turn = slot.take_turn().await?;
-        slot.require_idle()?;
+        let guard = handle.lock().await?;
+        handle.require_idle()?;
         let batch_limit = limit.batch_limit.map(|limit| limit.get().into());
-        let ready = Ready { batch_limit, ..self.make_ready(&slot).instrument(slot.span()).await? };
-        self.update(&slot, |record| {
+        let ready =
+            Ready { batch_limit, ..self.make_ready(&handle).instrument(handle.span()).await? };
+        self.update(&handle, |record| {
             record.running = batch_limit.is_none();
             record.spec.draft = None;
             record.set_error(None);
         })?;
-        let run = self.launch(&slot, Some(ready));
-        drop(turn);
+        let run = self.launch(&handle, Some(ready));
+        drop(guard);
 
         let Some(batches) = batch_limit else { return Ok(()) };
         let late = tokio::time::timeout_at(deadline, run.done.cancelled()).await.is_err();
         run.stop.cancel();
         run.done.cancelled().await;
-        let consumer = slot.consumer();
-        let state = slot.state();
+        let consumer = handle.consumer();
+        let state = handle.state();
         let cause = match &state.record.error {
             Some(error) => error,
             None if state.progress.counts().batches >= batches => return Ok(()),
@@ -84,36 +91,38 @@ impl Tenant {
         Err(Error::Conflict(format!("Starting {consumer} failed: {cause}")))
     }
 
-    pub(super) async fn stop_stream(&self, name: &str) -> Result<()> {
-        let slot = self.slot(name)?;
-        let _turn = slot.take_turn().await?;
-        if slot.stop().await {
+    pub async fn stop(&self, name: &str) -> Result<()> {
+        let handle = self.get(name)?;
+        let _guard = handle.lock().await?;
+        if handle.stop().await {
             Ok(())
         } else {
-            Err(Error::Conflict(format!("{} is already stopped", slot.consumer())))
+            Err(Error::Conflict(format!("{} is already stopped", handle.consumer())))
         }
     }
 
     /// Passes over drafts, and streams that are as wanted. One failure does not hold up the rest.
-    pub(super) async fn set_all_running(self: &Arc<Self>, running: bool) -> Result<()> {
-        let change = async |slot: Arc<Slot>| {
-            let is_running = matches!(slot.state().activity, Activity::Running(_));
-            match (running, is_running) {
-                (true, false) if slot.spec().draft.is_none() => {
-                    self.start_stream(&slot.name, Limit::default()).await
+    pub async fn set_all(self: &Arc<Self>, desired: DesiredState) -> Result<()> {
+        let change = async |handle: Arc<StreamHandle>| {
+            let is_running = matches!(handle.state().activity, Activity::Running(_));
+            match (desired, is_running) {
+                (DesiredState::Running, false) if handle.spec().draft.is_none() => {
+                    self.start(&handle.name, Limit::default()).await
                 }
-                (false, true) => self.stop_stream(&slot.name).await,
+                (DesiredState::Stopped, true) => self.stop(&handle.name).await,
                 _ => Ok(()),
             }
         };
-        let slots = self.slots();
+        let handles = self.all();
         let mut changes = Vec::new();
-        for slot in slots.clone() {
-            changes.push(change(slot));
+        for handle in handles.clone() {
+            changes.push(change(handle));
         }
-        let outcomes = slots.iter().zip(futures_util::future::join_all(changes).await);
+        let outcomes = handles.iter().zip(futures_util::future::join_all(changes).await);
         let failures: Vec<_> = outcomes
-            .filter_map(|(slot, outcome)| Some(format!("stream {}: {}", slot.name, outcome.err()?)))
+            .filter_map(|(handle, outcome)| {
+                Some(format!("stream {}: {}", handle.name, outcome.err()?))
+            })
             .collect();
         if failures.is_empty() {
             Ok(())
@@ -125,19 +134,21 @@ impl Tenant {
         }
     }
 
-    pub(super) async fn make_ready(self: &Arc<Self>, slot: &Slot) -> Result<Ready> {
-        if self.settings.suspended {
+    pub async fn make_ready(&self, handle: &StreamHandle) -> Result<Ready> {
+        if self.scope.settings.suspended {
             return Err(Error::Conflict(format!(
                 "the tenant {} is suspended; resume it first",
-                self.name
+                self.scope.name
             )));
         }
-        let spec = slot.spec();
-        let owner = self.owner(slot)?;
-        let definition = self.whole_definition(&slot.name, &spec)?;
-        self.check_group(&slot.name, &definition.source)?;
+        let spec = handle.spec();
+        // A stream writes with its owner's rights, whoever starts it.
+        let owner = handle.state().record.owner.clone();
+        let owner = self.tokens.writer(&owner).ok_or_else(|| orphaned(handle))?;
+        let definition = self.complete_definition(&handle.name, &spec)?;
+        self.check_group(&handle.name, &definition.source)?;
         let job = self.job(&spec).await?;
-        let mut endpoints = self.open_endpoints(&slot.name, &spec).await?;
+        let mut endpoints = self.open_endpoints(&handle.name, &spec).await?;
         match endpoints.establish(spec.start).await {
             Ok(_) => Ok(Ready { definition, endpoints, job, owner, batch_limit: None }),
             Err(failure) => {
@@ -147,49 +158,44 @@ impl Tenant {
         }
     }
 
-    /// A stream writes with its owner's rights, whoever starts it.
-    fn owner(&self, slot: &Slot) -> Result<Arc<Grant>> {
-        let name = slot.state().record.owner.clone();
-        let may_write = |grant: &Grant| {
-            grant.name_in(&self.name) == name
-                && grant.require(Right::Operate, "").is_ok()
-                && (grant.tenant == self.name || grant.right() == Right::Host)
-        };
-        self.host.grants.matching(may_write).pop().ok_or_else(|| orphaned(slot))
-    }
-
     /// Runs the stream in the background. If it is not `ready`, it waits until it can be.
-    pub(super) fn launch(self: &Arc<Self>, slot: &Arc<Slot>, ready: Option<Ready>) -> Run {
-        let run = Run { stop: self.closing.child_token(), done: Default::default() };
+    pub(super) fn launch(
+        self: &Arc<Self>,
+        handle: &Arc<StreamHandle>,
+        ready: Option<Ready>,
+    ) -> Run {
+        let run = Run { stop: self.scope.closing.child_token(), done: Default::default() };
         let progress = Arc::<Progress>::default();
         {
-            let mut state = slot.state();
+            let mut state = handle.state();
             state.activity = Activity::Running(run.clone());
             state.progress = progress.clone();
         }
         let driving = tokio::spawn(
-            self.clone().drive(slot.clone(), ready, run.clone(), progress).instrument(slot.span()),
+            self.clone()
+                .drive(handle.clone(), ready, run.clone(), progress)
+                .instrument(handle.span()),
         );
-        let tenant = self.clone();
-        let slot = slot.clone();
+        let streams = self.clone();
+        let handle = handle.clone();
         let done = run.done.clone();
-        let span = slot.span();
+        let span = handle.span();
         let finish = async move {
             let error =
                 driving.await.unwrap_or_else(|panic| Err(Error::Internal(panic.into()))).err();
             error
                 .iter()
                 .for_each(|error| tracing::error!("stopped: {}", error.explanation().cause));
-            let goes_on = tenant.closing.is_cancelled() || slot.state().is_pausing;
+            let goes_on = streams.scope.closing.is_cancelled() || handle.state().is_pausing;
             if (error.is_some() || !goes_on)
-                && let Err(unsaved) = tenant.update(&slot, |record| {
+                && let Err(unsaved) = streams.update(&handle, |record| {
                     record.running = false;
                     record.set_error(error.as_ref());
                 })
             {
                 tracing::error!("the catalog does not know that the stream has stopped: {unsaved}");
             }
-            slot.state().activity = Activity::Idle;
+            handle.state().activity = Activity::Idle;
             done.cancel();
         };
         tokio::spawn(finish.instrument(span));
@@ -198,22 +204,22 @@ impl Tenant {
 
     async fn drive(
         self: Arc<Self>,
-        slot: Arc<Slot>,
+        handle: Arc<StreamHandle>,
         mut ready: Option<Ready>,
         Run { stop, .. }: Run,
         progress: Arc<Progress>,
     ) -> Result<()> {
-        let mut setbacks = 4;
+        let mut attempt = 4;
         let Ready { definition, endpoints, job, owner, batch_limit } = loop {
             if let Some(ready) = ready.take() {
                 break ready;
             }
-            match stop.run_until_cancelled(self.make_ready(&slot)).await {
+            match stop.run_until_cancelled(self.make_ready(&handle)).await {
                 None => return Ok(()),
                 Some(Err(cause @ (Error::Unavailable(_) | Error::Graph(_)))) => {
                     progress.waits_for(&cause);
-                    setbacks += 1;
-                    stop.run_until_cancelled(tokio::time::sleep(stream::backoff(setbacks))).await;
+                    attempt += 1;
+                    stop.run_until_cancelled(tokio::time::sleep(stream::backoff(attempt))).await;
                 }
                 Some(other) => ready = Some(other?),
             }
@@ -230,21 +236,21 @@ impl Tenant {
         let outcome = tokio::select! {
             biased;
             never = watch => never,
-            never = slot.readings.follow(&progress) => never,
+            never = handle.readings.follow(&progress) => never,
             outcome = stream.run() => outcome,
         };
         stream.endpoints.close().await;
         if !owner.is_valid() {
-            return Err(orphaned(&slot));
+            return Err(orphaned(&handle));
         }
         outcome.map(drop).map_err(|failure| {
-            Error::Invalid(failure.explain(&slot.name)).with(failure.next_step(&slot.name))
+            Error::Invalid(failure.explain(&handle.name)).with(failure.next_step(&handle.name))
         })
     }
 }
 
-fn orphaned(slot: &Slot) -> Error {
-    let owner = slot.state().record.owner.clone();
+fn orphaned(handle: &StreamHandle) -> Error {
+    let owner = handle.state().record.owner.clone();
     let cause = format!("its owner, the token {owner}, is revoked, has expired or may not write");
-    Error::advised(Error::Conflict, NextStep::Adopt { stream: slot.name.clone() }.after(cause))
+    Error::advised(Error::Conflict, NextStep::Adopt { stream: handle.name.clone() }.after(cause))
 }

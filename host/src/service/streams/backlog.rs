@@ -1,12 +1,12 @@
 //! What waits for each stream. Unlike the list of streams, it takes trips to graphs and brokers.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::Instant;
 
 use futures_util::{StreamExt, stream};
 
-use super::{StreamStatus, Tenant};
+use super::Streams;
+use super::status::{StreamState, StreamStatus};
 use crate::limits;
 
 /// The streams that are asked about at one time.
@@ -15,12 +15,12 @@ const AT_ONCE: usize = 4;
 /// By stream. It is nothing where it is not known.
 pub type Backlogs = BTreeMap<String, Option<u64>>;
 
-impl Tenant {
-    pub(super) async fn lags(self: &Arc<Self>) -> Backlogs {
+impl Streams {
+    pub async fn lags(&self) -> Backlogs {
         self.survey(|status| async { self.with_stored_positions(status).await.lag }).await
     }
 
-    pub(super) async fn letter_counts(&self) -> Backlogs {
+    pub async fn letter_counts(&self) -> Backlogs {
         let count = |status: StreamStatus| async move {
             self.store(&status.name).await.ok()?.letter_count().await.ok()
         };
@@ -34,7 +34,7 @@ impl Tenant {
     ) -> Backlogs {
         let deadline = Instant::now() + limits::CONNECT_TIME;
         let mut questions = Vec::new();
-        for status in self.streams().into_iter().filter(|status| status.state != "draft") {
+        for status in self.list().into_iter().filter(|status| status.state != StreamState::Draft) {
             let name = status.name.clone();
             let answer = ask(status);
             questions.push(async move {

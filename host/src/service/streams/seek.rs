@@ -5,8 +5,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Error, PartitionStatus, Result, Tenant};
+use super::Streams;
+use super::status::PartitionStatus;
 use crate::message::{Partition, Position};
+use crate::service::error::{Error, Result};
 use crate::source::{Offset, Start, Target};
 use crate::stream::{Endpoints, Failure};
 use crate::text::advice::NextStep;
@@ -37,6 +39,14 @@ pub struct Move {
     skipped: Option<u64>,
 }
 
+/// What a seek does to a running stream.
+#[derive(Clone, Copy, PartialEq)]
+pub enum IfRunning {
+    /// The stream resumes from the new positions.
+    Restart,
+    Refuse,
+}
+
 impl Seek {
     pub fn target(&self) -> Result<Target> {
         match self {
@@ -49,7 +59,7 @@ impl Seek {
                 })
             }
             Self::Offsets(texts) => {
-                let all = offsets(texts)?;
+                let all = parse_offsets(texts)?;
                 let disagree = |[a, b]: [&Offset; 2]| {
                     (&a.topic, a.partition) == (&b.topic, b.partition) && a.offset != b.offset
                 };
@@ -67,7 +77,7 @@ impl Seek {
     }
 }
 
-pub(super) fn offsets(texts: &[String]) -> Result<Vec<Offset>> {
+pub fn parse_offsets(texts: &[String]) -> Result<Vec<Offset>> {
     let read = |text: &String| {
         let (place, offset) =
             text.rsplit_once('=').map_or((None, &**text), |(place, offset)| (Some(place), offset));
@@ -82,7 +92,7 @@ pub(super) fn offsets(texts: &[String]) -> Result<Vec<Offset>> {
     })
 }
 
-/// It moves nothing.
+/// What a seek would do to each partition. No position moves.
 pub async fn preview(
     endpoints: &mut Endpoints,
     target: Target,
@@ -103,44 +113,43 @@ pub async fn preview(
     Ok(wanted.iter().map(describe).collect())
 }
 
-impl Tenant {
-    pub(super) async fn preview_seek(&self, name: &str, seek: &Seek) -> Result<Vec<Move>> {
+impl Streams {
+    pub async fn preview_seek(&self, name: &str, seek: &Seek) -> Result<Vec<Move>> {
         let target = seek.target()?;
-        self.with_endpoints(name, &self.slot(name)?.spec(), async |endpoints| {
+        self.with_endpoints(name, &self.get(name)?.spec(), async |endpoints| {
             preview(endpoints, target).await
         })
         .await
     }
 
-    /// A running stream goes on from the new positions, unless `only_stopped`.
-    pub(super) async fn seek_stream(
+    pub async fn seek(
         self: &Arc<Self>,
         name: &str,
         seek: &Seek,
-        only_stopped: bool,
+        if_running: IfRunning,
     ) -> Result<Vec<PartitionStatus>> {
-        let slot = self.slot(name)?;
+        let handle = self.get(name)?;
         let target = seek.target()?;
-        let _turn = slot.take_turn().await?;
-        if only_stopped {
-            slot.require_idle()?;
+        let _guard = handle.lock().await?;
+        if if_running == IfRunning::Refuse {
+            handle.require_idle()?;
         }
-        let spec = slot.spec();
-        let running = slot.state().record.running;
+        let spec = handle.spec();
+        let running = handle.state().record.running;
         let mut endpoints = self.open_endpoints(name, &spec).await?;
-        slot.pause().await;
+        handle.pause().await;
         let moved = endpoints.seek(target, spec.start).await;
         let has_no_halt =
             moved.is_ok() && endpoints.store.halts().await.is_ok_and(|all| all.is_empty());
         endpoints.close().await;
-        self.update(&slot, |record| {
+        self.update(&handle, |record| {
             record.running = running;
             if has_no_halt && !matches!(record.next_step, Some(NextStep::Adopt { .. })) {
                 record.set_error(None);
             }
         })?;
         if running {
-            self.launch(&slot, None);
+            self.launch(&handle, None);
         }
         Ok(moved?
             .iter()

@@ -1,23 +1,17 @@
-//! Who is calling, and the one check of what they may do.
+//! Who is calling, and how each of their operations is checked and audited.
 
 use std::sync::Arc;
 
 use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::sync::CancellationToken;
 
-use super::tokens::Grant;
-use super::{Error, Precondition, Quotas, Result, Role, Service, Tenant, Token};
-use crate::data::TENANT;
-
-/// Each includes those before it.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum Right {
-    View,
-    Operate,
-    Administer,
-    /// The operator's: that of an administrator of the default tenant.
-    Host,
-}
+use super::auth::{Grant, Right, Token};
+use super::error::{Error, Result};
+use super::precondition::Precondition;
+use super::scope::Defaults;
+use super::settings::Quotas;
+use super::tenants::{Tenant, Tenants};
+use crate::data::Folder;
 
 /// All that an interface has of the service: one token, at work in one tenant.
 #[derive(Clone)]
@@ -29,8 +23,8 @@ pub struct Caller {
     pub precondition: Precondition,
     /// Cancelled when the client no longer waits for its answer.
     pub abandoned: CancellationToken,
-    /// Among the connections of the token's own tenant, so no tenant can shut the operator out.
-    _place: Arc<OwnedSemaphorePermit>,
+    /// Counts against the quota of the token's own tenant, so no tenant can shut the operator out.
+    _permit: Arc<OwnedSemaphorePermit>,
 }
 
 /// A token, and the tenant that it is at work in.
@@ -47,54 +41,39 @@ pub struct Identity {
     default_quotas: Quotas,
 }
 
-impl Grant {
-    pub(super) fn right(&self) -> Right {
-        match self.token.role {
-            Role::View => Right::View,
-            Role::Operate => Right::Operate,
-            Role::Administer if self.tenant == TENANT => Right::Host,
-            Role::Administer => Right::Administer,
-        }
-    }
-
-    /// The one check. `action` completes "may not".
-    pub(super) fn require(&self, right: Right, action: &str) -> Result<()> {
-        let needed = match right {
-            _ if !self.is_valid() => return Err(Error::Unauthorized),
-            _ if self.right() >= right => return Ok(()),
-            Right::View | Right::Operate => "a token with the role operate",
-            Right::Administer => "a token with the role administer",
-            Right::Host => "the operator",
-        };
-        Err(Error::Forbidden(format!(
-            "the token {} may not {action}; that takes {needed}",
-            self.token.name
-        )))
-    }
+pub struct Service {
+    pub(super) tenants: Tenants,
 }
 
 impl Service {
+    pub fn open(data: Folder, defaults: Defaults) -> anyhow::Result<Arc<Self>> {
+        Ok(Arc::new(Self { tenants: Tenants::open(data, defaults)? }))
+    }
+
+    /// Lets every stream finish its open transaction.
+    pub async fn close(&self) {
+        self.tenants.close().await
+    }
+
     /// Call it for each connection, or each request that stands alone. With no `tenant`, the
     /// caller is in the token's own.
     pub fn admit(self: &Arc<Self>, secret: &str, tenant: Option<&str>) -> Result<Caller> {
-        let grant = self.own.host.grants.find(secret).ok_or(Error::Unauthorized)?;
-        let own = self.tenant(&grant.tenant)?;
-        if own.settings.suspended {
+        let grant = self.tenants.find_grant(secret).ok_or(Error::Unauthorized)?;
+        let own = self.tenants.get(&grant.tenant)?;
+        if own.scope().settings.suspended {
             return Err(Error::Forbidden(format!(
                 "the tenant {} is suspended; ask the operator",
-                own.name
+                own.scope().name
             )));
         }
-        let place = own.clients.clone().try_acquire_owned().map_err(|_| {
-            Error::quota("connections", own.settings.quotas.connections, "Close a connection")
-        })?;
+        let permit = own.admit_client()?;
         Caller {
             service: self.clone(),
             tenant: own,
             grant,
             precondition: Precondition::None,
             abandoned: CancellationToken::new(),
-            _place: place.into(),
+            _permit: permit.into(),
         }
         .visit(tenant)
     }
@@ -105,35 +84,31 @@ impl Caller {
     /// another exists.
     pub fn visit(&self, tenant: Option<&str>) -> Result<Self> {
         let name = tenant.unwrap_or(&self.grant.tenant);
-        if name == self.tenant.name {
+        if name == self.tenant.scope().name {
             return Ok(self.clone());
         }
         self.grant.require(Right::Host, "act for another tenant")?;
-        Ok(Self { tenant: self.service.tenant(name)?, ..self.clone() })
+        Ok(Self { tenant: self.service.tenants.get(name)?, ..self.clone() })
     }
 
     /// Call it for each request.
     pub fn count_request(&self) -> Result<()> {
-        if self.grant.tenant != self.tenant.name {
+        if self.grant.tenant != self.tenant.scope().name {
             return Ok(());
         }
-        if !self.tenant.requests.try_admit() {
-            return Err(Error::quota("request_rate", self.quotas().request_rate, "Wait a moment"));
-        }
-        self.tenant.allowance.spend(|spent| spent.requests += 1);
-        Ok(())
+        self.tenant.count_request()
     }
 
-    /// For work that grows with what the client sent. It takes a turn at the tenant's cores, so
-    /// it holds up no other tenant.
+    /// For work that grows with what the client sent. It counts against the tenant's quota of
+    /// cores, so it holds up no other tenant.
     pub fn work<T>(&self, work: impl FnOnce() -> T) -> T {
-        self.tenant.allowance.work(work)
+        self.tenant.scope().allowance.work(work)
     }
 
     pub(super) fn describe(&self) -> Identity {
-        let defaults = &self.tenant.host.defaults;
+        let defaults = &self.tenant.scope().defaults;
         Identity {
-            tenant: self.tenant.name.clone(),
+            tenant: self.tenant.scope().name.clone(),
             token: self.grant.token.clone(),
             operator: self.grant.right() == Right::Host,
             kafka_servers: defaults.kafka_servers.clone(),
@@ -143,15 +118,15 @@ impl Caller {
     }
 
     pub fn quotas(&self) -> &Quotas {
-        &self.tenant.settings.quotas
+        &self.tenant.scope().settings.quotas
     }
 
-    /// Waits until its connection must end, and says why.
+    /// Waits until the client must be disconnected, and says why.
     pub async fn ended(&self) -> Error {
         tokio::select! {
             biased;
             () = self.grant.ended() => Error::Unauthorized,
-            () = self.tenant.closing.cancelled() => Error::closing(),
+            () = self.tenant.scope().closing.cancelled() => Error::closing(),
         }
     }
 
@@ -163,11 +138,10 @@ impl Caller {
         work: impl Future<Output = Result<T>>,
     ) -> Result<T> {
         self.grant.require(right, action)?;
-        let _counted = self.tenant.operations.token();
-        self.tenant.closing.run_until_cancelled(work).await.unwrap_or_else(|| Err(Error::closing()))
+        self.tenant.run(work).await
     }
 
-    /// The same, with an entry in the audit log.
+    /// Checks the right and runs `work` as [`Self::read`] does, then adds an entry to the audit log.
     pub(super) async fn change<T>(
         &self,
         right: Right,
@@ -186,11 +160,11 @@ impl Caller {
             Err(Error::Forbidden(_) | Error::Unauthorized) => "refused",
             Err(_) => "failed",
         };
-        let tenant = &self.tenant.name;
+        let tenant = &self.tenant.scope().name;
         let target = crate::text::printable::line(target, 200);
         let by = self.grant.name_in(tenant);
         tracing::info!(target: "audit", "audit: tenant {tenant}, token {by}: {action} {target}: {outcome}");
-        if let Err(error) = self.tenant.catalog.note(&by, action, &target, outcome) {
+        if let Err(error) = self.tenant.scope().catalog.note(&by, action, &target, outcome) {
             tracing::error!(
                 "the audit log of {tenant} lacks that {by} did `{action} {target}`: {error:#}"
             );

@@ -1,20 +1,19 @@
 //! A dry run on a stream's next batches. It moves no position.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 use tracing::Instrument;
 use utoipa::ToSchema;
 
-use super::control::Ready;
-use super::slot::{Activity, Slot};
-use super::{Error, Limit, Result, Tenant};
+use super::Previewer;
 use crate::graph::{self, Graph};
 use crate::limits;
 use crate::message::Message;
 use crate::message::dead_letter::DeadLetter;
+use crate::service::error::{Error, Result};
+use crate::service::streams::{Activity, Limit, Ready, StreamHandle};
 use crate::stream::{self, DryRun, Effects, Failure, Planned, Transformed};
 use crate::text::advice::NextStep;
 use crate::value::Map;
@@ -62,13 +61,9 @@ pub struct Preview {
     refused: Option<String>,
 }
 
-impl Tenant {
-    pub(super) async fn check_stream(
-        self: &Arc<Self>,
-        name: &str,
-        check: Check,
-    ) -> Result<Checked> {
-        if self.is_hosted()
+impl Previewer {
+    pub async fn check_stream(&self, name: &str, check: Check) -> Result<Checked> {
+        if self.scope.is_hosted()
             && check.limit.batch_limit.is_some_and(|count| count.get() > limits::CHECKED_BATCHES)
         {
             return Err(Error::invalid(format_args!(
@@ -76,26 +71,26 @@ impl Tenant {
                 limits::CHECKED_BATCHES
             )));
         }
-        let time = self.settings.quotas.query_time(check.limit.time());
-        let slot = self.slot(name)?;
+        let time = self.scope.settings.quotas.query_time(check.limit.time());
+        let handle = self.streams.get(name)?;
         let deadline = Instant::now() + time;
-        slot.require_idle()?;
-        let _turn = slot.take_turn().await?;
-        slot.require_idle()?;
-        slot.state().activity = Activity::Checking;
-        let checked = self.dry_run(&slot, check, deadline).instrument(slot.span()).await;
-        slot.state().activity = Activity::Idle;
+        handle.require_idle()?;
+        let _guard = handle.lock().await?;
+        handle.require_idle()?;
+        handle.state().activity = Activity::Checking;
+        let checked = self.dry_run(&handle, check, deadline).instrument(handle.span()).await;
+        handle.state().activity = Activity::Idle;
         checked
     }
 
     async fn dry_run(
-        self: &Arc<Self>,
-        slot: &Slot,
+        &self,
+        handle: &StreamHandle,
         check: Check,
         deadline: Instant,
     ) -> Result<Checked> {
         let count = check.limit.batch_limit.map_or(1, u32::from);
-        let Ready { definition, mut endpoints, job, .. } = self.make_ready(slot).await?;
+        let Ready { definition, mut endpoints, job, .. } = self.streams.make_ready(handle).await?;
         let batching = definition.batching();
         let sampled = async {
             let positions = endpoints.positions().await?;
@@ -118,7 +113,7 @@ impl Tenant {
                 .collect();
             let cause = format!(
                 "{} check failed: timeout reached with {} of {count} batches. The stream stands at {}, and may be after older messages",
-                slot.consumer(),
+                handle.consumer(),
                 batches.len(),
                 places.join("; "),
             );
@@ -134,7 +129,7 @@ impl Tenant {
 }
 
 /// Shows what the transform makes of these batches and, given a graph, what that would change.
-pub(super) async fn inspect(
+pub async fn inspect(
     mut dry_run: DryRun,
     batches: Vec<Vec<Message>>,
     graph: Option<graph::Address>,

@@ -1,4 +1,4 @@
-//! One stream's place in the service.
+//! One stream's stored record, its current activity, and the lock on its operations.
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -6,19 +6,22 @@ use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 use super::readings::Readings;
-use super::{Error, Result, StreamSpec};
+use super::spec::StreamSpec;
 use crate::catalog::Definition;
+use crate::service::auth::ADMIN;
+use crate::service::error::{Error, Result};
+use crate::service::logs;
 use crate::stream::Progress;
 use crate::text::advice::NextStep;
 
-/// What outlives the process.
+/// What the catalog stores of a stream.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Record {
     pub spec: StreamSpec,
     pub running: bool,
-    /// Why it stopped by itself.
+    /// Why the stream stopped by itself.
     pub error: Option<String>,
-    /// The one with which that error ends.
+    /// The advice with which `error` ends.
     #[serde(default)]
     pub next_step: Option<NextStep>,
     /// The token with whose rights it writes. A record of format 1 is the admin token's.
@@ -27,7 +30,7 @@ pub struct Record {
 }
 
 fn admin() -> String {
-    super::tokens::ADMIN.into()
+    ADMIN.into()
 }
 
 impl Record {
@@ -41,11 +44,11 @@ impl Definition for Record {
     const KIND: &str = "stream";
 }
 
-pub struct Slot {
+pub struct StreamHandle {
     tenant: String,
     pub name: String,
-    /// Held by each operation that changes or reads the stream, so others do not wait for it.
-    turn: tokio::sync::Mutex<()>,
+    /// Serializes the operations on this stream. Other streams do not wait for it.
+    operation_lock: tokio::sync::Mutex<()>,
     state: Mutex<State>,
     pub readings: Readings,
 }
@@ -53,9 +56,9 @@ pub struct Slot {
 pub struct State {
     pub record: Record,
     pub activity: Activity,
-    /// Since its latest start.
+    /// Since the stream's latest start.
     pub progress: Arc<Progress>,
-    /// Its run is ending only so that another can begin. The record stays as it is meanwhile, so a
+    /// The run is ending only so that another can begin. The record stays as it is meanwhile, so a
     /// crash does not leave it stopped.
     pub is_pausing: bool,
 }
@@ -65,7 +68,7 @@ pub enum Activity {
     Idle,
     Checking,
     Running(Run),
-    /// It is not created yet, or is dropped.
+    /// The stream has been dropped.
     Absent,
 }
 
@@ -75,14 +78,14 @@ pub struct Run {
     pub done: CancellationToken,
 }
 
-impl Slot {
+impl StreamHandle {
     pub fn new(tenant: &str, name: String, record: Record) -> Arc<Self> {
         let state =
             State { record, activity: Activity::Idle, progress: Arc::default(), is_pausing: false };
         Arc::new(Self {
             tenant: tenant.into(),
             name,
-            turn: Default::default(),
+            operation_lock: Default::default(),
             state: state.into(),
             readings: Readings::default(),
         })
@@ -96,12 +99,12 @@ impl Slot {
         self.state().record.spec.clone()
     }
 
-    pub async fn take_turn(&self) -> Result<tokio::sync::MutexGuard<'_, ()>> {
-        let turn = self.turn.lock().await;
+    pub async fn lock(&self) -> Result<tokio::sync::MutexGuard<'_, ()>> {
+        let guard = self.operation_lock.lock().await;
         if let Activity::Absent = self.state().activity {
             Err(Error::no_stream(&self.name))
         } else {
-            Ok(turn)
+            Ok(guard)
         }
     }
 
@@ -110,7 +113,7 @@ impl Slot {
         self.state().record.spec.broker.unwrap_or_default().consumer(&self.name)
     }
 
-    /// Fails while it runs or is checked.
+    /// Fails while the stream runs or is being checked.
     pub fn require_idle(&self) -> Result<()> {
         let idle = matches!(self.state().activity, Activity::Idle | Activity::Absent);
         if idle {
@@ -123,7 +126,7 @@ impl Slot {
         }
     }
 
-    /// Waits for its open transaction. Whether it was running.
+    /// Stops the stream after its open transaction. Returns whether it was running.
     pub async fn stop(&self) -> bool {
         let Activity::Running(run) = self.state().activity.clone() else { return false };
         run.stop.cancel();
@@ -131,7 +134,7 @@ impl Slot {
         true
     }
 
-    /// The same, for an operation that then launches it again.
+    /// Stops the stream for an operation that then launches it again.
     pub async fn pause(&self) {
         self.state().is_pausing = true;
         self.stop().await;
@@ -139,6 +142,6 @@ impl Slot {
     }
 
     pub fn span(&self) -> tracing::Span {
-        super::logs::span(&self.tenant, &self.name)
+        logs::span(&self.tenant, &self.name)
     }
 }

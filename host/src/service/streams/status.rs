@@ -2,24 +2,45 @@
 
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::letters::{self, Letter};
-use super::slot::{Activity, Slot, State};
-use super::{Error, Result, StreamSpec, Tenant};
+use super::Streams;
+use super::dead_letter::{Letter, with_messages};
+use super::handle::{Activity, State, StreamHandle};
+use super::readings::total_lag;
+use super::spec::StreamSpec;
 use crate::message::{Partition, Position, Positions, SourceKind};
+use crate::service::error::{Error, Result};
 use crate::source::{Start, Target};
 use crate::stream::{
     BATCH_INTERVAL_MS, BATCH_SIZE, Counts, Progress, StatementPlan, TransformLimits, WriteOptions,
 };
 use crate::text::advice::Explanation;
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum StreamState {
+    Draft,
+    Stopped,
+    Failed,
+    Running,
+    /// Started, and waiting for a broker or a graph.
+    Waiting,
+    Checking,
+    Suspended,
+}
+
+impl StreamState {
+    pub fn is_live(self) -> bool {
+        matches!(self, Self::Running | Self::Waiting)
+    }
+}
+
 #[derive(Serialize, ToSchema)]
 pub struct StreamStatus {
     pub name: String,
-    /// `draft`, `stopped`, `failed`, `running`, `waiting` (for a broker or a graph), `checking` or `suspended`.
-    pub state: &'static str,
+    pub state: StreamState,
     pub running: bool,
     /// The token with whose rights it writes.
     pub owner: String,
@@ -66,18 +87,8 @@ pub struct PartitionStatus {
 pub struct Watched {
     pub tenant: String,
     pub name: String,
-    pub state: &'static str,
+    pub state: StreamState,
     pub progress: Arc<Progress>,
-}
-
-impl Watched {
-    pub fn is_live(&self) -> bool {
-        is_live(self.state)
-    }
-}
-
-fn is_live(state: &str) -> bool {
-    matches!(state, "running" | "waiting")
 }
 
 impl PartitionStatus {
@@ -93,18 +104,17 @@ impl PartitionStatus {
     }
 }
 
-/// It is known only if there are parts, and each is.
-pub(super) fn total(mut lags: impl Iterator<Item = Option<u64>>) -> Option<u64> {
-    lags.next()?.and_then(|first| Some(first + lags.sum::<Option<u64>>()?))
-}
-
 impl StreamStatus {
-    fn with(self, partitions: Vec<PartitionStatus>) -> Self {
-        Self { lag: total(partitions.iter().map(|partition| partition.lag)), partitions, ..self }
+    fn with_partitions(self, partitions: Vec<PartitionStatus>) -> Self {
+        Self {
+            lag: total_lag(partitions.iter().map(|partition| partition.lag)),
+            partitions,
+            ..self
+        }
     }
 
-    /// Unless it has an error already.
-    fn troubled(self, error: Error) -> Self {
+    /// Sets the error, unless the status has one already.
+    fn with_error(self, error: Error) -> Self {
         if self.error.is_some() {
             return self;
         }
@@ -112,17 +122,17 @@ impl StreamStatus {
     }
 }
 
-impl Tenant {
+impl Streams {
     /// Asks no broker and no graph, so a stream that is not running shows no partitions.
-    pub(super) fn streams(&self) -> Vec<StreamStatus> {
-        self.slots().iter().map(|slot| self.status(slot)).collect()
+    pub fn list(&self) -> Vec<StreamStatus> {
+        self.all().iter().map(|handle| self.status_of(handle)).collect()
     }
 
-    pub(super) fn watch_streams(&self) -> Vec<Watched> {
-        let watch = |slot: &Arc<Slot>| {
-            let tenant = self.name.clone();
-            let name = slot.name.clone();
-            let state = slot.state();
+    pub fn watch(&self) -> Vec<Watched> {
+        let watch = |handle: &Arc<StreamHandle>| {
+            let tenant = self.scope.name.clone();
+            let name = handle.name.clone();
+            let state = handle.state();
             Watched {
                 tenant,
                 name,
@@ -130,93 +140,94 @@ impl Tenant {
                 progress: state.progress.clone(),
             }
         };
-        self.slots().iter().map(watch).collect()
+        self.all().iter().map(watch).collect()
     }
 
-    /// As in the list.
-    pub(super) fn stream(&self, name: &str) -> Result<StreamStatus> {
-        self.slot(name).map(|slot| self.status(&slot))
+    /// One stream's status, without asking a broker or a graph.
+    pub fn status(&self, name: &str) -> Result<StreamStatus> {
+        self.get(name).map(|handle| self.status_of(&handle))
     }
 
-    /// Also says if the transform would keep a stopped stream or a draft from starting.
-    pub(super) async fn stream_with_advice(self: &Arc<Self>, name: &str) -> Result<StreamStatus> {
-        let status = self.stream(name)?;
-        if matches!(status.state, "stopped" | "draft")
+    /// The status, with an error if the transform would keep a stopped stream or a draft from starting.
+    pub async fn status_with_advice(&self, name: &str) -> Result<StreamStatus> {
+        let status = self.status(name)?;
+        if matches!(status.state, StreamState::Stopped | StreamState::Draft)
             && status.definition.transform.is_some()
             && let Err(cause) = self.job(&status.definition).await
         {
             let error = Error::Invalid(format!("it cannot start yet: {cause}"));
-            return Ok(status.troubled(error.with(cause.next_step())));
+            return Ok(status.with_error(error.with(cause.next_step())));
         }
         Ok(status)
     }
 
-    /// Also looks up where a stream stands that is not running.
-    pub(super) async fn show_stream(self: &Arc<Self>, name: &str) -> Result<StreamStatus> {
-        Ok(self.with_stored_positions(self.stream_with_advice(name).await?).await)
+    /// The status with advice and, for a stream that is not running, its stored positions.
+    pub async fn full_status(&self, name: &str) -> Result<StreamStatus> {
+        Ok(self.with_stored_positions(self.status_with_advice(name).await?).await)
     }
 
-    /// Its positions are in the graph, so they show even if the broker cannot say its lag.
-    pub(super) async fn with_stored_positions(
-        self: &Arc<Self>,
-        mut status: StreamStatus,
-    ) -> StreamStatus {
-        if !matches!(status.state, "stopped" | "failed" | "suspended") {
+    /// Positions are stored in the graph, so they show even if the broker cannot say its lag.
+    pub(super) async fn with_stored_positions(&self, mut status: StreamStatus) -> StreamStatus {
+        if !matches!(
+            status.state,
+            StreamState::Stopped | StreamState::Failed | StreamState::Suspended
+        ) {
             return status;
         }
         let name = status.name.clone();
         let read = async {
-            let spec = self.slot(&name)?.spec();
+            let spec = self.get(&name)?.spec();
             let address = self.source(&name, &spec)?.address;
             let mut store = self.open_store(&name, &spec).await?;
-            if status.state == "failed" {
+            if status.state == StreamState::Failed {
                 let halts = store.halts().await?;
-                status.failed_at = letters::open(&mut store, halts).await?;
+                status.failed_at = with_messages(&mut store, halts).await?;
             }
             let checkpoints = store.checkpoints().await?.into_iter();
             let own = checkpoints.filter(|checkpoint| address.reads(&checkpoint.partition));
             let stored = Positions::from_iter(own.map(|own| (own.partition, own.position)));
-            let ends = self.look(&name, &spec, |source| source.locate(&Target::Edge(Start::End)));
+            let ends =
+                self.ask_broker(&name, &spec, |source| source.locate(&Target::Edge(Start::End)));
             Ok::<_, Error>((stored, ends.await?))
         };
         let (stored, ends) = match read.await {
             Ok(both) => both,
-            Err(error) => return status.troubled(error),
+            Err(error) => return status.with_error(error),
         };
         let partitions = stored.iter().map(|(partition, position)| {
             let end = ends.as_ref().ok().and_then(|ends| ends.get(partition));
             let lag = end.and_then(|end| partition.distance(*position, *end));
             PartitionStatus::new(partition, *position, lag)
         });
-        let status = status.with(partitions.collect());
+        let status = status.with_partitions(partitions.collect());
         match ends {
             Ok(_) => status,
-            Err(error) => status.troubled(error.into()),
+            Err(error) => status.with_error(error.into()),
         }
     }
 
-    /// With what it is waiting for, or why it failed.
+    /// The stream's state, with what it is waiting for or why it failed.
     fn state_of(
         &self,
         State { record, activity, progress, .. }: &State,
-    ) -> (&'static str, Option<String>) {
+    ) -> (StreamState, Option<String>) {
         let error = record.error.clone();
         match (activity, progress.trouble()) {
-            (Activity::Running(_), None) => ("running", None),
-            (Activity::Running(_), trouble) => ("waiting", trouble),
-            (Activity::Checking, _) => ("checking", error),
-            _ if record.running && self.settings.suspended => ("suspended", None),
-            _ if record.spec.draft.is_some() => ("draft", None),
-            _ => (if error.is_some() { "failed" } else { "stopped" }, error),
+            (Activity::Running(_), None) => (StreamState::Running, None),
+            (Activity::Running(_), trouble) => (StreamState::Waiting, trouble),
+            (Activity::Checking, _) => (StreamState::Checking, error),
+            _ if record.running && self.scope.settings.suspended => (StreamState::Suspended, None),
+            _ if record.spec.draft.is_some() => (StreamState::Draft, None),
+            _ => (if error.is_some() { StreamState::Failed } else { StreamState::Stopped }, error),
         }
     }
 
-    fn status(&self, slot: &Slot) -> StreamStatus {
+    fn status_of(&self, handle: &StreamHandle) -> StreamStatus {
         let ((state, error), record, progress) = {
-            let state = slot.state();
+            let state = handle.state();
             (self.state_of(&state), state.record.clone(), state.progress.clone())
         };
-        let source = self.source(&slot.name, &record.spec).ok();
+        let source = self.source(&handle.name, &record.spec).ok();
         let defaults = StreamSpec {
             servers: source.as_ref().and_then(|source| source.address.servers()).map(String::from),
             group: source.map(|source| source.group),
@@ -224,12 +235,12 @@ impl Tenant {
             writing: WriteOptions { batch_interval: Some(BATCH_INTERVAL_MS), ..Default::default() },
             ..StreamSpec::default()
         };
-        let is_live = is_live(state);
+        let is_live = state.is_live();
         let partitions = progress.partitions().into_iter().filter(|_| is_live);
         let status = StreamStatus {
-            name: slot.name.clone(),
+            name: handle.name.clone(),
             state,
-            running: is_live || state == "checking",
+            running: is_live || state == StreamState::Checking,
             explanation: error
                 .as_ref()
                 .map(|error| Explanation::new(error, record.next_step.filter(|_| !is_live))),
@@ -238,7 +249,7 @@ impl Tenant {
             notice: progress.notice().filter(|_| is_live),
             commit_seconds: progress.commit_time().as_secs_f64(),
             owner: record.owner,
-            revision: self.catalog.revision(&record.spec),
+            revision: self.scope.catalog.revision(&record.spec),
             definition: record.spec.or(defaults).masked(),
             counts: progress.counts(),
             rate: if is_live { progress.rate() } else { 0 },
@@ -247,10 +258,14 @@ impl Tenant {
             statements: progress.with_plans(|plans| plans.list()),
             missing_indexes: progress.missing_indexes().into_values().collect(),
         };
-        status.with(
+        status.with_partitions(
             partitions
                 .map(|(partition, position, lag)| {
-                    PartitionStatus::new(&partition, position, lag.filter(|_| state == "running"))
+                    PartitionStatus::new(
+                        &partition,
+                        position,
+                        lag.filter(|_| state == StreamState::Running),
+                    )
                 })
                 .collect(),
         )

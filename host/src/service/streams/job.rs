@@ -1,29 +1,25 @@
 //! From a stream's definition to its transform, with its limits and rules.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use super::following::Following;
-use super::{Error, Result, StreamSpec, Tenant, bytes};
+use super::Streams;
+use super::spec::StreamSpec;
 use crate::builtin;
 use crate::cypher::Rules;
 use crate::sandbox::{Limits, Module};
+use crate::service::error::{Error, Result};
+use crate::service::modules::Following;
 use crate::stream::{Job, OnUnmatched};
 use crate::text::advice::{Advised, NextStep};
 use crate::transform::Transform;
 
-impl Tenant {
-    pub(super) async fn job(self: &Arc<Self>, spec: &StreamSpec) -> Result<Job> {
+impl Streams {
+    pub async fn job(&self, spec: &StreamSpec) -> Result<Job> {
         self.job_of(spec, self.transform(spec).await?)
     }
 
     /// With a function of a script that is not saved, in place of the stream's transform.
-    pub(super) fn script_job(
-        &self,
-        spec: &StreamSpec,
-        module: &Module,
-        function: &str,
-    ) -> Result<Job> {
+    pub fn script_job(&self, spec: &StreamSpec, module: &Module, function: &str) -> Result<Job> {
         check_function("that you test", module, function)?;
         let settings = spec.settings.clone().unwrap_or_default();
         self.job_of(spec, module.function(function, settings, self.sandbox_limits(spec)?))
@@ -36,21 +32,12 @@ impl Tenant {
             rules: self.rules(spec)?,
             unmatched_are_dead_letters: spec.dead_letters.on_unmatched
                 == Some(OnUnmatched::DeadLetter),
-            allowance: self.allowance.clone(),
-        })
-    }
-
-    /// A hosted tenant's quotas on its transforms.
-    pub(super) fn sandbox_quota(&self) -> Option<Limits> {
-        let quotas = self.settings.quotas;
-        self.is_hosted().then(|| Limits {
-            time: Duration::from_millis(quotas.guest_time_ms.into()),
-            memory_bytes: bytes(quotas.guest_memory_mib),
+            allowance: self.scope.allowance.clone(),
         })
     }
 
     pub(super) fn sandbox_limits(&self, spec: &StreamSpec) -> Result<Limits> {
-        spec.limits.sandbox(self.sandbox_quota()).map_err(Error::invalid)
+        spec.limits.sandbox(self.modules.sandbox_quota()).map_err(Error::invalid)
     }
 
     fn rules(&self, spec: &StreamSpec) -> Result<Rules> {
@@ -59,7 +46,7 @@ impl Tenant {
         Ok(connection.map(|connection| connection.rules).unwrap_or_default().narrowed(&spec.rules))
     }
 
-    async fn transform(self: &Arc<Self>, spec: &StreamSpec) -> Result<Arc<dyn Transform>> {
+    async fn transform(&self, spec: &StreamSpec) -> Result<Arc<dyn Transform>> {
         let written = spec.transform.as_deref().unwrap_or_default();
         let settings = spec.settings.clone().unwrap_or_default();
         let (name, function) = match written.split_once('.') {
@@ -78,7 +65,7 @@ impl Tenant {
                 return Err(Error::advised(Error::Invalid, NextStep::list("module").after(cause)));
             }
         };
-        let latest = self.latest_module(name).await?;
+        let latest = self.modules.latest(name).await?;
         check_function(name, &latest.lock().unwrap(), function)?;
         Ok(Arc::new(Following {
             latest,

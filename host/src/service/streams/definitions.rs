@@ -5,15 +5,19 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use tracing::Instrument;
 
-use super::access::Right;
+use super::Streams;
+use super::handle::{Activity, Record, StreamHandle};
 use super::history::History;
-use super::opening::failed_to_open;
-use super::slot::{Activity, Record, Slot};
-use super::spec::{check_name, check_operator_settings};
-use super::tokens::Grant;
-use super::{Broker, Error, Precondition, Result, Saving, ServerKind, StreamSpec, Tenant, logs};
+use super::resolve::failed_to_open;
+use super::spec::{Saving, StreamSpec};
 use crate::catalog::Definition;
 use crate::graph::Checkpoint;
+use crate::service::auth::{Grant, Right};
+use crate::service::connections::{Broker, ConnectionUsers, ServerKind, check_operator_settings};
+use crate::service::error::{Error, Result};
+use crate::service::logs;
+use crate::service::names::check_name;
+use crate::service::precondition::Precondition;
 use crate::stream::{self, Endpoints};
 use crate::text::advice::NextStep;
 
@@ -25,8 +29,8 @@ impl Definition for FormerGroup {
     const KIND: &str = "former group";
 }
 
-impl Tenant {
-    pub(super) async fn save_stream(
+impl Streams {
+    pub async fn save(
         self: &Arc<Self>,
         name: &str,
         given: StreamSpec,
@@ -34,57 +38,60 @@ impl Tenant {
         by: &Grant,
         precondition: &Precondition,
     ) -> Result<()> {
-        let slot = self.slot(name);
-        if slot.is_err() {
+        let handle = self.get(name);
+        if handle.is_err() {
             precondition.check("stream", name, None)?;
         }
-        match (slot, saving) {
+        match (handle, saving) {
             (Ok(_), Saving::Create) => Err(exists(name)),
             (Ok(_), Saving::CreateIfMissing) | (Err(_), Saving::AlterIfPresent) => Ok(()),
-            (Ok(slot), _) => {
-                let _turn = slot.take_turn().await?;
-                self.check_revision(&slot, precondition)?;
-                self.change(&slot, given, saving == Saving::Put, by).instrument(slot.span()).await
+            (Ok(handle), _) => {
+                let _guard = handle.lock().await?;
+                self.check_revision(&handle, precondition)?;
+                self.change(&handle, given, saving, by).instrument(handle.span()).await
             }
             (Err(missing), Saving::Alter) => Err(missing),
             (Err(_), _) => self.create(name, given, by).await,
         }
     }
 
-    /// Its checkpoints stay, so a new stream of its name, or in its group, carries on from there.
-    pub(super) async fn drop_stream(&self, name: &str, precondition: &Precondition) -> Result<()> {
-        let slot = self.slot(name)?;
-        let _turn = slot.take_turn().await?;
-        self.check_revision(&slot, precondition)?;
-        slot.stop().await;
-        if let Some(group) = slot.spec().group
-            && self.check_count(self.catalog.all::<FormerGroup>()?.len(), "groups").is_ok()
+    /// Checkpoints stay, so a new stream of the same name or group resumes from them.
+    pub async fn remove(&self, name: &str, precondition: &Precondition) -> Result<()> {
+        let handle = self.get(name)?;
+        let _guard = handle.lock().await?;
+        self.check_revision(&handle, precondition)?;
+        handle.stop().await;
+        if let Some(group) = handle.spec().group
+            && self
+                .scope
+                .check_count(self.scope.catalog.all::<FormerGroup>()?.len(), "groups")
+                .is_ok()
         {
-            self.catalog.put(name, &FormerGroup(group))?;
+            self.scope.catalog.put(name, &FormerGroup(group))?;
         }
-        self.catalog.remove::<Record>(name)?;
-        self.catalog.remove::<History>(name)?;
-        slot.state().activity = Activity::Absent;
-        self.streams.lock().unwrap().remove(name);
-        logs::forget(&self.name, Some(name));
+        self.scope.catalog.remove::<Record>(name)?;
+        self.scope.catalog.remove::<History>(name)?;
+        handle.state().activity = Activity::Absent;
+        self.handles.lock().unwrap().remove(name);
+        logs::forget(&self.scope.name, Some(name));
         Ok(())
     }
 
     /// A running stream goes on with the new owner's rights.
-    pub(super) async fn adopt_stream(self: &Arc<Self>, name: &str, by: &Grant) -> Result<()> {
-        let slot = self.slot(name)?;
-        let _turn = slot.take_turn().await?;
-        let running = slot.state().record.running;
-        slot.pause().await;
-        self.update(&slot, |record| {
-            record.owner = by.name_in(&self.name);
+    pub async fn adopt(self: &Arc<Self>, name: &str, by: &Grant) -> Result<()> {
+        let handle = self.get(name)?;
+        let _guard = handle.lock().await?;
+        let running = handle.state().record.running;
+        handle.pause().await;
+        self.update(&handle, |record| {
+            record.owner = by.name_in(&self.scope.name);
             record.running = running;
             if let Some(NextStep::Adopt { .. }) = record.next_step {
                 record.set_error(None);
             }
         })?;
         if running {
-            self.launch(&slot, None);
+            self.launch(&handle, None);
         }
         Ok(())
     }
@@ -92,8 +99,8 @@ impl Tenant {
     async fn create(self: &Arc<Self>, name: &str, mut spec: StreamSpec, by: &Grant) -> Result<()> {
         check_name(name)?;
         check_operator_settings(spec.kafka_settings(), by)?;
-        self.check_room(self.slots().len())?;
-        spec.group = spec.group.or(self.catalog.get(name)?.map(|FormerGroup(group)| group));
+        self.check_room(self.all().len())?;
+        spec.group = spec.group.or(self.scope.catalog.get(name)?.map(|FormerGroup(group)| group));
         self.complete(name, &mut spec, by)?;
         self.verify(name, &spec).await?;
         if (spec.broker, spec.draft) == (Some(Broker::Pulsar), None) {
@@ -103,29 +110,33 @@ impl Tenant {
             })
             .await?;
         }
-        let mut streams = self.streams.lock().unwrap();
+        let mut streams = self.handles.lock().unwrap();
         if streams.contains_key(name) {
             return Err(exists(name));
         }
         self.check_room(streams.len())?;
         self.save_new_connections(&mut spec)?;
-        let owner = by.name_in(&self.name);
+        let owner = by.name_in(&self.scope.name);
         let mut history = History::default();
         history.add(spec.clone(), Some(owner.clone()));
-        self.catalog.put(name, &history)?;
+        self.scope.catalog.put(name, &history)?;
         let record = Record { spec, running: false, error: None, next_step: None, owner };
-        self.catalog.put(name, &record)?;
-        self.catalog.remove::<FormerGroup>(name)?;
-        streams.insert(name.into(), Slot::new(&self.name, name.into(), record));
+        self.scope.catalog.put(name, &record)?;
+        self.scope.catalog.remove::<FormerGroup>(name)?;
+        streams.insert(name.into(), StreamHandle::new(&self.scope.name, name.into(), record));
         Ok(())
     }
 
-    fn check_revision(&self, slot: &Slot, precondition: &Precondition) -> Result<()> {
-        precondition.check("stream", &slot.name, Some(&self.catalog.revision(&slot.spec())))
+    fn check_revision(&self, handle: &StreamHandle, precondition: &Precondition) -> Result<()> {
+        precondition.check(
+            "stream",
+            &handle.name,
+            Some(&self.scope.catalog.revision(&handle.spec())),
+        )
     }
 
     fn check_room(&self, streams: usize) -> Result<()> {
-        let most = self.settings.quotas.streams;
+        let most = self.scope.settings.quotas.streams;
         if streams < most as usize {
             Ok(())
         } else {
@@ -133,20 +144,20 @@ impl Tenant {
         }
     }
 
-    /// A running stream stops between transactions and goes on as the new one. Call it in the
-    /// stream's turn.
+    /// A running stream stops between transactions and goes on as the new one. Call it with
+    /// the stream's lock held.
     async fn change(
         self: &Arc<Self>,
-        slot: &Arc<Slot>,
+        handle: &Arc<StreamHandle>,
         mut given: StreamSpec,
-        whole: bool,
+        saving: Saving,
         by: &Grant,
     ) -> Result<()> {
-        let old = slot.spec();
+        let old = handle.spec();
         let had_masks = given.unmask(&old);
         // First, so that a new password among the configs replaces the old one.
         given.tidy()?;
-        let mut kept = if whole { StreamSpec::default() } else { old.clone() };
+        let mut kept = if saving == Saving::Put { StreamSpec::default() } else { old.clone() };
         if given.servers.is_some() || given.connection.is_some() {
             kept.servers = None;
             kept.connection = None;
@@ -168,50 +179,55 @@ impl Tenant {
         if spec.rules != old.rules {
             by.require(Right::Administer, "change a stream's rules")?;
         }
-        self.complete(&slot.name, &mut spec, by)?;
+        self.complete(&handle.name, &mut spec, by)?;
         if spec == old {
             return Ok(());
         }
-        self.verify(&slot.name, &spec).await?;
-        let goes_on = slot.state().record.running && spec.draft != Some(true);
+        self.verify(&handle.name, &spec).await?;
+        let goes_on = handle.state().record.running && spec.draft != Some(true);
         if goes_on {
             self.job(&spec).await?;
         }
-        let mut history = self.history(slot)?;
-        slot.pause().await;
-        let carried = self.carry_positions(&slot.name, &old, &spec).await;
+        let mut history = self.history(handle)?;
+        handle.pause().await;
+        let carried = self.carry_positions(&handle.name, &old, &spec).await;
         let carried = carried.and_then(|()| self.save_new_connections(&mut spec));
-        self.update(slot, |record| {
-            (record.spec, record.running) = (if carried.is_ok() { spec } else { old }, goes_on)
+        self.update(handle, |record| {
+            record.spec = if carried.is_ok() { spec } else { old };
+            record.running = goes_on;
         })?;
         if goes_on {
-            self.launch(slot, None);
+            self.launch(handle, None);
         }
         carried?;
-        history.add(slot.spec(), Some(by.name_in(&self.name)));
-        Ok(self.catalog.put(&slot.name, &history)?)
+        history.add(handle.spec(), Some(by.name_in(&self.scope.name)));
+        Ok(self.scope.catalog.put(&handle.name, &history)?)
     }
 
     /// Stores a change before it shows.
-    pub(super) fn update(&self, slot: &Slot, change: impl FnOnce(&mut Record)) -> Result<()> {
-        let mut state = slot.state();
+    pub(super) fn update(
+        &self,
+        handle: &StreamHandle,
+        change: impl FnOnce(&mut Record),
+    ) -> Result<()> {
+        let mut state = handle.state();
         let mut record = state.record.clone();
         change(&mut record);
-        self.catalog.put(&slot.name, &record)?;
+        self.scope.catalog.put(&handle.name, &record)?;
         state.record = record;
         Ok(())
     }
 
     fn save_new_connections(&self, spec: &mut StreamSpec) -> Result<()> {
         let mut new = spec.new_connections.take().into_iter().flatten();
-        Ok(new.try_for_each(|(name, connection)| self.catalog.put(&name, &connection))?)
+        new.try_for_each(|(name, connection)| self.connections.save_vetted(&name, &connection))
     }
 
-    /// Leaves only those that change something.
+    /// Checks the connections to be saved with a stream, and keeps those that change something.
     fn vet_new_connections(&self, stream: &str, spec: &mut StreamSpec, by: &Grant) -> Result<()> {
         for (name, connection) in spec.new_connections.take().into_iter().flatten() {
-            let connection = self.vet_connection(&name, connection, by)?;
-            if self.connection(&name).is_ok_and(|old| old == connection) {
+            let connection = self.connections.vet(&name, connection, by, self)?;
+            if self.connections.get(&name).is_ok_and(|old| old == connection) {
                 continue;
             }
             if let Some(other) = self.users_of(&name).iter().find(|user| *user != stream) {
@@ -235,17 +251,17 @@ impl Tenant {
                 _ => Broker::Kafka,
             });
         }
-        self.check_size(spec)?;
+        self.scope.check_size(spec)?;
         spec.draft = spec.draft.filter(|draft| *draft);
         spec.tidy()
     }
 
     /// The transform is checked at the start, as a module may be uploaded after its stream.
-    async fn verify(self: &Arc<Self>, name: &str, spec: &StreamSpec) -> Result<()> {
+    async fn verify(&self, name: &str, spec: &StreamSpec) -> Result<()> {
         if spec.draft == Some(true) {
             return Ok(());
         }
-        let source = self.whole_definition(name, spec)?.source;
+        let source = self.complete_definition(name, spec)?.source;
         self.check_group(name, &source)?;
         self.decoder(spec)?;
         let source =
@@ -256,12 +272,7 @@ impl Tenant {
 
     /// A position belongs to a group, in one checkpoint store. Without this, a new one would repeat or skip
     /// messages. Dead letters would be out of sight, so they must be dealt with first.
-    async fn carry_positions(
-        self: &Arc<Self>,
-        name: &str,
-        old: &StreamSpec,
-        new: &StreamSpec,
-    ) -> Result<()> {
+    async fn carry_positions(&self, name: &str, old: &StreamSpec, new: &StreamSpec) -> Result<()> {
         let is_new_connection =
             |name| new.new_connections.as_ref().is_some_and(|all| all.contains_key(name));
         let is_same_graph =

@@ -1,15 +1,17 @@
 //! Checks each part of a stream by itself, so that one failure does not hide the rest.
 
-use std::sync::Arc;
-
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::tokens::Grant;
-use super::{Broker, Precondition, Result, Saving, StreamSpec, Tenant};
+use super::Previewer;
 use crate::cypher::{Dialect, Statement};
 use crate::graph::CheckpointStore;
 use crate::message::Message;
+use crate::service::auth::Grant;
+use crate::service::connections::Broker;
+use crate::service::error::Result;
+use crate::service::precondition::Precondition;
+use crate::service::streams::{Saving, StreamSpec};
 use crate::source::{self, kafka};
 
 #[derive(Serialize, ToSchema)]
@@ -23,8 +25,7 @@ pub struct Connected {
 
 #[derive(Serialize, ToSchema)]
 struct Finding {
-    /// `broker`, `login`, `topics`, `transform`, `graph` or `indexes`.
-    check: &'static str,
+    check: CheckName,
     #[serde(flatten)]
     result: Found,
 }
@@ -39,6 +40,17 @@ enum Found {
     Skipped(String),
 }
 
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum CheckName {
+    Broker,
+    Login,
+    Topics,
+    Transform,
+    Graph,
+    Indexes,
+}
+
 impl Found {
     /// Where the check failed, the default stands for what it would have given.
     fn of<T: Default>(outcome: Result<(Self, T)>) -> (Self, T) {
@@ -50,13 +62,9 @@ impl Found {
     }
 }
 
-impl Tenant {
-    pub(super) async fn connect_stream(
-        self: &Arc<Self>,
-        name: &str,
-        by: &Grant,
-    ) -> Result<Connected> {
-        let spec = self.slot(name)?.spec();
+impl Previewer {
+    pub async fn connect_stream(&self, name: &str, by: &Grant) -> Result<Connected> {
+        let spec = self.streams.get(name)?.spec();
         let (broker, login, offered) = self.check_broker(name, &spec).await;
         let (topics, messages) = match login {
             Found::Passed(_) | Found::Warning(_) => {
@@ -71,31 +79,34 @@ impl Tenant {
             None => (Found::without("the graph"), Vec::new()),
         };
         let checks = [
-            ("broker", broker),
-            ("login", login),
-            ("topics", topics),
-            ("transform", transform),
-            ("graph", graph),
-            ("indexes", indexes),
+            (CheckName::Broker, broker),
+            (CheckName::Login, login),
+            (CheckName::Topics, topics),
+            (CheckName::Transform, transform),
+            (CheckName::Graph, graph),
+            (CheckName::Indexes, indexes),
         ];
         let connected = !checks.iter().any(|(_, found)| matches!(found, Found::Failed(_)));
         if connected {
             let no_draft = StreamSpec { draft: Some(false), ..StreamSpec::default() };
-            self.save_stream(name, no_draft, Saving::Alter, by, &Precondition::None).await?;
+            self.streams.save(name, no_draft, Saving::Alter, by, &Precondition::None).await?;
         }
         let checks = checks.map(|(check, result)| Finding { check, result }).into();
         Ok(Connected { connected, checks, missing_indexes })
     }
 
-    /// Also checks the login, and gives the broker's topics if it lists them.
+    /// Checks the broker and the login, and gives the broker's topics if it lists them.
     async fn check_broker(
-        self: &Arc<Self>,
+        &self,
         name: &str,
         spec: &StreamSpec,
     ) -> (Found, Found, Option<Vec<String>>) {
         let broker = StreamSpec { topics: None, ..spec.clone() };
         let answers = || Found::Passed("It answers.".into());
-        let cause = match self.look(name, &broker, |source| Ok(source.offered_topics().ok())).await
+        let cause = match self
+            .streams
+            .ask_broker(name, &broker, |source| Ok(source.offered_topics().ok()))
+            .await
         {
             Ok(Ok(offered)) => {
                 return (answers(), self.judge_login(name, spec), offered);
@@ -107,10 +118,12 @@ impl Tenant {
         (Found::Failed(cause), Found::without("the broker"), None)
     }
 
-    /// Of one that the broker has let in.
+    /// Looks for a weakness in a login that the broker has accepted.
     fn judge_login(&self, name: &str, spec: &StreamSpec) -> Found {
-        let settings =
-            self.source(name, spec).map(|source| kafka::Settings::new(&source.kafka_settings));
+        let settings = self
+            .streams
+            .source(name, spec)
+            .map(|source| kafka::Settings::new(&source.kafka_settings));
         match settings.map(|settings| settings.map(|settings| settings.check_login())) {
             Ok(Ok(Ok(Some(warning)))) => Found::Warning(warning),
             _ => Found::Passed("The broker lets us in.".into()),
@@ -118,7 +131,7 @@ impl Tenant {
     }
 
     async fn check_topics(
-        self: &Arc<Self>,
+        &self,
         name: &str,
         spec: &StreamSpec,
         offered: Option<Vec<String>>,
@@ -135,18 +148,18 @@ impl Tenant {
             return Ok((Found::Warning(warning), Vec::new()));
         }
         let messages = self.latest_messages(name, spec).await?;
-        self.check_group(name, &self.source(name, spec)?)?;
+        self.streams.check_group(name, &self.streams.source(name, spec)?)?;
         let detail = if messages.is_empty() { "no message yet" } else { "messages" };
         Ok((Found::Passed(format!("They can be read, and hold {detail}.")), messages))
     }
 
     async fn check_transform(
-        self: &Arc<Self>,
+        &self,
         spec: &StreamSpec,
         messages: Vec<Message>,
     ) -> Result<(Found, Vec<Statement>)> {
         let count = messages.len();
-        let tried = self.rehearse(spec, self.job(spec), messages).await?;
+        let tried = self.run_test(spec, self.streams.job(spec), messages).await?;
         let failures = tried.failures();
         let statements = tried.into_statements();
         let found = match failures.first() {
@@ -168,7 +181,7 @@ impl Tenant {
         name: &str,
         spec: &StreamSpec,
     ) -> Result<(Found, Option<CheckpointStore>)> {
-        let mut store = self.open_store(name, spec).await?;
+        let mut store = self.streams.open_store(name, spec).await?;
         store.identify().await?;
         Ok((Found::Passed("It answers, and can keep the stream's position.".into()), Some(store)))
     }

@@ -6,11 +6,14 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::slot::Slot;
-use super::tokens::Grant;
-use super::{Error, Precondition, Result, Saving, StreamSpec, Tenant};
+use super::Streams;
+use super::handle::StreamHandle;
+use super::spec::{Saving, StreamSpec};
 use crate::catalog::Definition;
 use crate::limits;
+use crate::service::auth::Grant;
+use crate::service::error::{Error, Result};
+use crate::service::precondition::Precondition;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct StreamVersion {
@@ -34,15 +37,15 @@ pub struct Rollback {
 
 /// The latest version comes first.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct History(pub Vec<StreamVersion>);
+pub(super) struct History(Vec<StreamVersion>);
 
 impl Definition for History {
     const KIND: &str = "stream history";
 }
 
 impl History {
-    /// Unless it is the latest already. Being a draft is no part of a version.
-    pub(super) fn add(&mut self, spec: StreamSpec, by: Option<String>) {
+    /// Adds a version, unless it equals the latest. The draft flag is not part of a version.
+    pub fn add(&mut self, spec: StreamSpec, by: Option<String>) {
         let definition = StreamSpec { draft: None, ..spec.masked() };
         let latest = self.0.first();
         if latest.is_some_and(|latest| latest.definition == definition) {
@@ -56,24 +59,28 @@ impl History {
     }
 }
 
-impl Tenant {
-    /// It starts with the stream's definition now, whether or not that was noted.
-    pub(super) fn history(&self, slot: &Slot) -> Result<History> {
-        let mut history: History = self.catalog.get(&slot.name)?.unwrap_or_default();
-        history.add(slot.spec(), None);
+impl Streams {
+    pub fn versions(&self, name: &str) -> Result<Vec<StreamVersion>> {
+        Ok(self.history(&*self.get(name)?)?.0)
+    }
+
+    /// The history starts with the current definition, even if that was never recorded.
+    pub(super) fn history(&self, handle: &StreamHandle) -> Result<History> {
+        let mut history: History = self.scope.catalog.get(&handle.name)?.unwrap_or_default();
+        history.add(handle.spec(), None);
         Ok(history)
     }
 
     /// Saves an earlier definition as a new version, with today's secrets. It moves no position.
-    pub(super) async fn roll_stream_back(
+    pub async fn roll_back(
         self: &Arc<Self>,
         name: &str,
         Rollback { version }: Rollback,
         by: &Grant,
         precondition: &Precondition,
     ) -> Result<()> {
-        let slot = self.slot(name)?;
-        let mut earlier = self.history(&slot)?.0.into_iter().skip(1);
+        let handle = self.get(name)?;
+        let mut earlier = self.history(&handle)?.0.into_iter().skip(1);
         let found =
             earlier.find(|earlier| version.is_none_or(|version| version == earlier.version));
         let found = found.ok_or_else(|| {
@@ -81,7 +88,7 @@ impl Tenant {
                 "stream {name} has no such earlier version. Its history shows those that are kept"
             ))
         })?;
-        let spec = StreamSpec { draft: slot.spec().draft, ..found.definition };
-        self.save_stream(name, spec, Saving::Put, by, precondition).await
+        let spec = StreamSpec { draft: handle.spec().draft, ..found.definition };
+        self.save(name, spec, Saving::Put, by, precondition).await
     }
 }

@@ -7,13 +7,14 @@ use std::time::Instant;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::content::Content;
-use super::{Error, Result, StreamSpec, Tenant};
+use super::Previewer;
 use crate::decode::Decoder;
 use crate::limits;
 use crate::message::Message;
+use crate::service::error::{Error, Result};
+use crate::service::streams::{Content, StreamSpec};
 use crate::source::{self, Source, Start, Target};
-use crate::stream::{self, Batching, SourceDefinition};
+use crate::stream::{self, Batching};
 
 #[derive(Serialize, ToSchema)]
 pub struct Sample {
@@ -26,7 +27,7 @@ pub struct Sample {
 
 impl Sample {
     /// It may block.
-    pub(super) fn new(message: &Message, decoder: &Decoder) -> Self {
+    pub fn new(message: &Message, decoder: &Decoder) -> Self {
         let decoded = decoder.typed_value(message, None).ok().flatten();
         Self {
             place: message.place(),
@@ -36,46 +37,34 @@ impl Sample {
     }
 }
 
-impl Tenant {
-    pub(super) async fn offered_topics(self: &Arc<Self>, name: &str) -> Result<Vec<String>> {
-        let spec = StreamSpec { topics: None, ..self.slot(name)?.spec() };
-        self.look(name, &spec, |source| source.offered_topics()).await?.map_err(Error::from)
+impl Previewer {
+    pub async fn offered_topics(&self, name: &str) -> Result<Vec<String>> {
+        let spec = StreamSpec { topics: None, ..self.streams.get(name)?.spec() };
+        self.streams
+            .ask_broker(name, &spec, |source| source.offered_topics())
+            .await?
+            .map_err(Error::from)
     }
 
-    pub(super) async fn samples(
-        self: &Arc<Self>,
-        name: &str,
-        topics: Option<Vec<String>>,
-    ) -> Result<Vec<Sample>> {
-        let spec = StreamSpec { topics, ..StreamSpec::default() }.or(self.slot(name)?.spec());
+    pub async fn samples(&self, name: &str, topics: Option<Vec<String>>) -> Result<Vec<Sample>> {
+        let spec =
+            StreamSpec { topics, ..StreamSpec::default() }.or(self.streams.get(name)?.spec());
         let messages = self.latest_messages(name, &spec).await?;
-        let decoder = self.decoder(&spec)?;
+        let decoder = self.streams.decoder(&spec)?;
         let show = move || messages.iter().map(|message| Sample::new(message, &decoder)).collect();
         Ok(stream::blocking(show).await)
     }
 
     /// The oldest comes first.
     pub(super) async fn latest_messages(
-        self: &Arc<Self>,
+        &self,
         name: &str,
         spec: &StreamSpec,
     ) -> Result<Vec<Message>> {
         if spec.topics.as_ref().is_none_or(Vec::is_empty) {
             return Err(Error::invalid("the stream has no topic yet; give it one"));
         }
-        Ok(self.look(name, spec, latest).await??)
-    }
-
-    /// The outer error is the definition's, and the inner one the broker's.
-    pub(super) async fn look<T: Send + 'static>(
-        self: &Arc<Self>,
-        name: &str,
-        spec: &StreamSpec,
-        look: impl FnOnce(Arc<dyn Source>) -> source::Result<T> + Send + 'static,
-    ) -> Result<source::Result<T>> {
-        let opened =
-            SourceDefinition { until_end: true, ..self.source(name, spec)? }.open_alone().await;
-        Ok(stream::blocking(move || look(opened?)).await)
+        Ok(self.streams.ask_broker(name, spec, latest).await??)
     }
 }
 

@@ -28,8 +28,13 @@ pub struct Reading {
 #[derive(Default)]
 pub struct Readings(Mutex<VecDeque<Reading>>);
 
+/// The total is known only if there are partitions, and each partition's lag is known.
+pub(super) fn total_lag(mut lags: impl Iterator<Item = Option<u64>>) -> Option<u64> {
+    lags.next()?.and_then(|first| Some(first + lags.sum::<Option<u64>>()?))
+}
+
 impl Readings {
-    pub(super) fn all(&self) -> Vec<Reading> {
+    pub fn all(&self) -> Vec<Reading> {
         self.0.lock().unwrap().iter().cloned().collect()
     }
 
@@ -47,7 +52,7 @@ impl Readings {
             let reading = Reading {
                 time: jiff::Timestamp::now().as_millisecond(),
                 rate: progress.rate(),
-                lag: super::status::total(lags).filter(|_| progress.trouble().is_none()),
+                lag: total_lag(lags).filter(|_| progress.trouble().is_none()),
                 commit_ms: (count > 0).then(|| spent.as_secs_f64() * 1000.0 / count as f64),
             };
             let mut kept = self.0.lock().unwrap();

@@ -1,0 +1,7 @@
+//! Uploaded Wasm modules.
+
+mod hot_reload;
+mod store;
+
+pub use self::hot_reload::Following;
+pub use self::store::{ModuleUsers, Modules};
