@@ -1,39 +1,18 @@
 //! The command line: a thin interface to the rest.
 
-mod apply;
-mod backup;
-mod client;
-mod connection;
-mod definition;
-mod direct;
-mod expect;
-mod explain;
-mod identity;
-mod letters;
+mod common;
+mod local;
 mod log;
-mod migrate;
-mod module;
-mod options;
-mod output;
-mod project;
-mod query;
-mod report;
-mod run;
-mod seek;
-mod serve;
-mod shell;
-mod signals;
-mod stream;
-mod tenant;
-mod test;
-mod token;
-mod watch;
+mod remote;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
+use self::common::process::{block_on, exit, is_closed_pipe};
+use self::common::{client, output};
+use self::local::{backup, migrate, project, run, serve, test};
+use self::remote::{apply, connection, letters, module, query, stream, tenant, token};
 use crate::{embedded, sandbox};
 
 const FIRST_STEPS: &str = "\
@@ -138,32 +117,4 @@ pub fn main() -> ! {
     let failure = result.err().filter(|error| !is_closed_pipe(error));
     failure.iter().for_each(log::error);
     exit(failure.is_some().into())
-}
-
-/// Runs no exit handler of a C library. OpenSSL's and SASL's free what a Kafka client on another
-/// thread may still be using, which would crash the process in place of giving its status.
-fn exit(status: i32) -> ! {
-    let _ = std::io::Write::flush(&mut std::io::stdout());
-    // SAFETY: it ends the process, and touches no memory.
-    unsafe { libc::_exit(status) }
-}
-
-/// As when the output goes to `head`.
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error
-        .downcast_ref()
-        .is_some_and(|error: &std::io::Error| error.kind() == std::io::ErrorKind::BrokenPipe)
-}
-
-fn block_on<T>(command: impl Future<Output = Result<T>>) -> Result<T> {
-    // Each running stream keeps two of these threads.
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .max_blocking_threads(1 << 16)
-        .enable_all()
-        .build()?;
-    let result = runtime.block_on(command);
-    // A call to a broker may still be blocking a thread. Waiting for it could take without end, and
-    // it panics if its runtime has gone. The process is about to end anyway.
-    std::mem::forget(runtime);
-    result
 }

@@ -4,12 +4,12 @@ use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand};
 use serde_json::{Value as Json, json};
 
-use super::client::{ServiceOptions, path};
-use super::direct::Direct;
-use super::options::TransformOptions;
-use super::output::{self, plain};
-use super::report::counted;
-use super::{block_on, stream};
+use super::dry_run;
+use crate::cli::common::client::{ServiceOptions, path};
+use crate::cli::common::direct::Direct;
+use crate::cli::common::options::TransformOptions;
+use crate::cli::common::output::{self, counted, plain};
+use crate::cli::common::process::block_on;
 use crate::graph::CheckpointStore;
 use crate::service::letters::{self, Choice, Retry};
 use crate::stream::Graphs;
@@ -195,7 +195,7 @@ fn report(retried: &Json, json: bool) -> Result<()> {
         tracing::info!(
             "Nothing is written. A retry lands after any newer messages, and may overwrite what they wrote."
         );
-        return stream::show_check(&retried["preview"], json, "one would fail again");
+        return dry_run::show(&retried["preview"], json, "one would fail again");
     }
     let count = |key: &str| counted(retried[key].as_u64().unwrap_or(0), "dead letter");
     output::done(

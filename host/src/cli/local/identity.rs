@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::options::path_and_function;
+use crate::cli::common::options::path_and_function;
 use crate::data::TENANT;
 use crate::graph::Checkpoint;
 use crate::source::Address;

@@ -1,17 +1,21 @@
 //! Finds the service, and calls its HTTP API.
 
+use std::fs::TryLockError;
+
 use anyhow::{Context, Result, anyhow, bail};
 use clap::Args;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::{Serialize, de::DeserializeOwned};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 use ureq::tls::{RootCerts, TlsConfig};
 
 use super::options::DataOption;
-use super::serve;
 use crate::api::http::TENANT_HEADER;
-use crate::data::TOKEN_FILE;
+use crate::data::{Folder, TOKEN_FILE};
 
+/// The running service holds this file's lock, and keeps its HTTP address in it.
+pub const LOCK_FILE: &str = "service.lock";
 const START: &str = "Start `sluicebox serve`, or give its --data or --url";
 
 #[derive(Args)]
@@ -45,7 +49,7 @@ impl ServiceOptions {
             (Some(url), Some(token)) => (url, token),
             (named, token) => {
                 let data = self.data.open()?;
-                match (named, serve::url_of(&data)?) {
+                match (named, url_of(&data)?) {
                     // The folder's token goes to no other address than the folder's own service.
                     (Some(url), local) if local.as_ref() != Some(&url) => {
                         bail!(
@@ -127,5 +131,15 @@ impl Client {
                 bail!("{} answered {status}: {:.200}", self.url, String::from_utf8_lossy(&body))
             }
         }
+    }
+}
+
+/// The HTTP address of the service that is running on this folder, if one is.
+fn url_of(data: &Folder) -> Result<Option<String>> {
+    match data.lock_file(LOCK_FILE)?.try_lock_shared() {
+        Err(TryLockError::WouldBlock) => {
+            Ok(Some(data.dir.read_to_string(LOCK_FILE)?).filter(|url| !url.is_empty()))
+        }
+        unlocked => Ok(unlocked.map(|()| None)?),
     }
 }

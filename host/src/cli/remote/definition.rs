@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
 use clap::Args;
+use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::client::{Client, path};
 use super::connection;
-use super::options::{StreamOptions, TransformOptions, kafka_settings};
-use crate::service::{Broker, StreamSpec, Strings};
+use crate::cli::common::client::{Client, path};
+use crate::cli::common::options::{StreamOptions, TransformOptions, kafka_settings};
+use crate::service::{Broker, StreamSpec, StreamState, Strings};
 use crate::source::Address;
 
 #[derive(Args)]
@@ -90,8 +91,8 @@ impl Definition {
             new_connections: (!new_connections.is_empty()).then_some(new_connections),
         };
         let status: Json = client.call(method, &path("streams", name), &spec)?;
-        if let (Some("stopped"), Some(advice)) =
-            (status["state"].as_str(), status["error"].as_str())
+        if let Ok(StreamState::Stopped) = StreamState::deserialize(&status["state"])
+            && let Some(advice) = status["error"].as_str()
         {
             tracing::warn!("{advice}");
         }

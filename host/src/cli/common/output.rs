@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use comfy_table::{ContentArrangement, Table, presets};
+use indicatif::HumanCount;
 use serde_json::Value as Json;
 
 use crate::text::printable;
@@ -66,4 +67,9 @@ pub fn plain(value: &Json) -> String {
             .join(", "),
         other => other.to_string(),
     }
+}
+
+/// Such as `1 message` or `12,000 messages`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
 }

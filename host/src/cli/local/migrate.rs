@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 
-use super::output;
+use crate::cli::common::output;
 use crate::connector::{self, Config};
 
 #[derive(Args)]

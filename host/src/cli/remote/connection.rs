@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 
-use super::client::{ServiceOptions, path};
-use super::options::{kafka_settings, key_and_value};
-use super::output;
+use crate::cli::common::client::{ServiceOptions, path};
+use crate::cli::common::options::{kafka_settings, key_and_value};
+use crate::cli::common::output;
 use crate::cypher::Rules;
 use crate::decode::REGISTRY_PASSWORD_VARIABLE;
 use crate::graph;

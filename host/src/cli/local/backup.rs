@@ -6,8 +6,8 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::json;
 
-use super::options::DataOption;
-use super::output;
+use crate::cli::common::options::DataOption;
+use crate::cli::common::output;
 use crate::data::Folder;
 use crate::service::backup;
 

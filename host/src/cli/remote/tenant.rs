@@ -4,9 +4,9 @@ use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
 use serde_json::Value as Json;
 
-use super::client::{ServiceOptions, path};
-use super::options::key_and_value;
-use super::output::{self, plain};
+use crate::cli::common::client::{ServiceOptions, path};
+use crate::cli::common::options::key_and_value;
+use crate::cli::common::output::{self, plain};
 use crate::service::TenantChange;
 
 #[derive(Args)]

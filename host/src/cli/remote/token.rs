@@ -4,8 +4,8 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 use serde_json::Value as Json;
 
-use super::client::{ServiceOptions, path};
-use super::output;
+use crate::cli::common::client::{ServiceOptions, path};
+use crate::cli::common::output;
 use crate::service::NewToken;
 
 #[derive(Args)]

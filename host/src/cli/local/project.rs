@@ -7,13 +7,12 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 use serde_json::json;
 
-use super::options::DataOption;
-use super::output;
-use crate::sandbox::Limits;
-use crate::toolchain::{self, Language};
-
+use crate::cli::common::options::DataOption;
+use crate::cli::common::output;
 use crate::limits;
+use crate::sandbox::Limits;
 use crate::text::printable;
+use crate::toolchain::{self, Language};
 
 #[derive(Args)]
 pub struct New {

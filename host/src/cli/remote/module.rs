@@ -6,10 +6,9 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 use serde_json::Value as Json;
 
-use super::client::{Client, ServiceOptions, path};
-
-use super::output::{self, plain};
-use super::project;
+use crate::cli::common::client::{Client, ServiceOptions, path};
+use crate::cli::common::output::{self, plain};
+use crate::cli::local::project;
 use crate::toolchain;
 
 #[derive(Args)]

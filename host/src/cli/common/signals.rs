@@ -4,6 +4,8 @@ use anyhow::Result;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
+use super::process::exit;
+
 /// The first Ctrl-C or SIGTERM lets the open transaction finish. A second one does not wait.
 pub fn stop() -> Result<CancellationToken> {
     let token = CancellationToken::new();
@@ -14,7 +16,7 @@ pub fn stop() -> Result<CancellationToken> {
         loop {
             tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
             if stop.is_cancelled() {
-                super::exit(130);
+                exit(130);
             }
             tracing::info!(
                 "Stopping after the open transaction. A second signal stops at once, and loses nothing."

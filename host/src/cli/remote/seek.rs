@@ -3,11 +3,13 @@
 use anyhow::Result;
 use clap::{ArgGroup, Args};
 
-use super::client::{ServiceOptions, path};
-use super::direct::Direct;
-use super::{block_on, output};
+use crate::cli::common::client::{ServiceOptions, path};
+use crate::cli::common::direct::Direct;
+use crate::cli::common::output;
+use crate::cli::common::process::block_on;
 use crate::service::{PartitionStatus, Seek, seek};
 
+pub const PARTITION_COLUMNS: [&str; 4] = ["/topic", "/partition", "/position", "/lag"];
 const MOVE_COLUMNS: [&str; 6] = ["/topic", "/partition", "/from", "/to", "/repeated", "/skipped"];
 
 #[derive(Args)]
@@ -44,7 +46,7 @@ pub fn run(arguments: Arguments, service: &ServiceOptions) -> Result<()> {
     let Arguments { name, direct, preview, .. } = arguments;
     let (action, columns) = match preview {
         true => ("/seek/preview", &MOVE_COLUMNS[..]),
-        false => ("/seek", &super::stream::PARTITION_COLUMNS[..3]),
+        false => ("/seek", &PARTITION_COLUMNS[..3]),
     };
     let moved = match direct.service(service)? {
         Some(client) => client.call("POST", &(path("streams", &name) + action), &seek)?,

@@ -7,10 +7,11 @@ use anyhow::{Result, anyhow, bail};
 use clap::Args;
 
 use super::identity::{self, TransformIdentity};
-use super::options::{DataOption, GraphOption, RetryOptions, StreamOptions};
 use super::report::Report;
-use super::{direct, signals};
-use crate::api::{self, listener::Listener};
+use crate::api;
+use crate::api::listener::Listener;
+use crate::cli::common::options::{DataOption, GraphOption, RetryOptions, StreamOptions};
+use crate::cli::common::{direct, signals};
 use crate::data::TENANT;
 use crate::message::Positions;
 use crate::source::{Address, Delivery};

@@ -10,13 +10,16 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 
 use super::expect::{self, Shown};
-use super::explain::Explanation;
-use super::log;
-use super::options::{DataOption, TransformOptions, path_and_function};
-use super::report::counted;
 use super::watch::Watch;
+use crate::cli::common::explain::Explanation;
+use crate::cli::common::options::{DataOption, TransformOptions, path_and_function};
+use crate::cli::common::output::counted;
+use crate::cli::common::process::is_closed_pipe;
+use crate::cli::log;
 use crate::embedded::{self, Objection};
-use crate::source::{Reader, envelopes::Envelopes, file::FileReader};
+use crate::source::Reader;
+use crate::source::envelopes::Envelopes;
+use crate::source::file::FileReader;
 use crate::stream::{Batch, Batching, DryRun, Planned, Transformed};
 use crate::text::printable;
 use crate::toolchain::Language;
@@ -68,7 +71,7 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
     let mut watch = Watch::new(paths.into_iter().flatten().collect());
     loop {
         match once(&arguments, &input) {
-            Err(error) if super::is_closed_pipe(&error) => return Err(error),
+            Err(error) if is_closed_pipe(&error) => return Err(error),
             Err(error) => log::error(&error),
             Ok(()) => {}
         }

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use indicatif::{HumanCount, ProgressBar};
 
-use super::{log, output};
+use crate::cli::common::output::{self, counted};
+use crate::cli::log;
 use crate::stream::{Counts, Progress};
 
 const REDRAW: Duration = Duration::from_millis(200);
@@ -15,11 +16,6 @@ pub struct Report {
     progress: Arc<Progress>,
     bar: ProgressBar,
     began: Instant,
-}
-
-/// Such as `1 message` or `12,000 messages`.
-pub fn counted(count: u64, noun: &str) -> String {
-    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
 }
 
 impl Report {

@@ -8,8 +8,9 @@ use clap::Args;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::client::{ServiceOptions, path};
-use super::{module, output};
+use super::module;
+use crate::cli::common::client::{ServiceOptions, path};
+use crate::cli::common::output;
 use crate::service::{Connection, StreamSpec, Strings};
 use crate::text::printable::unquoted;
 

@@ -2,20 +2,18 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::{Args, Subcommand};
 use serde_json::Value as Json;
 
-use super::client::{Client, ServiceOptions, path};
 use super::definition::Definition;
-use super::output::{self, plain};
-use super::report::counted;
-use super::{explain, letters, seek};
+use super::seek::{self, PARTITION_COLUMNS};
+use super::{dry_run, letters};
+use crate::cli::common::client::{Client, ServiceOptions, path};
+use crate::cli::common::explain;
+use crate::cli::common::output::{self, plain};
 use crate::service::logs::LogLine;
 use crate::service::{Check, Limit};
-use crate::text::printable;
-
-pub const PARTITION_COLUMNS: [&str; 4] = ["/topic", "/partition", "/position", "/lag"];
 
 #[derive(Args)]
 pub struct Arguments {
@@ -150,7 +148,7 @@ pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
         ),
         Command::Show { name } if json => output::line(client.get(&at(&name, ""))?),
         Command::Show { name } => show(&client.get(&at(&name, ""))?),
-        Command::Check { name, check } => show_check(
+        Command::Check { name, check } => dry_run::show(
             &client.call("POST", &at(&name, "/check"), &check)?,
             json,
             "a message would fail",
@@ -179,49 +177,6 @@ fn show(status: &Json) -> Result<()> {
     }
     explain::print_plans(&status["statements"])?;
     explain::print_indexes("The graph lacks these indexes", &status["missing_indexes"])
-}
-
-/// `outcome` is what a refusal would mean.
-pub fn show_check(checked: &Json, json: bool, outcome: &str) -> Result<()> {
-    let items = |list: &Json| list.as_array().cloned().unwrap_or_default();
-    let batches = items(&checked["batches"]);
-    if json {
-        output::line(checked)?;
-    }
-    for (batch, number) in batches.iter().zip(1..).filter(|_| !json) {
-        let messages = items(&batch["messages"]);
-        let queries = items(&batch["queries"]);
-        output::line(format_args!(
-            "// batch {number}: {} messages, {} statements",
-            messages.len(),
-            queries.len()
-        ))?;
-        for query in queries {
-            output::line(format_args!(
-                "{}\n  // {}",
-                printable::block(&plain(&query["query"])),
-                query["parameters"]
-            ))?;
-        }
-    }
-    if checked["preview"].is_object() && !json {
-        let changes = plain(&checked["preview"]["changes"]);
-        output::line(format_args!(
-            "It would change: {}",
-            if changes.is_empty() { "nothing" } else { &changes }
-        ))?;
-        if let Some(count @ 1..) = checked["preview"]["unmatched"].as_u64() {
-            let statements = counted(count, "statement");
-            output::line(format_args!("In {statements}, a MATCH would find nothing."))?;
-        }
-    }
-    match checked["preview"]["refused"]
-        .as_str()
-        .or(batches.iter().find_map(|batch| batch["rejected"][0].as_str()))
-    {
-        Some(refusal) => bail!("{outcome}: {refusal}"),
-        None => Ok(()),
-    }
 }
 
 fn logs(client: &Client, path: &str, follow: bool, json: bool) -> Result<()> {

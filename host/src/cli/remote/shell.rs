@@ -1,7 +1,8 @@
 //! The prompt of `sluicebox query`.
 
 use anyhow::Result;
-use rustyline::{DefaultEditor, error::ReadlineError};
+use rustyline::DefaultEditor;
+use rustyline::error::ReadlineError;
 
 use crate::cypher::tokenize;
 use crate::data::Folder;

@@ -8,15 +8,14 @@ use clap::Args;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio_rustls::TlsAcceptor;
 
-use super::options::{DataOption, GraphOption, RetryOptions};
-use super::{output, signals};
-use crate::api::{self, listener::Listener};
-use crate::data::{Folder, TOKEN_FILE};
+use crate::api;
+use crate::api::listener::Listener;
+use crate::cli::common::client::LOCK_FILE;
+use crate::cli::common::options::{DataOption, GraphOption, RetryOptions};
+use crate::cli::common::{output, signals};
+use crate::data::TOKEN_FILE;
 use crate::graph::{Address, Graph};
 use crate::service::{Defaults, Service};
-
-/// The running service holds this file's lock, and keeps its HTTP address in it.
-const LOCK_FILE: &str = "service.lock";
 
 #[derive(Args)]
 pub struct Arguments {
@@ -53,16 +52,6 @@ pub struct Arguments {
     /// Host tenants even where their graphs and the compiler cannot be confined
     #[arg(long)]
     allow_unconfined: bool,
-}
-
-/// The HTTP address of the service that is running on this folder, if one is.
-pub fn url_of(data: &Folder) -> Result<Option<String>> {
-    match data.lock_file(LOCK_FILE)?.try_lock_shared() {
-        Err(TryLockError::WouldBlock) => {
-            Ok(Some(data.dir.read_to_string(LOCK_FILE)?).filter(|url| !url.is_empty()))
-        }
-        unlocked => Ok(unlocked.map(|()| None)?),
-    }
 }
 
 pub async fn run(arguments: Arguments) -> Result<()> {

@@ -8,13 +8,13 @@ use clap::{Args, value_parser};
 use serde::Serializer;
 use serde_json::json;
 
-use super::client::{Client, ServiceOptions};
-use super::options::GraphOption;
-use super::report::counted;
 use super::shell::Shell;
-use super::{log, output};
 use crate::api::http::Answer;
 use crate::api::statements;
+use crate::cli::common::client::{Client, ServiceOptions};
+use crate::cli::common::options::GraphOption;
+use crate::cli::common::output::{self, counted};
+use crate::cli::log;
 use crate::cypher::{self, Typed};
 use crate::graph::{Address, Graph};
 use crate::limits;
