@@ -42,7 +42,7 @@ impl From<Error> for Failure {
 }
 
 impl Client {
-    /// In the database that these options name, unless a transaction is open.
+    /// The session for the database that these options name, unless a transaction is open.
     fn session(&mut self, options: &Map) -> Result<&mut Session> {
         let (session, current) = self.session.as_mut().ok_or(Error::Unauthorized)?;
         let wanted = options.field("db").as_text().filter(|name| !USUAL_DATABASES.contains(name));

@@ -13,7 +13,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 pub use self::audit::AuditEntry;
 pub use self::modules::ModuleVersion;
-pub use self::seal::Seal;
+pub use self::seal::{IfMissing, Seal};
 use crate::data::Folder;
 
 const FILE: &str = "catalog.db";
@@ -57,7 +57,7 @@ impl Catalog {
         data.dir.exists(FILE)
     }
 
-    /// As it is at one moment, whoever is writing to it.
+    /// Copies a consistent snapshot of the catalog, even while another process writes to it.
     pub fn copy(from: &Folder, to: &Folder) -> Result<()> {
         let database =
             Connection::open_with_flags(from.path.join(FILE), OpenFlags::SQLITE_OPEN_READ_ONLY)?;
@@ -98,12 +98,12 @@ impl Catalog {
         self.with(|database| self.store(database, T::KIND, name, &serde_json::to_vec(definition)?))
     }
 
-    /// It is the same for as long as the definition and the key are.
+    /// A definition's revision, which changes only when the definition or the key does.
     pub fn revision(&self, definition: &impl Serialize) -> String {
         self.seal.fingerprint(serde_json::json!(definition).to_string().as_bytes())
     }
 
-    /// Whether there was one.
+    /// Returns whether the definition existed.
     pub fn remove<T: Definition>(&self, name: &str) -> Result<bool> {
         let query = "DELETE FROM definitions WHERE tenant = ? AND kind = ? AND name = ?";
         self.with(|database| Ok(database.execute(query, [&self.tenant, T::KIND, name])? > 0))
@@ -144,7 +144,7 @@ impl Catalog {
         })
     }
 
-    /// It encrypts under the database's lock, so a rotation misses nothing.
+    /// Encrypts under the database's lock, so a rotation misses nothing.
     fn store(&self, database: &Connection, kind: &str, name: &str, plain: &[u8]) -> Result<()> {
         let sealed = self.seal.encrypt(&self.place(kind, name), plain)?;
         database.execute(

@@ -26,7 +26,7 @@ impl Catalog {
         Ok(all)
     }
 
-    /// By name, and then the latest first.
+    /// All versions, sorted by name, with each module's latest first.
     pub fn module_versions(&self) -> Result<Vec<ModuleVersion>> {
         self.with(|database| {
             let mut query = database.prepare(
@@ -50,7 +50,7 @@ impl Catalog {
         })
     }
 
-    /// Of all versions.
+    /// The size of all versions of all modules.
     pub fn module_bytes(&self) -> Result<u64> {
         let query = "SELECT coalesce(sum(length(wasm)), 0) FROM modules WHERE tenant = ?";
         self.with(|database| {

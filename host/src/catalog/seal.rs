@@ -22,11 +22,17 @@ pub struct Seal {
     keys: RwLock<Vec<Key>>,
 }
 
+/// What to do if there is no key file. A new key is right only for a new catalog.
+#[derive(PartialEq)]
+pub enum IfMissing {
+    Create,
+    Fail,
+}
+
 impl Seal {
-    /// A missing file is made only for a catalog that `is_new`.
-    pub fn open(file: &Path, is_new: bool) -> Result<Self> {
+    pub fn open(file: &Path, if_missing: IfMissing) -> Result<Self> {
         let seal = Self { file: std::path::absolute(file)?, keys: RwLock::default() };
-        if is_new && !file.try_exists()? {
+        if if_missing == IfMissing::Create && !file.try_exists()? {
             return seal.add_key().map(|()| seal);
         }
         let text = std::fs::read_to_string(file).with_context(|| {
@@ -48,7 +54,7 @@ impl Seal {
         self.keys.read().unwrap().len() > 1
     }
 
-    /// From now on it encrypts with a new key.
+    /// Adds a key, with which everything is encrypted from now on.
     pub fn add_key(&self) -> Result<()> {
         self.change(|keys| keys.insert(0, rand::random()))
     }

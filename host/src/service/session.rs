@@ -45,7 +45,7 @@ impl Session {
         }
     }
 
-    /// On the graph that this stream writes to.
+    /// A session on the graph that this stream writes to.
     pub fn for_stream(caller: Caller, stream: &str) -> Result<Self> {
         Ok(Self {
             address: caller.tenant.streams().graph_to_query(stream, &caller.grant)?,

@@ -42,7 +42,7 @@ pub struct Client {
 }
 
 impl ServiceOptions {
-    /// Nothing if no service is named, and none runs on the data folder.
+    /// The service to call, or `None` if no service is named, and none runs on the data folder.
     pub fn find(&self) -> Result<Option<Client>> {
         let named = self.url.as_ref().map(|url| url.trim_end_matches('/').to_owned());
         let (url, token) = match (named, std::env::var("SLUICEBOX_TOKEN").ok()) {
@@ -86,7 +86,7 @@ impl ServiceOptions {
     }
 }
 
-/// Such as `streams/NAME`.
+/// An API path, such as `streams/NAME`.
 pub fn path(kind: &str, name: &str) -> String {
     format!("{kind}/{}", utf8_percent_encode(name, NON_ALPHANUMERIC))
 }

@@ -53,7 +53,7 @@ pub fn source(
 }
 
 impl Direct {
-    /// Nothing if these options point at a `run`, or if no service is running.
+    /// The service to call, or `None` if these options point at a `run`, or if no service is running.
     pub fn service(&self, service: &ServiceOptions) -> Result<Option<Client>> {
         Ok(service
             .find()?

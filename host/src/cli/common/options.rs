@@ -102,7 +102,7 @@ pub fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
     Ok((key.into(), value.into()))
 }
 
-/// Of `PATH` or `PATH:function`.
+/// Splits `PATH` or `PATH:function`.
 pub fn path_and_function(transform: &str) -> (&str, Option<&str>) {
     match transform.rsplit_once(':').filter(|_| !Path::new(transform).exists()) {
         Some((path, function)) => (path, Some(function)),
@@ -110,13 +110,14 @@ pub fn path_and_function(transform: &str) -> (&str, Option<&str>) {
     }
 }
 
-/// With the secrets that they call for and lack, from variables such as SLUICEBOX_KAFKA_SASL_PASSWORD.
+/// The given Kafka settings, with any missing secret taken from a variable such as
+/// SLUICEBOX_KAFKA_SASL_PASSWORD.
 pub fn kafka_settings(given: &[(String, String)]) -> Settings {
     let mut settings: Settings = given.iter().cloned().collect();
     for (secret, sign) in KAFKA_SECRETS {
         let variable = format!("SLUICEBOX_KAFKA_{}", secret.replace('.', "_").to_uppercase());
-        if let (true, Ok(value)) =
-            (given.iter().any(|(key, _)| key.starts_with(sign)), std::env::var(variable))
+        if given.iter().any(|(key, _)| key.starts_with(sign))
+            && let Ok(value) = std::env::var(variable)
         {
             settings.entry(secret.into()).or_insert(value);
         }

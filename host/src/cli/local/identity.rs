@@ -46,7 +46,7 @@ impl TransformIdentity {
         }
     }
 
-    /// Nothing after a failure, and for a checkpoint that an earlier release made.
+    /// `None` after a failure, and for a checkpoint that an earlier release made.
     fn of(checkpoint: &Checkpoint) -> Option<Self> {
         serde_json::from_str(checkpoint.transform.as_deref()?).ok()
     }

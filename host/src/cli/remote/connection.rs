@@ -97,7 +97,7 @@ pub fn run(Arguments { command, service }: Arguments) -> Result<()> {
     }
 }
 
-/// With the secret that the environment has for such a server.
+/// A connection to this URL, with the secret that the environment has for such a server.
 pub fn to(url: String) -> Connection {
     let connection = Connection { url, ..Connection::default() };
     let (key, variable) = match connection.kind() {

@@ -25,7 +25,7 @@ impl Shell {
         Ok(shell)
     }
 
-    /// Nothing when the user leaves.
+    /// The next script, or `None` when the user leaves.
     pub fn script(&mut self) -> Result<Option<String>> {
         let mut script = String::new();
         while !is_complete(&script) {

@@ -59,7 +59,7 @@ pub enum Broker {
 
 impl Broker {
     /// The stream's name in Memgraph's errors, such as `Kafka consumer orders`.
-    pub fn consumer(self, stream: &str) -> String {
+    pub(in crate::service) fn consumer(self, stream: &str) -> String {
         format!("{self:?} consumer {stream}")
     }
 }
@@ -79,19 +79,19 @@ impl Connection {
     }
 
     /// A broker's servers, in the form that a stream's definition has.
-    pub fn servers(&self) -> &str {
+    pub(in crate::service) fn servers(&self) -> &str {
         self.url.strip_prefix("kafka://").map_or(&self.url, |list| list.trim_end_matches('/'))
     }
 
-    pub fn graph(&self, egress: Egress) -> Result<graph::Address> {
+    pub(in crate::service) fn graph(&self, egress: Egress) -> Result<graph::Address> {
         graph::Address::server(&self.url, self.client_options(egress)).map_err(Error::invalid)
     }
 
-    pub fn registry(&self, egress: Egress) -> Result<Registry> {
+    pub(in crate::service) fn registry(&self, egress: Egress) -> Result<Registry> {
         Registry::new(&self.url, self.client_options(egress)).map_err(Error::invalid)
     }
 
-    pub fn client_options(&self, egress: Egress) -> ClientOptions {
+    pub(in crate::service) fn client_options(&self, egress: Egress) -> ClientOptions {
         let secret = self.credentials.values().find(|secret| !secret.is_empty()).cloned();
         ClientOptions { egress, secret, variable: None, authorities: self.configs.get(CA).cloned() }
     }
@@ -104,7 +104,7 @@ impl Connection {
         }
     }
 
-    pub fn tidy(&mut self) -> Result<()> {
+    pub(super) fn tidy(&mut self) -> Result<()> {
         self.credentials.iter().try_for_each(refuse_mask)?;
         let client_options = self.client_options(Egress::default());
         let has_own_keys = self.configs.keys().all(|key| key == CA)

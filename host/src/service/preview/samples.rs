@@ -26,7 +26,7 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// It may block.
+    /// May block, as decoding may ask a schema registry.
     pub fn new(message: &Message, decoder: &Decoder) -> Self {
         let decoded = decoder.typed_value(message, None).ok().flatten();
         Self {

@@ -108,7 +108,7 @@ impl StreamHandle {
         }
     }
 
-    /// Such as `Kafka consumer orders`.
+    /// The stream's name in errors, such as `Kafka consumer orders`.
     pub fn consumer(&self) -> String {
         self.state().record.spec.broker.unwrap_or_default().consumer(&self.name)
     }

@@ -18,7 +18,7 @@ impl Streams {
         self.job_of(spec, self.transform(spec).await?)
     }
 
-    /// With a function of a script that is not saved, in place of the stream's transform.
+    /// A job that runs a function of an unsaved script, in place of the stream's transform.
     pub fn script_job(&self, spec: &StreamSpec, module: &Module, function: &str) -> Result<Job> {
         check_function("that you test", module, function)?;
         let settings = spec.settings.clone().unwrap_or_default();

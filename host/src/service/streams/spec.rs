@@ -73,7 +73,7 @@ pub struct StreamSpec {
 }
 
 impl StreamSpec {
-    pub fn or(self, old: Self) -> Self {
+    pub(in crate::service) fn or(self, old: Self) -> Self {
         macro_rules! merged {
             ($($field:ident),+) => { Self { $($field: self.$field.or(old.$field)),+ } };
         }
@@ -101,7 +101,7 @@ impl StreamSpec {
     }
 
     /// Checks what needs no broker, and moves secrets out of sight.
-    pub fn tidy(&mut self) -> Result<()> {
+    pub(super) fn tidy(&mut self) -> Result<()> {
         if self.servers.as_ref().is_some_and(|servers| servers.trim().is_empty())
             || self.group.as_deref() == Some("")
         {
@@ -126,22 +126,22 @@ impl StreamSpec {
         Ok(())
     }
 
-    pub fn kafka_settings(&self) -> impl Iterator<Item = (&String, &String)> {
+    pub(super) fn kafka_settings(&self) -> impl Iterator<Item = (&String, &String)> {
         [&self.configs, &self.credentials].into_iter().flatten().flatten()
     }
 
     /// Puts each `old` secret in place of its mask. Whether there was one.
-    pub fn unmask(&mut self, old: &Self) -> bool {
+    pub(super) fn unmask(&mut self, old: &Self) -> bool {
         let both = self.credentials.as_mut().zip(old.credentials.as_ref());
         both.is_some_and(|(given, old)| unmask(given, old))
     }
 
     /// The names of the connections that it uses.
-    pub fn connections(&self) -> impl Iterator<Item = &String> {
+    pub(in crate::service) fn connections(&self) -> impl Iterator<Item = &String> {
         [&self.connection, &self.graph, &self.schema_registry].into_iter().flatten()
     }
 
-    pub fn masked(mut self) -> Self {
+    pub(in crate::service) fn masked(mut self) -> Self {
         self.credentials.iter_mut().for_each(mask);
         self
     }

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use super::cleanup::remove_from_servers;
 use super::tenant::{Host, Tenant, TenantStatus};
-use crate::catalog::{Catalog, Seal};
+use crate::catalog::{Catalog, IfMissing, Seal};
 use crate::data::{Folder, KEY_FILE, TENANT, TOKEN_FILE};
 use crate::net::egress::Egress;
 use crate::sandbox::Sandbox;
@@ -50,7 +50,8 @@ impl Tenants {
             "the token in {TOKEN_FILE} is shorter than 16 characters; delete the file to get a new one"
         );
         let key_file = defaults.key_file.clone().unwrap_or_else(|| data.path.join(KEY_FILE));
-        let seal = Arc::new(Seal::open(&key_file, !Catalog::exists(&data))?);
+        let if_missing = if Catalog::exists(&data) { IfMissing::Fail } else { IfMissing::Create };
+        let seal = Arc::new(Seal::open(&key_file, if_missing)?);
         let host = Host {
             defaults: defaults.into(),
             seal: seal.clone(),
