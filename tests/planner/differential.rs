@@ -51,15 +51,15 @@ impl Round {
     fn new(random: &mut StdRng, batches: usize) -> Self {
         let (batch_size, batches) =
             if random.random_ratio(1, 10) { (300, 4) } else { (12, batches) };
-        let is_blind = random.random_ratio(2, 5);
+        let is_write_only = random.random_ratio(2, 5);
         let mut texts: Vec<_> = (0..random.random_range(1..5))
-            .map(|_| Writer::statement(random, false, is_blind))
+            .map(|_| Writer::statement(random, false, is_write_only))
             .collect();
         let plain = texts.len();
         let poisoned = random.random_ratio(1, 5);
         let formatted = random.random_ratio(1, 10);
         if batch_size > 12 || random.random_ratio(1, 6) {
-            texts.push(Writer::statement(random, true, is_blind));
+            texts.push(Writer::statement(random, true, is_write_only));
         }
         let on_keys = BATCHES_ON_KEYS * 12;
         let message = |number: usize| {

@@ -16,8 +16,8 @@ pub struct Writer<'a> {
     keys: Vec<String>,
     variables: usize,
     after_write: bool,
-    /// Whether it reads no property, so that a fold can mostly do with one run.
-    is_blind: bool,
+    /// Whether the statement reads no property, so that a fold mostly needs one pass.
+    is_write_only: bool,
 }
 
 /// All keys are from `base` to `base + 3`. Something `is_bad` fails most statements that use it.
@@ -60,7 +60,7 @@ pub fn format(text: &str, parameters: &Json) -> String {
 
 impl<'a> Writer<'a> {
     /// A `barrier` has something that level 2 does not take.
-    pub fn statement(random: &'a mut StdRng, barrier: bool, is_blind: bool) -> String {
+    pub fn statement(random: &'a mut StdRng, barrier: bool, is_write_only: bool) -> String {
         let nodes = Vec::new();
         let links = Vec::new();
         let keys = Vec::new();
@@ -72,14 +72,14 @@ impl<'a> Writer<'a> {
             keys,
             variables: 0,
             after_write: false,
-            is_blind,
+            is_write_only,
         };
         if writer.chance(8) {
             writer.text += "WITH $deep AS event ";
             writer.keys.push("event.in.key".into());
         }
         writer.node();
-        (0..writer.random.random_range(0..if is_blind { 3 } else { 5 }))
+        (0..writer.random.random_range(0..if is_write_only { 3 } else { 5 }))
             .for_each(|_| writer.clause());
         if barrier {
             writer.barrier();
@@ -145,7 +145,7 @@ impl<'a> Writer<'a> {
     }
 
     fn clause(&mut self) {
-        match self.random.random_range(0..if self.is_blind { 12 } else { 14 }) {
+        match self.random.random_range(0..if self.is_write_only { 12 } else { 14 }) {
             0..4 => self.node(),
             4..7 => self.link(),
             7..10 => self.set(),
@@ -232,7 +232,7 @@ impl<'a> Writer<'a> {
     fn merge(&mut self, name: &str, pattern: String, is_node: bool) {
         let mut clause = format!("MERGE {pattern}");
         for event in ["CREATE", "MATCH"] {
-            if !self.is_blind && self.chance(3) {
+            if !self.is_write_only && self.chance(3) {
                 clause += &format!(" ON {event} SET {}", self.assignment(name, is_node));
             }
         }
@@ -336,7 +336,7 @@ impl<'a> Writer<'a> {
             .map(|node| format!("N.from = {node}.id"));
         options.extend(giver.as_deref());
         options.retain(|option| {
-            !self.is_blind
+            !self.is_write_only
                 || !option
                     .split_once('=')
                     .is_some_and(|(_, value)| value.contains("N.") || value.contains(".id"))

@@ -2,6 +2,9 @@
 
 use crate::value::{Text, Value};
 
+/// The names of a statement's parameters, in the order of their values.
+pub(crate) type Parameters = indexmap::IndexSet<Text, foldhash::fast::RandomState>;
+
 /// Each name in a statement has one number, which is its place in a row.
 pub type Variable = usize;
 

@@ -1,13 +1,16 @@
 //! Reads Cypher: what a stream may send, and the fewest requests that send it. No I/O.
 
 pub mod ast;
-mod blind;
+mod bodies;
 mod bookkeeping;
 mod built_in;
+mod dialect;
 pub mod evaluate;
 mod fold;
 mod lexer;
 mod lift;
+mod lookups;
+mod memgraph;
 pub mod parser;
 mod plan;
 mod policy;
@@ -15,6 +18,7 @@ mod print;
 mod repeat;
 mod rules;
 mod schema;
+mod shape;
 mod statement;
 mod typed;
 mod unmatched;
@@ -23,11 +27,13 @@ use sluicebox_limits as limits;
 use sluicebox_value as value;
 
 pub use bookkeeping::names_bookkeeping;
+pub use dialect::Dialect;
 pub use fold::{Fold, Footprint, Next, Unfolded};
 pub use lexer::{Kind, SyntaxError, Token, first_tokens, quote, split, tokenize};
-pub use plan::{Answer, Dialect, Level, Records, Write, segments};
+pub use plan::{Answer, Level, Records, Write, segments};
 pub use repeat::Repeater;
 pub use rules::Rules;
-pub use schema::{Constraint, Index, MissingIndex, Schema, Shape};
+pub use schema::{Constraint, Index, MissingIndex, Schema};
+pub use shape::Shape;
 pub use statement::{Query, QueryCache, Statement, Template, distinct, weight};
 pub use typed::Typed;

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::{Query, Statement};
+use super::{Dialect, Query, Statement};
 use crate::value::{Map, Value};
 
 /// A fold takes several round trips. They pay from so many statements at level 1, or at level 0.
@@ -17,30 +17,6 @@ pub enum Level {
     Repeated,
     /// Level 2: only the net effect of many statements.
     Folded,
-}
-
-/// What the graph's Cypher can do.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Dialect {
-    /// From 5.23 on.
-    Neo4j,
-    /// It has no `CALL (row) { ... }`.
-    EarlierNeo4j,
-    Memgraph,
-    Embedded,
-}
-
-impl Dialect {
-    /// Transactions run side by side, under locks, and each read sees the latest commit.
-    pub fn is_neo4j(self) -> bool {
-        matches!(self, Self::Neo4j | Self::EarlierNeo4j)
-    }
-
-    /// For a statement whose best plan does not depend on the graph's size. Neo4j would plan it
-    /// again as the graph grows, which takes as long as a few thousand messages.
-    pub fn planned_once(self, text: &str) -> Arc<str> {
-        if self.is_neo4j() { format!("CYPHER replan=skip {text}").into() } else { text.into() }
-    }
 }
 
 pub type Records = Vec<Arc<[Value]>>;
@@ -100,7 +76,7 @@ impl Statement {
     }
 }
 
-/// Cuts a transaction's statements into stretches, each with the level to try. With no `level`
+/// Cuts a transaction's statements into segments, each with the level to try. With no `level`
 /// given, that is the quickest.
 pub fn segments(
     statements: &[Statement],

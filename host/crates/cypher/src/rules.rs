@@ -9,7 +9,7 @@ use super::ast::{Assignment, Clause, Imports, Pattern, Query, Variable};
 use super::parser::Parsed;
 use crate::value::Text;
 
-/// As every door takes it. What is left out has its default.
+/// A stream's statement rules, as the CLI and the APIs take them. What is left out has its default.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize, ToSchema, clap::Args)]
 #[serde(deny_unknown_fields)]
 pub struct Rules {

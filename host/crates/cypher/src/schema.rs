@@ -2,22 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::HashSet;
 use indexmap::IndexSet;
 
-use super::ast::{Clause, Element, Expr, Pattern, Variable};
 use super::lexer::quote;
-use super::parser::Parsed;
+use super::shape::Shape;
 use super::{Dialect, Statement, distinct};
 use crate::limits;
 use crate::value::Text;
-
-/// Labels or a relationship type, and properties. Both are sorted.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Shape {
-    pub labels: Vec<Text>,
-    pub keys: Vec<Text>,
-}
 
 #[derive(Debug)]
 pub struct Index {
@@ -42,37 +33,11 @@ pub struct Schema {
     pub constraints: Vec<Constraint>,
 }
 
-/// How a statement finds what is in the graph.
-#[derive(Debug, Default)]
-pub(super) struct Lookups {
-    /// For each pattern that starts from a key, the nodes at which it can start.
-    starts: Vec<Vec<Shape>>,
-    /// The nodes of each pattern that is merged from no known node.
-    merged: Vec<Vec<Shape>>,
-    /// The types of the relationships that are merged.
-    merged_types: Vec<Text>,
-}
-
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct MissingIndex {
     pub shape: Shape,
     /// Nodes are merged by this key, so a uniqueness constraint should be the index.
     pub is_unique: bool,
-}
-
-impl Shape {
-    pub fn new(
-        labels: impl IntoIterator<Item = Text>,
-        keys: impl IntoIterator<Item = Text>,
-    ) -> Self {
-        Self { labels: sorted(labels), keys: sorted(keys) }
-    }
-
-    /// Whether all that has the `other` shape has this one.
-    fn is_within(&self, other: &Self) -> bool {
-        self.labels.iter().all(|label| other.labels.contains(label))
-            && self.keys.iter().all(|key| other.keys.contains(key))
-    }
 }
 
 impl MissingIndex {
@@ -101,19 +66,6 @@ impl MissingIndex {
             false => format!("CREATE INDEX IF NOT EXISTS FOR (n:{label}) ON ({keys})"),
         }]
     }
-}
-
-impl std::fmt::Display for Shape {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(formatter, ":{}({})", self.labels.join(":"), self.keys.join(", "))
-    }
-}
-
-pub(super) fn sorted(names: impl IntoIterator<Item = Text>) -> Vec<Text> {
-    let mut names = Vec::from_iter(names);
-    names.sort();
-    names.dedup();
-    names
 }
 
 impl Schema {
@@ -174,68 +126,5 @@ impl Schema {
 
     fn covering(&self, lookup: &Shape) -> impl Iterator<Item = &Index> {
         self.indexes.iter().filter(|index| index.finds_nodes && index.shape.is_within(lookup))
-    }
-}
-
-impl Lookups {
-    /// Only a statement that `is_small` gets a closer look. Any other may merge all that it names.
-    pub(super) fn of(Parsed { query, notes }: &Parsed, is_small: bool) -> Self {
-        let mut found = Self::default();
-        for part in query.parts.iter().filter(|_| is_small) {
-            search(part, &mut HashSet::default(), &mut found);
-        }
-        if !is_small || notes.is_composed {
-            found.merged.push(vec![Shape::new(notes.labels.clone(), [])]);
-        }
-        found.starts.retain(|starts| !starts.is_empty());
-        found
-    }
-}
-
-fn search(clauses: &[Clause], bound: &mut HashSet<Variable>, found: &mut Lookups) {
-    for clause in clauses {
-        let (patterns, filter) = match clause {
-            Clause::Match { patterns, filter, .. } => (&patterns[..], filter.as_ref()),
-            Clause::Merge { pattern, .. } => (std::slice::from_ref(pattern), None),
-            Clause::Create(patterns) => {
-                bound.extend(patterns.iter().flat_map(Pattern::variables));
-                continue;
-            }
-            Clause::With(projection) => {
-                bound.retain(|_| projection.star);
-                bound.extend(projection.items.iter().map(|(_, variable)| variable));
-                continue;
-            }
-            Clause::Foreach { body, .. } => {
-                search(body, &mut bound.clone(), found);
-                continue;
-            }
-            Clause::Call { query, .. } => {
-                query.parts.iter().for_each(|part| search(part, &mut bound.clone(), found));
-                continue;
-            }
-            _ => continue,
-        };
-        let shape = |node: &Element| {
-            let required = filter
-                .into_iter()
-                .flat_map(Expr::conjuncts)
-                .filter_map(|conjunct| conjunct.as_key(node.variable?).map(|(key, _)| key.clone()));
-            let keys = node.properties.iter().map(|(key, _)| key.clone()).chain(required);
-            Shape::new(node.names.clone(), keys)
-        };
-        let is_merge = matches!(clause, Clause::Merge { .. });
-        for pattern in patterns {
-            if pattern.variables().all(|variable| !bound.contains(&variable)) {
-                let nodes = || pattern.nodes.iter().map(shape);
-                let has_key = |shape: &Shape| !shape.labels.is_empty() && !shape.keys.is_empty();
-                found.starts.push(nodes().filter(has_key).collect());
-                found.merged.extend(is_merge.then(|| nodes().collect()));
-            }
-            for link in pattern.links.iter().filter(|_| is_merge) {
-                found.merged_types.push(link.element.names.first().cloned().unwrap_or_default());
-            }
-            bound.extend(pattern.variables());
-        }
     }
 }

@@ -4,18 +4,17 @@ use std::mem::discriminant;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use indexmap::IndexSet;
 
-use super::fold::Program;
+use super::ast::Parameters;
+use super::bodies::{Bodies, Body};
+use super::fold::compile::compile;
+use super::fold::compile::program::Program;
+use super::lookups::Lookups;
 use super::print::{Printed, Printer};
-use super::repeat::Bodies;
-use super::schema::Lookups;
 use super::unmatched::Matches;
-use super::{Kind, Rules, lift, policy, tokenize};
+use super::{Dialect, Kind, Rules, lift, policy, tokenize};
 use crate::limits;
 use crate::value::{Map, Text, Value};
-
-pub(super) type Parameters = IndexSet<Text, foldhash::fast::RandomState>;
 
 /// A text that the policy allows.
 #[derive(Debug)]
@@ -31,9 +30,9 @@ pub struct Query {
     pub(super) parameters: Parameters,
     /// For each parameter, which of the text's literals it stands for, if any.
     literals: Vec<Option<usize>>,
-    /// For level 1, or what is in its way.
+    /// The statement's form at level 1, or why it has none.
     pub(super) bodies: Result<Bodies, &'static str>,
-    /// For level 2, or what is in its way.
+    /// The statement's form at level 2, or why it has none.
     pub(super) program: Result<Program, String>,
     pub(super) lookups: Lookups,
 }
@@ -54,9 +53,13 @@ pub struct Statement {
 }
 
 impl Query {
-    /// Tells it from every other that is alive.
+    /// A number that no other live query has.
     pub(super) fn identity(&self) -> usize {
         std::ptr::from_ref(self).addr()
+    }
+
+    pub(super) fn body(&self, dialect: Dialect) -> Result<&Body, &'static str> {
+        self.bodies.as_ref().map_err(|obstacle| *obstacle)?.for_dialect(dialect)
     }
 
     /// `source` is `text`, unless literals were lifted out of it.
@@ -82,7 +85,7 @@ impl Query {
                     "it is longer than {} bytes; split it up",
                     limits::ANALYSED_QUERY_BYTES
                 )),
-                None => Program::new(&parsed, &matches, &parameters),
+                None => compile(&parsed, &matches, &parameters),
             },
             lookups: Lookups::of(&parsed, is_small),
             parameters,

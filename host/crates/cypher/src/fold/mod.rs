@@ -1,76 +1,73 @@
-//! Level 2: runs statements here, on a draft of the part of the graph that they touch, and sends
-//! only their net effect.
+//! Level 2: runs statements in the host, on an overlay of the part of the graph that they touch,
+//! and sends only their net effect. That is called a fold.
 //!
-//! A run takes whatever it has not yet been told to be absent, and notes the question. The graph
-//! answers, and locks what it finds. If that changes what the statements would have done, they run
-//! again. Wherever the outcome is in doubt, as when a statement would fail, the fold is given up
-//! and the graph gets the statements themselves.
+//! Take `MERGE (s:Sensor {id: $id}) SET s.t = $t` for the messages `{id: 1, t: 20}`,
+//! `{id: 2, t: 5}` and `{id: 1, t: 21}`, and a graph that has only sensor 1. Each stage imports
+//! only from those before it.
 //!
-//! Keys that the transaction before has touched are out of sight until it has committed. All that
-//! does not depend on them is read and written meanwhile.
+//! 1. [`compile`] turns the text, once, into a program: merge `:Sensor(id)`, then set `t`.
+//! 2. [`look_up`] collects the keys 1 and 2 as the statements use them, and asks for both in one
+//!    query. The graph locks and returns sensor 1.
+//! 3. [`apply`] makes a pass over the statements. The first pass comes before any answer, and takes
+//!    all keys to be absent: it creates `{id: 1, t: 21}` and `{id: 2, t: 5}` in the overlay. The
+//!    answer then turns the first into a change to the stored node. Had a statement been able to
+//!    tell the difference, as with `ON CREATE`, there would be another pass.
+//! 4. [`emit`] writes the difference: `SET n.t = 21` for sensor 1, and a `CREATE` for sensor 2.
+//!
+//! Where the outcome is uncertain, as when a statement would fail, the fold is given up and the
+//! graph gets the statements themselves. Keys that the previous transaction touched are looked up
+//! only once it has committed. All that does not depend on them is read and written meanwhile.
 
-mod adopt;
-mod change;
-mod draft;
-mod effect;
-mod facts;
-mod guard;
+mod apply;
+pub(crate) mod compile;
+mod emit;
+mod id;
+mod look_up;
 mod order;
-mod pattern;
-mod program;
-mod question;
 mod rows;
-mod run;
-mod scope;
-mod term;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-pub use facts::Footprint;
-pub(super) use program::Program;
-
-use self::draft::Draft;
-use self::effect::Effect;
-use self::facts::Facts;
-use self::question::Question;
+use self::apply::overlay::Overlay;
+use self::emit::Emitter;
+use self::look_up::Facts;
+pub use self::look_up::footprint::Footprint;
+use self::look_up::question::Question;
 use super::evaluate::error::{Error, unsupported};
 use super::{Dialect, Records, Schema, Statement, Write};
 
-/// Most folds take one or two. Keys that are read from the graph take more.
-const MOST_RUNS: usize = 8;
+/// Most folds take one or two passes. Keys that are read from the graph take more.
+const MOST_PASSES: usize = 8;
 
-/// A node or a relationship of the draft, or a place among those that the graph has.
-type Id = u32;
-type Ids = smallvec::SmallVec<Id, 2>;
 type Folded<T> = Result<T, Unfolded>;
 
 pub struct Fold<'a> {
     statements: &'a [Statement],
     before: Option<&'a Footprint>,
-    draft: Draft<'a>,
-    runs: usize,
-    /// What the last run made of the statements, for as long as the graph's answers fit it.
+    overlay: Overlay<'a>,
+    passes: usize,
+    /// What the last pass made of the statements, for as long as the graph's answers fit it.
     outcome: Option<Folded<()>>,
     unmatched: Vec<usize>,
     asked: Vec<Question>,
-    effect: Effect,
+    emitter: Emitter,
 }
 
 pub enum Next {
-    /// Come back with the results of these.
+    /// Send these, and come back with their results.
     Send(Vec<Write>),
-    /// Come back once the transaction before has committed.
+    /// Come back once the previous transaction has committed.
     Wait,
     /// What was written meanwhile does not fit what that transaction did. Roll back, and start over.
     StartOver,
-    /// With the indexes of the statements whose MATCH found nothing.
+    /// All is written. Holds the indexes of the statements whose MATCH found nothing.
     Done(Vec<usize>),
 }
 
 /// Why statements were not folded after all.
 #[derive(Clone)]
 pub struct Unfolded {
-    /// The index of the one to blame, if one is.
+    /// The index of the statement that caused it, if one did.
     pub statement: Option<usize>,
     pub reason: String,
 }
@@ -100,13 +97,23 @@ impl<'a> Fold<'a> {
         dialect: Dialect,
         before: Option<&'a Footprint>,
     ) -> Self {
-        let draft =
-            Draft::new(Facts::new(statements, schema, dialect, before), schema, statements.len());
-        let (unmatched, asked, effect) = Default::default();
-        Self { statements, before, draft, runs: 0, outcome: None, unmatched, asked, effect }
+        // A stream mostly reads the same things again, and learning that late costs a pass.
+        let watch = before.map(|before| before.watch.clone()).unwrap_or_default();
+        let facts = Facts::new(statements, schema, dialect, watch);
+        Self {
+            statements,
+            before,
+            overlay: Overlay::new(facts, schema, statements.len()),
+            passes: 0,
+            outcome: None,
+            unmatched: Vec::new(),
+            asked: Vec::new(),
+            emitter: Emitter::default(),
+        }
     }
 
-    /// Blocks. `results` are those of the last writes, and `is_committing` is about the fold before.
+    /// Takes the `results` of the last writes, and says what to do next. `is_committing` says that
+    /// the previous fold has not yet committed. Blocks.
     pub fn advance(&mut self, results: &[Records], is_committing: bool) -> Folded<Next> {
         // A tenant's statement must not be able to end the host.
         catch_unwind(AssertUnwindSafe(|| {
@@ -117,7 +124,7 @@ impl<'a> Fold<'a> {
         })
     }
 
-    /// Blocks. Does all that it would for a graph that is empty.
+    /// Folds against an empty graph, and sends nothing. Blocks.
     pub fn rehearse(&mut self) -> Folded<()> {
         let mut results = Vec::new();
         while let Next::Send(_) = self.advance(&results, false)? {
@@ -126,26 +133,27 @@ impl<'a> Fold<'a> {
         Ok(())
     }
 
-    /// If so, giving up takes a rollback.
+    /// Whether writes were sent, so that giving up takes a rollback.
     pub fn has_written(&self) -> bool {
-        self.effect.has_begun()
+        self.emitter.has_begun()
     }
 
-    /// If so, a refusal may only mean that a key is not new.
+    /// Whether keys were taken to be new without asking. A refusal may then only mean that one is not.
     pub fn has_presumed(&self) -> bool {
-        self.draft.facts.has_presumed
+        self.overlay.facts.has_presumed()
     }
 
     pub fn into_footprint(self) -> Footprint {
-        self.draft.facts.into_footprint(self.draft.entities.len())
+        let entities = self.overlay.entities().len();
+        self.overlay.facts.into_footprint(entities)
     }
 
     fn learn(&mut self, results: &[Records]) -> Folded<()> {
-        self.effect.check(results)?;
+        self.emitter.check(results)?;
         for (question, records) in std::mem::take(&mut self.asked).into_iter().zip(results) {
-            let found = self.draft.facts.learn(question, records)?;
+            let found = self.overlay.facts.learn(question, records)?;
             let can_adopt = matches!(self.outcome, Some(Ok(())));
-            if !found.into_iter().all(|found| can_adopt && self.draft.adopt(found)) {
+            if !found.into_iter().all(|found| can_adopt && self.overlay.adopt(found)) {
                 self.outcome = None;
             }
         }
@@ -153,37 +161,37 @@ impl<'a> Fold<'a> {
     }
 
     fn next(&mut self, is_committing: bool) -> Folded<Next> {
-        // Only the clock must be known before the first run.
-        if self.runs == 0 && !self.draft.facts.wants_clock {
-            self.run()?;
+        // Only the clock must be known before the first pass.
+        if self.passes == 0 && !self.overlay.facts.wants_clock() {
+            self.pass()?;
         }
         loop {
             if self.outcome.is_some() {
-                self.draft.note_pairs();
+                self.overlay.note_pairs();
             }
             let may_presume =
-                matches!(self.outcome, Some(Ok(()))) && self.draft.is_sure_to_create();
-            self.draft.facts.sort_out(self.before, is_committing, may_presume);
-            let questions = self.draft.facts.questions();
+                matches!(self.outcome, Some(Ok(()))) && self.overlay.is_sure_to_create();
+            self.overlay.facts.defer_or_presume(self.before, is_committing, may_presume);
+            let questions = self.overlay.facts.questions();
             if !questions.is_empty() {
                 return Ok(self.ask(questions));
             }
-            let Some(unsettled) = self.draft.unsettled() else { return Ok(Next::Wait) };
-            if self.draft.has_other_phantoms(&unsettled) {
+            let Some(unsettled) = self.overlay.unsettled() else { return Ok(Next::Wait) };
+            if self.overlay.has_wrong_assumption(&unsettled) {
                 self.outcome = None;
             }
             match &self.outcome {
                 None if self.has_written() => return Ok(Next::StartOver),
-                None => self.run()?,
-                Some(Err(_)) if self.draft.facts.has_deferred() => return Ok(Next::Wait),
+                None => self.pass()?,
+                Some(Err(_)) if self.overlay.facts.has_deferred() => return Ok(Next::Wait),
                 Some(Err(unfolded)) => return Err(unfolded.clone()),
                 Some(Ok(())) => {
-                    let writes = self.effect.writes(&self.draft, &unsettled)?;
-                    return Ok(match (writes.is_empty(), self.draft.facts.has_deferred()) {
+                    let writes = self.emitter.writes(&self.overlay, &unsettled)?;
+                    return Ok(match (writes.is_empty(), self.overlay.facts.has_deferred()) {
                         (false, _) => Next::Send(writes),
                         (true, true) => Next::Wait,
                         (true, false) => self
-                            .draft
+                            .overlay
                             .facts
                             .last_question()
                             .map(|last| self.ask(vec![last]))
@@ -200,60 +208,19 @@ impl<'a> Fold<'a> {
         Next::Send(writes)
     }
 
-    fn run(&mut self) -> Folded<()> {
-        self.runs += 1;
-        if self.runs > MOST_RUNS {
+    fn pass(&mut self) -> Folded<()> {
+        self.passes += 1;
+        if self.passes > MOST_PASSES {
             unsupported("a long chain of keys that are read from the graph")?;
         }
-        self.draft.restart(self.runs == 1)?;
+        self.overlay.restart(self.passes == 1)?;
         self.unmatched.clear();
-        let outcome = run::all(self.statements, &mut self.draft, &mut self.unmatched);
-        self.outcome = (!self.draft.facts.is_stale).then_some(outcome);
-        self.draft.facts.forget_if_stale();
+        let outcome = apply::apply(self.statements, &mut self.overlay, &mut self.unmatched)
+            .map_err(|(index, error)| Unfolded { statement: Some(index), ..error.into() });
+        self.outcome = (!self.overlay.facts.forget_if_stale()).then_some(outcome);
         Ok(())
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::QueryCache;
-    use crate::value::{Map, Value};
-
-    /// Folds a statement over a graph whose one node has `id: 1`, and this value as `v`.
-    fn fold_over(stored: Value, statement: &str) -> Folded<()> {
-        let template = QueryCache::default().exact(statement).unwrap();
-        let statements = [template.fill(&Map::default(), None).unwrap()];
-        let schema = Schema::default();
-        let mut fold = Fold::new(&statements, &schema, Dialect::Neo4j, None);
-        let node = Value::from(vec![7.into(), 1.into(), stored]);
-        let mut results = Vec::new();
-        while let Next::Send(_) = fold.advance(&results, false)?
-            && !fold.has_written()
-        {
-            let answer = |question: &Question| match question {
-                Question::Nodes { .. } => vec![[vec![node.clone()].into()].into()],
-                other => other.empty_answer(),
-            };
-            results = fold.asked.iter().map(answer).collect();
-        }
-        Ok(())
-    }
-
-    #[test]
-    fn what_neo4j_sends_in_place_of_a_vector_is_never_compared_or_copied() {
-        let vector =
-            Map::from([("originalType", "VECTOR".into()), ("reason", "UNKNOWN_TYPE".into())]);
-        for statement in [
-            "MATCH (n:A {id: 1}) SET n.kind = n.v.originalType",
-            "MATCH (n:A {id: 1}) WHERE n.v <> 1 SET n.other = true",
-        ] {
-            let unfolded = fold_over(vector.clone().into(), statement).err();
-            assert!(
-                unfolded.is_some_and(|unfolded| unfolded.reason.contains("a vector")),
-                "{statement}"
-            );
-            assert!(fold_over(Value::Null, statement).is_ok(), "{statement}");
-        }
-    }
-}
+mod tests;

@@ -6,27 +6,27 @@
 
 use crate::evaluate::error::{Result, unsupported};
 
-/// Where a run is.
+/// The statement and the step that a pass has reached.
 #[derive(Clone, Copy, Default)]
-pub struct Moment {
+pub struct Position {
     /// Counted from 1.
     pub statement: u32,
     pub step: u8,
     /// Whether the statement has had more than one row.
-    pub forked: bool,
+    pub has_many_rows: bool,
 }
 
 /// The latest steps at which one statement has read and written something.
 #[derive(Clone, Copy, Default)]
-pub struct Stamp {
+pub struct Accesses {
     statement: u32,
     read: u8,
     written: u8,
 }
 
-impl Stamp {
-    pub fn touch(&mut self, now: Moment, writes: bool) -> Result<()> {
-        if !now.forked {
+impl Accesses {
+    pub fn touch(&mut self, now: Position, writes: bool) -> Result<()> {
+        if !now.has_many_rows {
             return Ok(());
         }
         if self.statement != now.statement {
@@ -43,10 +43,10 @@ impl Stamp {
     }
 }
 
-impl Moment {
-    /// For a change to which nodes a key finds.
+impl Position {
+    /// Fails if the statement has several rows. A change to which nodes a key finds needs this.
     pub fn require_single_row(self) -> Result<()> {
-        if self.forked {
+        if self.has_many_rows {
             return unsupported(
                 "a statement that has several rows, as after UNWIND, and deletes or changes a key. Return a statement for each item",
             );

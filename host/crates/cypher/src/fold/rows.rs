@@ -9,7 +9,10 @@ use indexmap::IndexSet;
 use crate::evaluate::error::{Result, unsupported};
 use crate::lexer::quote;
 use crate::value::{Map, Text, Value};
-use crate::{Answer, Dialect, Records, Write};
+use crate::{Answer, Dialect, Records, Write, bookkeeping};
+
+/// Neo4j refuses an index entry of about 8,000 bytes, which several properties may share.
+pub const INDEXABLE_BYTES: usize = 1000;
 
 /// A table for a statement to go through, built a column at a time.
 pub struct Rows {
@@ -113,12 +116,12 @@ pub fn statement(text: impl Into<Arc<str>>, parameters: Map) -> Write {
     Write { query: text.into(), parameters, answer: Answer::Records }
 }
 
-/// Such as `:A:B`.
+/// Prints labels, as in `:A:B`.
 pub fn labels<'a>(names: impl IntoIterator<Item = &'a Text>) -> String {
     names.into_iter().map(|name| format!(":{}", quote(name))).collect()
 }
 
-/// Such as `{a: 1, b: 2}`.
+/// Prints properties, as in `{a: 1, b: 2}`.
 pub fn properties<'a>(entries: impl Iterator<Item = (&'a Text, String)>) -> String {
     let entries = entries.map(|(key, value)| format!("{}: {value}", quote(key)));
     format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))
@@ -131,4 +134,16 @@ pub fn only(records: &Records) -> Result<&[Value]> {
 
 pub fn unexpected<T>() -> Result<T> {
     unsupported("nodes that another writer changed meanwhile")
+}
+
+/// Checks a property name that comes from a message, and may go into a statement's text.
+pub fn check_name(name: &str) -> Result<()> {
+    if name.is_empty()
+        || name.len() > INDEXABLE_BYTES
+        || name.contains(['\\', '\0'])
+        || bookkeeping::is_reserved(name)
+    {
+        return unsupported("a property name that is empty, long or reserved, or has a backslash");
+    }
+    Ok(())
 }

@@ -3,11 +3,9 @@
 use foldhash::{HashMap, HashSet};
 
 use crate::evaluate::error::{Result, unsupported};
+use crate::fold::rows::INDEXABLE_BYTES;
 use crate::value::{Temporal, Text, Value};
-use crate::{Constraint, Dialect, Schema, Shape, bookkeeping};
-
-/// Neo4j refuses an index entry of about 8,000 bytes, which several properties may share.
-const INDEXABLE_BYTES: usize = 1000;
+use crate::{Constraint, Dialect, Schema, Shape};
 
 pub struct Guard<'a> {
     schema: &'a Schema,
@@ -94,7 +92,7 @@ impl<'a> Guard<'a> {
         others.try_for_each(|(constraint, uses)| record(uses, &constraint.shape, Use::GivenUp))
     }
 
-    /// Whether every graph stores it, and gives it back as it is.
+    /// Fails unless every graph stores the value, and gives it back as it is.
     pub fn check_value(&self, key: &str, value: &Value) -> Result<()> {
         let is_plain = |value: &Value| match value {
             Value::Bool(_) | Value::Int(_) | Value::Float(_) | Value::Text(_) | Value::Point(_) => {
@@ -122,7 +120,7 @@ impl<'a> Guard<'a> {
         }
     }
 
-    /// Whether our `=` on it is the graph's.
+    /// Fails unless the host compares this key as the graph does.
     pub fn check_key(&self, value: &Value) -> Result<()> {
         match value {
             Value::Bool(_) | Value::Int(_) | Value::Text(_) => Ok(()),
@@ -137,18 +135,6 @@ impl<'a> Guard<'a> {
             _ => unsupported(format_args!("a key that is this {}", value.type_name())),
         }
     }
-}
-
-/// For a property name that comes from a message, and may go into a statement's text.
-pub fn check_name(name: &str) -> Result<()> {
-    if name.is_empty()
-        || name.len() > INDEXABLE_BYTES
-        || name.contains(['\\', '\0'])
-        || bookkeeping::is_reserved(name)
-    {
-        return unsupported("a property name that is empty, long or reserved, or has a backslash");
-    }
-    Ok(())
 }
 
 fn record(uses: &mut (bool, bool), shape: &Shape, what: Use) -> Result<()> {

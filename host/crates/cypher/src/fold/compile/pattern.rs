@@ -1,20 +1,20 @@
 //! The patterns of MATCH, MERGE and CREATE, as steps.
 
-use super::program::{Change, Compiler, Step, Subject};
-use super::scope::{Compiled, Register};
+use super::program::{Change, Register, Step, Subject};
+use super::scope::{Compiled, Scope};
 use crate::ast::{Direction, Element, Expr, Link, Operator, Pattern};
-use crate::schema::{Shape, sorted};
+use crate::shape::{Shape, sorted};
 use crate::value::Text;
 
-impl Compiler<'_> {
+impl Scope<'_> {
     pub fn search(&mut self, patterns: &[Pattern], filter: &Option<Expr>) -> Compiled<Vec<Step>> {
         let mut conditions: Vec<Expr> = filter.iter().flat_map(Expr::conjuncts).cloned().collect();
         let mut steps = Vec::new();
-        let mut kinds = Vec::new();
+        let mut rel_types = Vec::new();
         for pattern in patterns {
             let mut ends = Vec::new();
             for node in &pattern.nodes {
-                if let Some(register) = self.scope.known(node)? {
+                if let Some(register) = self.known(node)? {
                     conditions.extend(demands(node));
                     ends.push(register);
                     continue;
@@ -24,7 +24,7 @@ impl Compiler<'_> {
                     let key = node.variable.and_then(|variable| condition.as_key(variable));
                     let key = key.filter(|(key, value)| {
                         node.properties.iter().all(|(known, _)| known != *key)
-                            && self.scope.term(value).is_ok_and(|term| term.is_steady)
+                            && self.term(value).is_ok_and(|term| term.is_deterministic)
                     });
                     node.properties.extend(key.map(|(key, value)| (key.clone(), value.clone())));
                     key.is_none()
@@ -32,7 +32,7 @@ impl Compiler<'_> {
                 if node.properties.is_empty() {
                     return Err(format!(
                         "it searches for {} without a key. If the message has that key, give it, as in (n:Label {{id: $id}})",
-                        self.scope.describe(&node)
+                        self.describe(&node)
                     ));
                 }
                 let subject = self.looked_up(&node, None)?;
@@ -41,25 +41,25 @@ impl Compiler<'_> {
             }
             for (link, ends) in pattern.links.iter().zip(ends.windows(2)) {
                 // Two that have different types cannot be the same one.
-                if kinds.contains(&&link.element.names) {
+                if rel_types.contains(&&link.element.names) {
                     return Err(
                         "one MATCH has two relationships of a type; give each its own MATCH".into(),
                     );
                 }
-                kinds.push(&link.element.names);
+                rel_types.push(&link.element.names);
                 steps.push(Step::Match(self.looked_up(&link.element, Some((link, ends)))?));
             }
             no_path(pattern)?;
         }
         for condition in &conditions {
-            steps.push(Step::Filter(self.scope.term(condition)?));
+            steps.push(Step::Filter(self.term(condition)?));
         }
         Ok(steps)
     }
 
     pub fn merged(&mut self, pattern: &Pattern) -> Compiled<Subject> {
         no_path(pattern)?;
-        let ends = pattern.nodes.iter().map(|node| self.scope.known(node));
+        let ends = pattern.nodes.iter().map(|node| self.known(node));
         match (&ends.collect::<Compiled<Vec<_>>>()?[..], &pattern.links[..]) {
             ([None], []) => self.looked_up(&pattern.nodes[0], None),
             (&[Some(left), Some(right)], [link]) => {
@@ -76,25 +76,25 @@ impl Compiler<'_> {
         for (_, value) in
             patterns.iter().flat_map(Pattern::elements).flat_map(|element| &element.properties)
         {
-            self.scope.term(value)?;
+            self.term(value)?;
         }
         let mut steps = Vec::new();
         for pattern in patterns {
             no_path(pattern)?;
             let mut create =
-                |compiler: &mut Self, element: &Element, link: Option<(&Link, &[Register])>| {
-                    let subject = compiler.subject(element, link)?;
+                |scope: &mut Self, element: &Element, link: Option<(&Link, &[Register])>| {
+                    let subject = scope.subject(element, link)?;
                     let target = subject.register;
                     steps.push(Step::Create(subject));
                     if let Some(name) = &element.parameter {
-                        let map = compiler.scope.term(&Expr::Parameter(name.clone()))?;
+                        let map = scope.term(&Expr::Parameter(name.clone()))?;
                         steps.push(Step::Set(Change::Map { target, map, replace: false }));
                     }
                     Ok::<_, String>(target)
                 };
             let mut ends = Vec::new();
             for node in &pattern.nodes {
-                ends.push(self.scope.known(node)?.map_or_else(|| create(self, node, None), Ok)?);
+                ends.push(self.known(node)?.map_or_else(|| create(self, node, None), Ok)?);
             }
             for (link, ends) in pattern.links.iter().zip(ends.windows(2)) {
                 create(self, &link.element, Some((link, ends)))?;
@@ -117,7 +117,7 @@ impl Compiler<'_> {
         let mut subject = self.subject(element, link)?;
         let keys = subject.properties.iter().map(|(key, _)| key.clone());
         subject.lookup = match (link, &subject.names[..]) {
-            (Some(_), names) => place(&mut self.kinds, names[0].clone()),
+            (Some(_), names) => place(&mut self.rel_types, names[0].clone()),
             (None, []) if subject.properties.is_empty() => {
                 return Err("it merges a node with no label and no key; give it both".into());
             }
@@ -132,7 +132,7 @@ impl Compiler<'_> {
         link: Option<(&Link, &[Register])>,
     ) -> Compiled<Subject> {
         if link.is_some_and(|(link, _)| link.steps.is_some() || element.names.len() != 1)
-            || self.scope.known(element)?.is_some()
+            || self.known(element)?.is_some()
         {
             return Err("a relationship has `*`, a known variable, or not exactly one type; name its type and both its ends".into());
         }
@@ -142,7 +142,7 @@ impl Compiler<'_> {
             return Err("a pattern gives a property twice; give it once".into());
         }
         Ok(Subject {
-            register: self.scope.bind_entity(element.variable),
+            register: self.bind_entity(element.variable),
             names: sorted(element.names.clone()).into(),
             properties,
             ends: link.map(|(link, ends)| match link.direction {

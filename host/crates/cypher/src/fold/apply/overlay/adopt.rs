@@ -1,16 +1,17 @@
-//! Fits the graph's answers into a draft, without running the statements again.
+//! Fits the graph's answers into an overlay, without running the statements again.
 //!
-//! A run makes what a MERGE or a MATCH does not find. Mostly no statement can tell whether that
+//! A pass makes what a MERGE or a MATCH does not find. Mostly no statement can tell whether that
 //! was there before. If the graph turns out to have it, its creation just becomes a change.
 
 use foldhash::HashSet;
 
-use super::Id;
-use super::draft::Draft;
-use super::facts::{Found, Knowledge, Members};
+use super::Overlay;
+use crate::fold::id::{EntityId, Pair};
+use crate::fold::look_up::{Found, Knowledge, Members};
 
-impl Draft<'_> {
-    /// False if the statements must run again.
+impl Overlay<'_> {
+    /// Puts what the graph has found in the place of its placeholder. False if there is none, so
+    /// the statements must run again.
     pub fn adopt(&mut self, found: Found) -> bool {
         let (members, stored, table) = match found {
             Found::Node { table, slot } => {
@@ -18,27 +19,27 @@ impl Draft<'_> {
                 (Some(&slot.members), &slot.stored, table)
             }
             Found::Link(pair) => {
-                let (&(kind, ends), stored) =
+                let (&(rel_type, ends), stored) =
                     self.facts.pairs.get_index(pair).expect("it was asked for");
-                let ends = ends.map(|end| self.holders.get(end as usize).copied().flatten());
+                let ends = ends.map(|end| self.entity_ids.get(end.index()).copied().flatten());
                 (
-                    ends[0].zip(ends[1]).and_then(|ends| self.links.get(&(kind, ends.into()))),
+                    ends[0].zip(ends[1]).and_then(|ends| self.links.get(&(rel_type, ends.into()))),
                     stored,
                     0,
                 )
             }
         };
         let (Some(id), &[place]) =
-            (members.and_then(|members| self.stand_in(members, table)), &stored[..])
+            (members.and_then(|members| self.placeholder(members, table)), &stored[..])
         else {
             return false;
         };
-        self.holders.resize(self.facts.stored.len(), None);
-        let entity = &mut self.entities[id as usize];
-        let names = &self.facts.stored[place as usize].names;
+        self.entity_ids.resize(self.facts.all_stored().len(), None);
+        let entity = &mut self.entities[id];
+        let names = &self.facts.stored(place).names;
         // Another key may have found the same node.
-        if self.holders[place as usize].replace(id).is_some()
-            || self.facts.watch.labels && entity.names != *names
+        if self.entity_ids[place.index()].replace(id).is_some()
+            || self.facts.watches_labels() && entity.names != *names
         {
             return false;
         }
@@ -47,9 +48,9 @@ impl Draft<'_> {
             if entity.ends.is_none() { self.facts.tables[table].shape.keys.len() } else { 0 };
         entity.written.drain(..keys);
         entity.names = names.clone();
-        self.places[id as usize] = Some(place);
+        self.stored_ids[id] = Some(place);
         self.has_new_ends |= entity.ends.is_none();
-        self.phantoms.remove(&id);
+        self.assumed.remove(&id);
         true
     }
 
@@ -58,52 +59,52 @@ impl Draft<'_> {
         if !std::mem::take(&mut self.has_new_ends) {
             return;
         }
-        for ((kind, ends), members) in &self.links {
+        for ((rel_type, ends), members) in &self.links {
             if let ([Some(start), Some(end)], true) =
-                (ends.map(|end| self.places[end as usize]), members.was_searched)
+                (ends.map(|end| self.stored_ids[end]), members.was_searched)
             {
-                self.facts.pairs.entry((*kind, [start, end])).or_default();
+                self.facts.pairs.entry((*rel_type, [start, end])).or_default();
             }
         }
     }
 
     /// Whether each key that has found nothing will be given to a new node.
     pub fn is_sure_to_create(&self) -> bool {
-        self.is_first_run && self.phantoms.is_empty() && self.only_adds()
+        self.is_first_pass && self.assumed.is_empty() && self.only_adds()
     }
 
-    /// The nodes that stand for keys which cannot be asked for yet. Nothing if the answers are
+    /// The placeholders for keys that cannot be asked for yet. `None` if the answers are
     /// likely to change more than those.
-    pub fn unsettled(&self) -> Option<HashSet<Id>> {
+    pub fn unsettled(&self) -> Option<HashSet<EntityId>> {
         let mut unsettled = HashSet::default();
         for (place, table) in self.facts.tables.iter().enumerate() {
-            for slot in table.wanted.iter().map(|slot| &table.slots[*slot]) {
+            for slot in table.wanted() {
                 let is_expected = slot.knowledge == Knowledge::Deferred { is_expected: true };
-                if is_expected || !slot.members.ids.iter().all(|id| self.phantoms.contains(id)) {
-                    unsettled.insert(self.stand_in(&slot.members, place)?);
+                if is_expected || !slot.members.ids.iter().all(|id| self.assumed.contains(id)) {
+                    unsettled.insert(self.placeholder(&slot.members, place)?);
                 }
             }
         }
-        let is_in_doubt = |((_, ends), members): (&(u32, [Id; 2]), &Members)| {
+        let may_change = |((_, ends), members): (&Pair<EntityId>, &Members)| {
             members.was_searched
-                && self.stand_in(members, 0).is_none()
+                && self.placeholder(members, 0).is_none()
                 && ends.iter().any(|end| unsettled.contains(end))
         };
-        (!self.facts.has_deferred() || self.only_adds() && !self.links.iter().any(is_in_doubt))
+        (!self.facts.has_deferred() || self.only_adds() && !self.links.iter().any(may_change))
             .then_some(unsettled)
     }
 
     /// Whether a MATCH was taken to find something that the graph has said it lacks.
-    pub fn has_other_phantoms(&self, unsettled: &HashSet<Id>) -> bool {
-        !self.phantoms.is_subset(unsettled)
+    pub fn has_wrong_assumption(&self, unsettled: &HashSet<EntityId>) -> bool {
+        !self.assumed.is_subset(unsettled)
     }
 
     /// What was made because the first search here found nothing, if the graph's own could take
     /// its place.
-    fn stand_in(&self, members: &Members, table: usize) -> Option<Id> {
+    fn placeholder(&self, members: &Members, table: usize) -> Option<EntityId> {
         match members.ids[..] {
             [id] if members.missed_first
-                && self.entities[id as usize].stands_in == Some(table as u8) =>
+                && self.entities[id].placeholder_for == Some(table as u8) =>
             {
                 Some(id)
             }

@@ -1,68 +1,32 @@
-//! Works out a statement's expressions in the host, where that is sure to give the graph's result.
+//! Evaluates a statement's expressions in the host, where that is sure to give the graph's result.
 
 use std::cell::RefCell;
 
 use jiff::Timestamp;
 
-use super::Id;
-use super::draft::Draft;
-use super::scope::Register;
+use super::overlay::Overlay;
 use crate::ast::{Expr, Operator};
 use crate::evaluate::error::{Result, unsupported};
 use crate::evaluate::{Context, Operation, Row};
+use crate::fold::compile::program::Term;
+use crate::fold::id::EntityId;
 use crate::limits;
 use crate::value::{Temporal, Text, Value, float_text};
 use crate::{Dialect, Statement};
 
-#[derive(Debug)]
-pub struct Term {
-    /// Its variables are registers.
-    pub expr: Expr,
-    /// A parameter and the fields to follow in it, if that is all there is to it.
-    pub path: Option<(usize, Vec<Text>)>,
-    /// The nodes and relationships that it mentions.
-    pub entities: Vec<Register>,
-    /// How many parts it has.
-    pub size: usize,
-    pub has_loop: bool,
-    /// The properties that it reads. `None` may be any.
-    pub reads: Vec<Option<Text>>,
-    /// Whether working it out twice is sure to give one value.
-    pub is_steady: bool,
-}
-
-struct Surroundings<'a, 'd> {
+struct TermContext<'a, 'd> {
     statement: &'a Statement,
     term: &'a Term,
-    draft: RefCell<&'a mut Draft<'d>>,
-}
-
-impl Default for Term {
-    fn default() -> Self {
-        let expr = Expr::Literal(Value::Null);
-        Self {
-            expr,
-            path: None,
-            entities: Vec::new(),
-            size: 0,
-            has_loop: false,
-            reads: Vec::new(),
-            is_steady: true,
-        }
-    }
+    overlay: RefCell<&'a mut Overlay<'d>>,
 }
 
 impl Term {
-    pub fn may_read(&self, key: &Text) -> bool {
-        self.reads.iter().any(|read| read.as_ref().is_none_or(|read| read == key))
-    }
-
     pub fn value(
         &self,
         statement: &Statement,
         row: &mut Row,
-        bound: &[Option<Id>],
-        draft: &mut Draft,
+        bound: &[Option<EntityId>],
+        overlay: &mut Overlay,
     ) -> Result<Value> {
         if let Some((parameter, keys)) = &self.path
             && let Some(value) =
@@ -77,12 +41,12 @@ impl Term {
         }
         // To an expression, a relationship is a node whose label is its type.
         for register in &self.entities {
-            row[*register] = bound[*register].map(|id| Value::node(id.into()));
+            row[*register] = bound[*register].map(|id| Value::node(id.index() as u64));
         }
-        let surroundings = Surroundings { statement, term: self, draft: draft.into() };
-        let value = (&surroundings as &dyn Context).evaluate(&self.expr, row)?;
+        let context = TermContext { statement, term: self, overlay: overlay.into() };
+        let value = (&context as &dyn Context).evaluate(&self.expr, row)?;
         // In a register, no one would know that a later expression reads the graph.
-        if surroundings.weigh(&value, 0)? {
+        if context.weigh(&value, 0)? {
             unsupported("a node or a relationship as a value")
         } else {
             Ok(value)
@@ -90,9 +54,9 @@ impl Term {
     }
 }
 
-impl Surroundings<'_, '_> {
+impl TermContext<'_, '_> {
     fn spend(&self, bytes: usize) -> Result<()> {
-        self.draft.borrow_mut().spend(bytes)
+        self.overlay.borrow_mut().spend(bytes)
     }
 
     /// Values share their parts, so one that took little to make can be endless to go through.
@@ -114,14 +78,14 @@ impl Surroundings<'_, '_> {
     }
 }
 
-impl Context for Surroundings<'_, '_> {
+impl Context for TermContext<'_, '_> {
     fn parameter(&self, name: &str) -> Result<Value> {
         let place = self.statement.query().parameters.get_index_of(name);
         Ok(place.map(|place| self.statement.values[place].clone()).into())
     }
 
     fn now(&self) -> Timestamp {
-        self.draft.borrow_mut().now()
+        self.overlay.borrow_mut().now()
     }
 
     fn step(&self) -> Result<()> {
@@ -131,7 +95,7 @@ impl Context for Surroundings<'_, '_> {
     fn vet(&self, operation: Operation, operands: &[Value]) -> Result<()> {
         use Value::{Float, Int, Text};
         operands.iter().try_for_each(|operand| self.weigh(operand, 0).map(drop))?;
-        if self.draft.borrow().facts.dialect == Dialect::Memgraph
+        if self.overlay.borrow().facts.dialect == Dialect::Memgraph
             && !is_alike_in_memgraph(operation, operands)
         {
             return unsupported(format_args!(
@@ -151,7 +115,7 @@ impl Context for Surroundings<'_, '_> {
             }
             (Operation::Function(name), [value])
                 if (name.starts_with("tointeger") || name.starts_with("tofloat"))
-                    && self.draft.borrow().facts.dialect.is_neo4j()
+                    && self.overlay.borrow().facts.dialect.is_neo4j()
                     && is_number_in_some_versions(value) =>
             {
                 unsupported(
@@ -171,12 +135,12 @@ impl Context for Surroundings<'_, '_> {
     }
 
     fn property(&self, entity: &Value, key: &str) -> Result<Value> {
-        let Value::Node(entity) = entity else { unreachable!("a draft gives out only nodes") };
-        self.draft.borrow_mut().read(entity.id as Id, &key.into())
+        let Value::Node(entity) = entity else { unreachable!("an overlay gives out only nodes") };
+        self.overlay.borrow_mut().read(EntityId::new(entity.id as usize), &key.into())
     }
 
     fn has_labels(&self, node: u64, labels: &[Text]) -> Result<bool> {
-        self.draft.borrow_mut().test_labels(node as Id, labels)
+        self.overlay.borrow_mut().test_labels(EntityId::new(node as usize), labels)
     }
 }
 

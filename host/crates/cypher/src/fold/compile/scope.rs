@@ -5,20 +5,20 @@
 use foldhash::HashMap;
 use indexmap::IndexSet;
 
-use super::term::Term;
-use crate::ast::{Element, Expr, LoopKind, Operator, Variable};
+use super::program::{Register, Term};
+use crate::ast::{Element, Expr, LoopKind, Operator, Parameters, Variable};
 use crate::evaluate::functions::{self, Aggregate};
-use crate::statement::Parameters;
+use crate::shape::Shape;
 use crate::value::Text;
 
 /// An error says what keeps the statement from level 2, and what to change.
 pub type Compiled<T> = Result<T, String>;
-pub type Register = usize;
 
-/// They need the graph's ids, or more of it than a fold reads.
-const OF_THE_GRAPH: &str = "id elementid labels type startnode endnode nodes relationships length";
-/// Java and Rust could differ in the last digit.
-const INEXACT: &str = "exp log log10 sin cos tan tostringlist";
+/// Functions that need the graph's ids, or more of it than a fold reads.
+const GRAPH_FUNCTIONS: &str =
+    "id elementid labels type startnode endnode nodes relationships length";
+/// Functions in which Java and Rust could differ in the last digit.
+const INEXACT_FUNCTIONS: &str = "exp log log10 sin cos tan tostringlist";
 
 #[derive(Clone)]
 pub enum Binding {
@@ -32,12 +32,22 @@ pub struct Scope<'a> {
     parameters: &'a Parameters,
     pub bindings: HashMap<Variable, Binding>,
     pub registers: usize,
+    pub shapes: Vec<Shape>,
+    pub rel_types: Vec<Text>,
     pub uses_calendar: bool,
 }
 
 impl<'a> Scope<'a> {
     pub fn new(names: &'a IndexSet<Text>, parameters: &'a Parameters) -> Self {
-        Self { names, parameters, bindings: HashMap::default(), registers: 0, uses_calendar: false }
+        Self {
+            names,
+            parameters,
+            bindings: HashMap::default(),
+            registers: 0,
+            shapes: Vec::new(),
+            rel_types: Vec::new(),
+            uses_calendar: false,
+        }
     }
 
     pub fn register(&mut self) -> Register {
@@ -70,7 +80,7 @@ impl<'a> Scope<'a> {
         Ok((Binding::Value(Expr::Variable(register)), Some((register, term))))
     }
 
-    /// Its register, if an earlier pattern has bound it.
+    /// The element's register, if an earlier pattern has bound it.
     pub fn known(&self, element: &Element) -> Compiled<Option<Register>> {
         let bound = element.variable.filter(|variable| self.bindings.contains_key(variable));
         bound.map(|variable| self.entity(&Expr::Variable(variable))).transpose()
@@ -96,10 +106,14 @@ impl<'a> Scope<'a> {
         let mut term = Term::default();
         self.rewrite(&mut expr, &mut term)?;
         if term.has_loop && !term.entities.is_empty() {
-            // Its variable may hold one of those.
+            // The loop's variable may hold one of those nodes or relationships.
             term.reads.push(None);
         }
         Ok(Term { path: self.path(&expr), expr, ..term })
+    }
+
+    pub fn terms(&mut self, entries: &[(Text, Expr)]) -> Compiled<Vec<(Text, Term)>> {
+        entries.iter().map(|(key, value)| Ok((key.clone(), self.term(value)?))).collect()
     }
 
     fn path(&self, expr: &Expr) -> Option<(usize, Vec<Text>)> {
@@ -142,7 +156,9 @@ impl<'a> Scope<'a> {
             }
             Expr::Operation(Operator::Matches, _) => return in_transform("`=~`"),
             Expr::Operation(Operator::Power, _) => return in_transform("`^`"),
-            Expr::Function { name, .. } if OF_THE_GRAPH.split(' ').any(|known| known == name) => {
+            Expr::Function { name, .. }
+                if GRAPH_FUNCTIONS.split(' ').any(|known| known == name) =>
+            {
                 return Err(format!(
                     "it uses {name}(), which only the graph can work out; keep that in a property"
                 ));
@@ -152,11 +168,11 @@ impl<'a> Scope<'a> {
             }
             Expr::Function { name, distinct, arguments } => {
                 if functions::check(name, *distinct, arguments.len()).is_err()
-                    || INEXACT.split(' ').any(|known| known == name)
+                    || INEXACT_FUNCTIONS.split(' ').any(|known| known == name)
                 {
                     return in_transform(&format!("{name}()"));
                 }
-                term.is_steady &= !name.starts_with("rand");
+                term.is_deterministic &= !name.starts_with("rand");
                 self.uses_calendar |= ["date", "time", "local", "duration."]
                     .iter()
                     .any(|start| name.starts_with(start));

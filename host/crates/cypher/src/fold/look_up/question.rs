@@ -1,16 +1,15 @@
 //! Asks the graph what a fold wants to know, and takes in the answers.
 
 use std::sync::Arc;
-
 use std::time::Instant;
 
-use super::Id;
-use super::facts::{Facts, Found, Knowledge, Stored, Table};
-use super::rows::{self, Rows, only, unexpected};
+use super::{Facts, Found, Knowledge, Stored, Table};
 use crate::evaluate::compare::Key;
 use crate::evaluate::error::{Result, unsupported};
+use crate::fold::id::{RelTypeId, StoredId};
+use crate::fold::rows::{self, Rows, only, unexpected};
 use crate::lexer::quote;
-use crate::schema::sorted;
+use crate::shape::sorted;
 use crate::value::{Map, Temporal, Text, Value, Zone};
 use crate::{Records, Write};
 
@@ -22,20 +21,20 @@ pub enum Question {
     /// Whether the graph would run a text.
     Text,
     Clock,
-    /// Whether so many are still there.
+    /// Whether the constraints that the fold relies on, this many, still exist.
     Constraints(usize),
     Nodes {
         table: usize,
         slots: Vec<usize>,
     },
     Links {
-        kind: u32,
+        rel_type: RelTypeId,
         count: usize,
     },
 }
 
 impl Question {
-    /// From a graph that has nothing.
+    /// The answer that an empty graph would give.
     pub fn empty_answer(&self) -> Records {
         let now = Temporal::DateTime(jiff::Timestamp::now(), Zone::UTC);
         vec![[if let Self::Clock = self { now.into() } else { Vec::new().into() }].into()]
@@ -71,8 +70,11 @@ impl Facts {
         }
         // Both ends are locked by now, so no other transaction has a relationship under way.
         let asked = std::mem::replace(&mut self.pairs_asked, self.pairs.len());
-        questions
-            .extend((0..self.kinds.len() as u32).filter_map(|kind| self.ask_links(kind, asked)));
+        questions.extend(
+            (0..self.rel_types.len())
+                .map(RelTypeId::new)
+                .filter_map(|rel_type| self.ask_links(rel_type, asked)),
+        );
         questions
     }
 
@@ -118,18 +120,18 @@ impl Facts {
         (Question::Nodes { table, slots: wanted }, write)
     }
 
-    fn ask_links(&self, kind: u32, from: usize) -> Option<(Question, Write)> {
-        let pairs = self.pairs[from..].keys().filter(|(other, _)| *other == kind);
+    fn ask_links(&self, rel_type: RelTypeId, from: usize) -> Option<(Question, Write)> {
+        let pairs = self.pairs[from..].keys().filter(|(other, _)| *other == rel_type);
         let ends: Vec<_> = pairs.map(|(_, ends)| ends.map(|end| self.graph_id(end))).collect();
 
         let count = Some(ends.len()).filter(|count| *count > 0)?;
         let rows = Rows::between(self.dialect, &ends);
-        let search = format!("(a)-[n{}]->(b)", rows::labels([&self.kinds[kind as usize]]));
+        let search = format!("(a)-[n{}]->(b)", rows::labels([&self.rel_types[rel_type.index()]]));
         let columns = vec!["id(startNode(n))".into(), "id(endNode(n))".into()];
-        Some((Question::Links { kind, count }, self.ask(rows, &search, count, columns, true)))
+        Some((Question::Links { rel_type, count }, self.ask(rows, &search, count, columns, true)))
     }
 
-    /// Each that is found gives its id, the `columns`, and the watched properties.
+    /// Each node or relationship that is found gives its id, the `columns`, and the watched properties.
     fn ask(
         &self,
         rows: Rows,
@@ -179,9 +181,10 @@ impl Facts {
                 known.has_found |= !slots.is_empty();
                 Ok(slots.into_iter().map(|slot| Found::Node { table, slot }).collect())
             }
-            Question::Links { kind, count } => {
-                let names: Arc<[Text]> = [self.kinds[kind as usize].clone()].into();
-                let learn = |link| self.learn_link(kind, &names, link).map_or_else(unexpected, Ok);
+            Question::Links { rel_type, count } => {
+                let names: Arc<[Text]> = [self.rel_types[rel_type.index()].clone()].into();
+                let learn =
+                    |link| self.learn_link(rel_type, &names, link).map_or_else(unexpected, Ok);
                 found(records, count)?.iter().map(learn).collect()
             }
         }
@@ -201,27 +204,28 @@ impl Facts {
         let labels = labels.filter_map(|label| label.as_text().map(Text::from));
         let entry = self.stored.entry((false, id.as_int()?));
         // Twice would mean that the graph takes two of our keys for one.
-        (slot.stored.first() != Some(&(entry.index() as Id))).then_some(())?;
-        slot.stored.push(entry.index() as Id);
+        (slot.stored.first() != Some(&StoredId::new(entry.index()))).then_some(())?;
+        slot.stored.push(StoredId::new(entry.index()));
         let names = if self.watch.labels { sorted(labels).into() } else { Arc::default() };
         entry.or_insert(Stored { names, ends: None, values: values.into() });
         Some(())
     }
 
-    fn learn_link(&mut self, kind: u32, names: &Arc<[Text]>, link: &Value) -> Option<Found> {
+    fn learn_link(
+        &mut self,
+        rel_type: RelTypeId,
+        names: &Arc<[Text]>,
+        link: &Value,
+    ) -> Option<Found> {
         let [id, start, end, values @ ..] = link.as_list()? else { return None };
-        let place = |end: &Value| Some(self.stored.get_index_of(&(false, end.as_int()?))? as Id);
+        let place =
+            |end: &Value| self.stored.get_index_of(&(false, end.as_int()?)).map(StoredId::new);
         let ends = [place(start)?, place(end)?];
         let stored = Stored { names: names.clone(), ends: Some(ends), values: values.into() };
         let (place, _) = self.stored.insert_full((true, id.as_int()?), stored);
-        let (pair, _, stored) = self.pairs.get_full_mut(&(kind, ends))?;
-        stored.push(place as Id);
+        let (pair, _, stored) = self.pairs.get_full_mut(&(rel_type, ends))?;
+        stored.push(StoredId::new(place));
         Some(Found::Link(pair))
-    }
-
-    /// Of something that the graph has.
-    pub fn graph_id(&self, id: Id) -> i64 {
-        self.stored.keys()[id as usize].1
     }
 }
 

@@ -1,4 +1,4 @@
-//! Writes the difference between a draft and the graph.
+//! The last stage: writes the difference between an overlay and the graph.
 //!
 //! Values are given up before any are taken: deletions come first, then changes, then new nodes.
 //! New relationships follow once the graph has said what ids their ends got.
@@ -9,9 +9,9 @@ use foldhash::HashSet;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
-use super::Id;
-use super::draft::{Draft, Entity};
-use super::facts::Stored;
+use super::apply::overlay::{Entity, Overlay};
+use super::id::EntityId;
+use super::look_up::Stored;
 use super::rows::{self, Rows, only, unexpected};
 use crate::evaluate::compare::Key;
 use crate::evaluate::error::{Result, unsupported};
@@ -23,51 +23,55 @@ use crate::{Records, Write};
 const MOST_COLUMNS: usize = 32;
 
 #[derive(Default)]
-pub struct Effect {
-    /// For each node and relationship of the draft, whether it has been dealt with.
+pub struct Emitter {
+    /// For each node and relationship of the overlay, whether it has been dealt with.
     done: Vec<bool>,
     /// For each write that was sent, how many rows it must report.
     counts: Vec<usize>,
-    /// The graph's id for each node and relationship of the draft, once it has one.
+    /// The graph's id for each node and relationship of the overlay, once it has one.
     ids: Vec<i64>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Change<'a> {
+enum Edit<'a> {
     Deletion {
         detach: bool,
     },
-    /// With the old labels and the new, if they differ.
+    /// `labels` has the old labels and the new, if they differ.
     Update {
         is_erased: bool,
         labels: [&'a [Text]; 2],
     },
 }
 
-type Groups<K> = IndexMap<K, Vec<Id>, RandomState>;
+type Groups<K> = IndexMap<K, Vec<EntityId>, RandomState>;
 
-impl Effect {
+impl Emitter {
     pub fn has_begun(&self) -> bool {
         !self.done.is_empty()
     }
 
     /// The next writes, for all that does not touch an `unsettled` node. None if that is all done.
-    pub fn writes(&mut self, draft: &Draft, unsettled: &HashSet<Id>) -> Result<Vec<Write>> {
-        self.done.resize(draft.entities.len(), false);
-        self.ids.resize(draft.entities.len(), -1);
-        let mut is_held = vec![false; draft.entities.len()];
-        unsettled.iter().for_each(|id| is_held[*id as usize] = true);
+    pub fn writes(
+        &mut self,
+        overlay: &Overlay,
+        unsettled: &HashSet<EntityId>,
+    ) -> Result<Vec<Write>> {
+        self.done.resize(overlay.entities().len(), false);
+        self.ids.resize(overlay.entities().len(), -1);
+        let mut is_held = vec![false; overlay.entities().len()];
+        unsettled.iter().for_each(|id| is_held[*id] = true);
         let mut old = Vec::new();
         let mut nodes = Vec::new();
         let mut links = Vec::new();
-        for (entity, id) in draft.entities.iter().zip(0..) {
-            let is_held = |id: &Id| is_held[*id as usize];
-            match (draft.places[id as usize], entity.ends) {
-                _ if self.done[id as usize] || is_held(&id) => {}
+        for (entity, id) in overlay.entities().iter().zip((0..).map(EntityId::new)) {
+            let is_held = |id: &EntityId| is_held[*id];
+            match (overlay.stored_id(id), entity.ends) {
+                _ if self.done[id] || is_held(&id) => {}
                 (_, Some(ends)) if ends.iter().any(is_held) => {}
                 (Some(place), _) => {
-                    self.ids[id as usize] = draft.facts.graph_id(place);
-                    old.push((id, &draft.facts.stored[place as usize]));
+                    self.ids[id] = overlay.facts.graph_id(place);
+                    old.push((id, overlay.facts.stored(place)));
                 }
                 (None, None) => nodes.push(id),
                 (None, Some(_)) => links.push(id),
@@ -76,15 +80,15 @@ impl Effect {
         // Relationships to new nodes have to wait for their ids.
         let has_nodes = !nodes.is_empty();
         let new = if has_nodes { nodes } else { links };
-        old.iter().map(|(id, _)| id).chain(&new).for_each(|id| self.done[*id as usize] = true);
-        let mut writes = self.changes(draft, old);
+        old.iter().map(|(id, _)| id).chain(&new).for_each(|id| self.done[*id] = true);
+        let mut writes = self.changes(overlay, old);
         writes.extend(
-            made(draft, new)?.into_iter().map(|(names, ids)| self.create(draft, names, ids)),
+            made(overlay, new)?.into_iter().map(|(names, ids)| self.create(overlay, names, ids)),
         );
-        if writes.is_empty() && has_nodes { self.writes(draft, unsettled) } else { Ok(writes) }
+        if writes.is_empty() && has_nodes { self.writes(overlay, unsettled) } else { Ok(writes) }
     }
 
-    /// Takes the `results` of the last writes, if they were these.
+    /// Checks the row counts in the `results` of the last writes, and notes the new nodes' ids.
     pub fn check(&mut self, results: &[Records]) -> Result<()> {
         let mut all = std::mem::take(&mut self.counts).into_iter().zip(results);
         all.try_for_each(|(count, records)| {
@@ -102,21 +106,22 @@ impl Effect {
         Some(())
     }
 
-    /// For what the graph already has.
-    fn changes(&mut self, draft: &Draft, old: Vec<(Id, &Stored)>) -> Vec<Write> {
+    /// The writes that change or delete what the graph already has.
+    fn changes(&mut self, overlay: &Overlay, old: Vec<(EntityId, &Stored)>) -> Vec<Write> {
         let mut groups = Groups::default();
         for (id, stored) in old {
-            let entity = &draft.entities[id as usize];
+            let entity = &overlay.entities()[id];
             let is_changed =
                 entity.is_erased || !entity.written.is_empty() || entity.names != stored.names;
-            if entity.deletion.is_some() || is_changed && deleted_ends(draft, entity).count() == 0 {
+            if entity.deletion.is_some() || is_changed && overlay.deleted_ends(entity).count() == 0
+            {
                 let labels =
                     Some([&stored.names[..], &entity.names]).filter(|[old, new]| old != new);
-                let update = Change::Update {
+                let update = Edit::Update {
                     is_erased: entity.is_erased,
                     labels: labels.unwrap_or_default(),
                 };
-                let change = entity.deletion.map_or(update, |detach| Change::Deletion { detach });
+                let change = entity.deletion.map_or(update, |detach| Edit::Deletion { detach });
                 groups
                     .entry((entity.deletion.is_none(), entity.ends.is_none(), change))
                     .or_default()
@@ -124,27 +129,26 @@ impl Effect {
             }
         }
         groups.sort_keys();
-        let write = |((_, is_node, change), mut ids): (_, Vec<Id>)| {
-            ids.sort_unstable_by_key(|id| self.ids[*id as usize]);
-            let graph_ids = ids.iter().map(|id| self.ids[*id as usize]);
+        let write = |((_, is_node, change), mut ids): (_, Vec<EntityId>)| {
+            ids.sort_unstable_by_key(|id| self.ids[*id]);
+            let graph_ids = ids.iter().map(|id| self.ids[*id]);
             let by_id = |mut rows: Rows, pattern: &str| {
                 let id = rows.column(graph_ids.clone());
                 (rows, format!("MATCH {pattern} WHERE id(n) = {id}"))
             };
             // Only Neo4j finds a relationship by its id alone.
-            let (mut rows, search) = match draft.facts.dialect {
+            let (mut rows, search) = match overlay.facts.dialect {
                 dialect if is_node => by_id(Rows::new(dialect, ids.len()), "(n)"),
                 dialect if dialect.is_neo4j() => {
                     (Rows::of_links(dialect, graph_ids.collect()), String::new())
                 }
-                _ => by_id(self.between(draft, &ids), "(a)-[n]->(b)"),
+                _ => by_id(self.between(overlay, &ids), "(a)-[n]->(b)"),
             };
             let action = match change {
-                Change::Deletion { detach: true } => "DETACH DELETE n".into(),
-                Change::Deletion { detach: false } => "DELETE n".into(),
-                Change::Update { is_erased, labels: [old, new] } => {
-                    let entities: Vec<_> =
-                        ids.iter().map(|id| &draft.entities[*id as usize]).collect();
+                Edit::Deletion { detach: true } => "DETACH DELETE n".into(),
+                Edit::Deletion { detach: false } => "DELETE n".into(),
+                Edit::Update { is_erased, labels: [old, new] } => {
+                    let entities: Vec<_> = ids.iter().map(|id| &overlay.entities()[*id]).collect();
                     // No constraint sees a value that its label never had.
                     [
                         relabel("REMOVE", old, new),
@@ -160,17 +164,17 @@ impl Effect {
         groups.into_iter().map(write).collect()
     }
 
-    fn create(&mut self, draft: &Draft, names: &[Text], mut ids: Vec<Id>) -> Write {
-        let entity = |id: &Id| &draft.entities[*id as usize];
+    fn create(&mut self, overlay: &Overlay, names: &[Text], mut ids: Vec<EntityId>) -> Write {
+        let entity = |id: &EntityId| &overlay.entities()[*id];
         let is_node = entity(&ids[0]).ends.is_none();
         let mut rows = if is_node {
             // In the order of their keys, so that streams lock them in one order.
             ids.sort_by_cached_key(|id| {
                 Key(entity(id).written.iter().take(1).map(|(_, value)| value.clone()).collect())
             });
-            Rows::new(draft.facts.dialect, ids.len())
+            Rows::new(overlay.facts.dialect, ids.len())
         } else {
-            self.between(draft, &ids)
+            self.between(overlay, &ids)
         };
         let entities: Vec<_> = ids.iter().map(entity).collect();
         let (properties, rest) = match keys(&entities) {
@@ -189,26 +193,26 @@ impl Effect {
             format!("CREATE (a)-[{element}]->(b)")
         };
         text += &format!(" {rest} RETURN count(*) AS done");
-        if is_node && draft.entities.iter().any(|entity| entity.ends.is_some()) {
-            let ours = rows.column(ids.iter().map(|id| i64::from(*id)));
+        if is_node && overlay.entities().iter().any(|entity| entity.ends.is_some()) {
+            let ours = rows.column(ids.iter().map(|id| id.index() as i64));
             text += &format!(", collect({ours}) AS ours, collect(id(n)) AS theirs");
         }
         rows.then(&text)
     }
 
-    fn between(&self, draft: &Draft, links: &[Id]) -> Rows {
-        let ends = links.iter().filter_map(|id| draft.entities[*id as usize].ends);
-        let ends: Vec<_> = ends.map(|ends| ends.map(|end| self.ids[end as usize])).collect();
-        Rows::between(draft.facts.dialect, &ends)
+    fn between(&self, overlay: &Overlay, links: &[EntityId]) -> Rows {
+        let ends = links.iter().filter_map(|id| overlay.entities()[*id].ends);
+        let ends: Vec<_> = ends.map(|ends| ends.map(|end| self.ids[end])).collect();
+        Rows::between(overlay.facts.dialect, &ends)
     }
 }
 
 /// The new nodes or relationships that are still there at the end, by their labels or type.
-fn made<'a>(draft: &'a Draft, ids: Vec<Id>) -> Result<Groups<&'a [Text]>> {
+fn made<'a>(overlay: &'a Overlay, ids: Vec<EntityId>) -> Result<Groups<&'a [Text]>> {
     let mut groups = Groups::default();
     for id in ids {
-        let entity = &draft.entities[id as usize];
-        match deleted_ends(draft, entity).max() {
+        let entity = &overlay.entities()[id];
+        match overlay.deleted_ends(entity).max() {
             _ if entity.deletion.is_some() => {}
             Some(true) => {}
             Some(false) => return unsupported("deleting a node that still has relationships"),
@@ -217,12 +221,6 @@ fn made<'a>(draft: &'a Draft, ids: Vec<Id>) -> Result<Groups<&'a [Text]>> {
     }
     groups.sort_keys();
     Ok(groups)
-}
-
-/// For each end that is deleted, whether with DETACH.
-fn deleted_ends(draft: &Draft, entity: &Entity) -> impl Iterator<Item = bool> {
-    let ends = entity.ends.filter(|_| draft.has_deletions);
-    ends.into_iter().flatten().filter_map(|end| draft.entities[end as usize].deletion)
 }
 
 /// The keys that are written, unless there are too many for columns, and whether all have them all.

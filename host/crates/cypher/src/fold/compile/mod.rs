@@ -1,119 +1,44 @@
-//! A statement as steps that can run on a draft, or the reason why it cannot.
+//! The first stage: turns a statement into a program, or says why it cannot be folded.
 
-use std::sync::Arc;
+mod pattern;
+pub mod program;
+mod scope;
 
-use super::scope::{Compiled, Register, Scope};
-use super::term::Term;
-use crate::ast::{Assignment, Clause, Expr, Operator, Pattern, Projection, without_result};
+use self::program::{Change, Program, Step};
+use self::scope::{Compiled, Scope};
+use crate::ast::{
+    Assignment, Clause, Expr, Operator, Parameters, Pattern, Projection, without_result,
+};
 use crate::parser::Parsed;
-use crate::schema::Shape;
-use crate::statement::Parameters;
 use crate::unmatched::{Analysed, Matches, Role, Split};
-use crate::value::Text;
 
-/// Running recurses for each.
+/// Running a program takes a stack frame for each step.
 const MOST_STEPS: usize = 250;
 
-#[derive(Debug)]
-pub struct Program {
-    pub(super) steps: Vec<Step>,
-    pub(super) registers: usize,
-    /// How it finds nodes.
-    pub(super) shapes: Vec<Shape>,
-    /// The types of the relationships that it finds.
-    pub(super) kinds: Vec<Text>,
-    /// Whether it needs the graph's time or time zone.
-    pub(super) uses_calendar: bool,
-}
-
-/// Each passes any number of rows on to the next.
-#[derive(Debug)]
-pub(super) enum Step {
-    Match(Subject),
-    Merge {
-        subject: Subject,
-        on_create: Vec<Change>,
-        on_match: Vec<Change>,
-    },
-    Create(Subject),
-    /// The next `length` steps end in a [`Step::Found`]. If no row gets there, one skips them,
-    /// with nothing in the `registers`.
-    Optional {
-        length: usize,
-        found: Register,
-        registers: std::ops::Range<Register>,
-    },
-    Found(Register),
-    /// These stand before and after a MATCH that is checked, and have its bit.
-    Enter(u128),
-    Leave(u128),
-    Filter(Term),
-    /// `LIMIT 1`. Where it would choose among rows, the graph must.
-    Single,
-    Let(Register, Term),
-    Unwind(Register, Term),
-    Foreach(Register, Term, Vec<Step>),
-    Set(Change),
-    Delete {
-        target: Register,
-        detach: bool,
-    },
-}
-
-/// A node, or a relationship between two that are known.
-#[derive(Debug)]
-pub(super) struct Subject {
-    pub register: Register,
-    pub names: Arc<[Text]>,
-    /// Sorted by key.
-    pub properties: Vec<(Text, Term)>,
-    pub ends: Option<[Register; 2]>,
-    pub either_way: bool,
-    /// Where it is looked up, its place among the program's shapes or kinds.
-    pub lookup: usize,
-}
-
-#[derive(Debug)]
-pub(super) enum Change {
-    Properties(Register, Vec<(Text, Term)>),
-    Map { target: Register, map: Term, replace: bool },
-    Labels { target: Register, labels: Vec<Text>, add: bool },
-}
-
-pub(super) struct Compiler<'a> {
-    pub scope: Scope<'a>,
-    pub shapes: Vec<Shape>,
-    pub kinds: Vec<Text>,
+struct Compiler<'a> {
+    scope: Scope<'a>,
     steps: usize,
 }
 
-impl Program {
-    pub(crate) fn new(
-        parsed: &Parsed,
-        matches: &Matches,
-        parameters: &Parameters,
-    ) -> Compiled<Self> {
-        let [clauses] = &parsed.query.parts[..] else {
-            return Err("it has a UNION; return each part as a statement of its own".into());
-        };
-        if !clauses.iter().any(Clause::writes) {
-            return Err("it writes nothing".into());
-        }
-        if !parsed.notes.dynamic_labels.is_empty() {
-            return Err("it has a dynamic label or type; write that into the text".into());
-        }
-        let scope = Scope::new(&parsed.notes.variables, parameters);
-        let mut compiler = Compiler { scope, shapes: Vec::new(), kinds: Vec::new(), steps: 0 };
-        let steps = compiler.clauses(without_result(clauses), &matches.clauses)?;
-        let Compiler { scope, shapes, kinds, .. } = compiler;
-        let registers = scope.registers;
-        let uses_calendar = scope.uses_calendar;
-        Ok(Self { steps, registers, shapes, kinds, uses_calendar })
+pub fn compile(parsed: &Parsed, matches: &Matches, parameters: &Parameters) -> Compiled<Program> {
+    let [clauses] = &parsed.query.parts[..] else {
+        return Err("it has a UNION; return each part as a statement of its own".into());
+    };
+    if !clauses.iter().any(Clause::writes) {
+        return Err("it writes nothing".into());
     }
+    if !parsed.notes.dynamic_labels.is_empty() {
+        return Err("it has a dynamic label or type; write that into the text".into());
+    }
+    let scope = Scope::new(&parsed.notes.variables, parameters);
+    let mut compiler = Compiler { scope, steps: 0 };
+    let steps = compiler.clauses(without_result(clauses), &matches.clauses)?;
+    let Scope { registers, shapes, rel_types, uses_calendar, .. } = compiler.scope;
+    Ok(Program { steps, registers, shapes, rel_types, uses_calendar })
 }
 
 impl Compiler<'_> {
-    /// `analysed` has the same clauses, or none.
+    /// `analysed` has an entry for each clause, or is empty inside a FOREACH.
     fn clauses(&mut self, clauses: &[Clause], analysed: &[Analysed]) -> Compiled<Vec<Step>> {
         let mut steps = Vec::new();
         let mut bit = 1;
@@ -144,7 +69,7 @@ impl Compiler<'_> {
         let keys = split.map(|split| split.keys.iter().map(|key| key.value.clone()).collect());
         let keys = keys.map(|keys| Expr::Operation(Operator::And, keys)).or(filter.clone());
         let mut steps = vec![Step::Enter(bit)];
-        steps.extend(self.search(patterns, &keys)?);
+        steps.extend(self.scope.search(patterns, &keys)?);
         steps.push(Step::Leave(bit));
         for condition in split.iter().flat_map(|split| &split.filters) {
             steps.push(Step::Filter(self.scope.term(&condition.value)?));
@@ -154,22 +79,24 @@ impl Compiler<'_> {
 
     fn clause(&mut self, clause: &Clause) -> Compiled<Vec<Step>> {
         Ok(match clause {
-            Clause::Match { optional: false, patterns, filter } => self.search(patterns, filter)?,
+            Clause::Match { optional: false, patterns, filter } => {
+                self.scope.search(patterns, filter)?
+            }
             Clause::Match { patterns, filter, .. } => {
                 let found = self.scope.register();
-                let mut steps = self.search(patterns, filter)?;
+                let mut steps = self.scope.search(patterns, filter)?;
                 steps.push(Step::Found(found));
                 let registers = found..self.scope.registers;
                 steps.insert(0, Step::Optional { length: steps.len(), found, registers });
                 steps
             }
             Clause::Merge { pattern, on_create, on_match } => {
-                let subject = self.merged(pattern)?;
+                let subject = self.scope.merged(pattern)?;
                 let on_create = self.changes(on_create)?;
                 let on_match = self.changes(on_match)?;
                 vec![Step::Merge { subject, on_create, on_match }]
             }
-            Clause::Create(patterns) => self.creation(patterns)?,
+            Clause::Create(patterns) => self.scope.creation(patterns)?,
             Clause::Set(assignments) => {
                 self.changes(assignments)?.into_iter().map(Step::Set).collect()
             }
@@ -240,7 +167,7 @@ impl Compiler<'_> {
         let change = |assignment: &Assignment| {
             Ok(match assignment {
                 Assignment::Properties { target, values } => {
-                    let values = self.terms(values)?;
+                    let values = self.scope.terms(values)?;
                     // Graphs differ in whether it would see the old value or the new.
                     for (place, (key, _)) in values.iter().enumerate() {
                         if values[place + 1..].iter().any(|(_, later)| later.may_read(key)) {
@@ -265,8 +192,59 @@ impl Compiler<'_> {
         };
         assignments.iter().map(change).collect()
     }
+}
 
-    pub fn terms(&mut self, entries: &[(Text, Expr)]) -> Compiled<Vec<(Text, Term)>> {
-        entries.iter().map(|(key, value)| Ok((key.clone(), self.scope.term(value)?))).collect()
+#[cfg(test)]
+mod tests {
+    use crate::QueryCache;
+
+    /// The shapes and relationship types that a statement looks up, or why it does not fold.
+    fn looked_up(statement: &str) -> Result<String, String> {
+        let template = QueryCache::default().exact(statement).unwrap();
+        let program = template.query().program.as_ref().map_err(String::clone)?;
+        let shapes = program.shapes.iter().map(ToString::to_string);
+        let rel_types = program.rel_types.iter().map(|name| format!("[:{name}]"));
+        Ok(shapes.chain(rel_types).collect::<Vec<_>>().join(" "))
+    }
+
+    #[test]
+    fn statements_that_find_their_nodes_by_key_fold() {
+        for (statement, expected) in [
+            ("CREATE (:A {id: $a})-[:R]->(:B)", ""),
+            ("MERGE (n:A {id: $a}) ON MATCH SET n.hits = n.hits + 1", ":A(id)"),
+            ("MERGE (n:B:A {y: $y, x: $x}) SET n += $row", ":A:B(x, y)"),
+            ("MATCH (n:A) WHERE n.id = $a DETACH DELETE n", ":A(id)"),
+            ("OPTIONAL MATCH (n:A {id: $a}) SET n:Seen", ":A(id)"),
+            ("UNWIND $ids AS id MERGE (:A {id: id})", ":A(id)"),
+            ("FOREACH (id IN $ids | MERGE (:A {id: id}))", ":A(id)"),
+            ("MERGE (a:A {id: $a}) MERGE (b:A {id: $b}) MERGE (a)-[:R]->(b)", ":A(id) [:R]"),
+            ("MATCH (:A {id: $a})-[r:R]->(:B {id: $b}) DELETE r", ":A(id) :B(id) [:R]"),
+        ] {
+            assert_eq!(looked_up(statement).as_deref(), Ok(expected), "{statement}");
+        }
+    }
+
+    #[test]
+    fn other_statements_say_why_they_do_not_fold() {
+        let long = "CREATE (:A) ".repeat(251);
+        for (statement, expected) in [
+            ("MATCH (n:A) SET n.v = 1", "searches for (n:A) without a key"),
+            ("MERGE (a:A {id: $a}) MERGE (a)-[:R]->(:B {id: $b})", "merges a whole path"),
+            ("MERGE (n) SET n.v = 1", "no label and no key"),
+            ("MATCH (:A {id: 1})-[r]->(:A {id: 2}) DELETE r", "not exactly one type"),
+            ("CREATE p = (:A)-[:R]->(:B)", "names a path"),
+            ("MERGE (n:A {id: 1}) SET n.a = 1, n.b = n.a", "writes `a` and then reads it"),
+            ("MERGE (n:A {id: 1}) SET n.v = id(n)", "only the graph can work out"),
+            ("MERGE (n:A {id: 1}) SET n.v = keys(n)", "reads a whole node"),
+            ("CREATE (:A {v: sin($x)})", "uses sin()"),
+            ("UNWIND $xs AS x WITH count(x) AS c CREATE (:A {v: c})", "aggregates with count()"),
+            ("UNWIND $xs AS x WITH DISTINCT x CREATE (:A {v: x})", "has DISTINCT"),
+            ("UNWIND $xs AS x WITH x ORDER BY x CREATE (:A {v: x})", "has ORDER BY"),
+            ("CALL { CREATE (:A) } CREATE (:B)", "has a CALL subquery"),
+            (&long, "more than 250 steps"),
+        ] {
+            let reason = looked_up(statement).expect_err(statement);
+            assert!(reason.contains(expected), "{statement}: {reason}");
+        }
     }
 }

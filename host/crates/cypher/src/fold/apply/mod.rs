@@ -1,59 +1,72 @@
-//! Runs programs on a draft, a row at a time.
+//! The third stage: runs programs on an overlay of the graph, a row at a time.
+
+mod guard;
+pub mod overlay;
+mod term;
 
 use smallvec::SmallVec;
 
-use super::draft::{Draft, Origin};
-use super::facts::Plan;
-use super::program::{Change, Step, Subject};
-use super::term::Term;
-use super::{Folded, Id, Ids, Unfolded};
+use self::overlay::{Origin, Overlay};
+use super::compile::program::{Change, Step, Subject, Term};
+use super::id::{EntityId, EntityIds};
+use super::look_up::Mapping;
 use crate::Statement;
 use crate::evaluate::Row;
-use crate::evaluate::error::{Result, unsupported};
+use crate::evaluate::error::{Error, Result, unsupported};
 use crate::evaluate::operators::truth;
 use crate::statement::runs;
 use crate::value::{Text, Value};
 
-/// What a step counts for against the draft's budget, which so bounds time too.
+/// What a step counts for against the overlay's budget, which so bounds time too.
 const STEP_BYTES: usize = 8;
 
 type Values = SmallVec<Value, 4>;
 
-struct Run<'a, 'd> {
-    draft: &'a mut Draft<'d>,
+struct Runner<'a, 'd> {
+    overlay: &'a mut Overlay<'d>,
     statement: &'a Statement,
-    plan: &'a Plan,
+    mapping: &'a Mapping,
     /// The registers that hold values, and those that hold nodes and relationships.
     row: &'a mut Row,
-    bound: &'a mut Vec<Option<Id>>,
+    bound: &'a mut Vec<Option<EntityId>>,
     /// The bits of the checked MATCH clauses that rows have reached, and have got past.
     entered: u128,
     left: u128,
 }
 
-/// A failure may come from what was only assumed, so the rest still runs, to ask its questions.
-pub fn all(statements: &[Statement], draft: &mut Draft, unmatched: &mut Vec<usize>) -> Folded<()> {
+/// Makes one pass, and returns the first failure with its statement's index. A failure may come
+/// from what was only assumed, so the later statements still run, to ask their questions.
+pub fn apply(
+    statements: &[Statement],
+    overlay: &mut Overlay,
+    unmatched: &mut Vec<usize>,
+) -> std::result::Result<(), (usize, Error)> {
     let mut row = Row::new();
     let mut bound = Vec::new();
     let mut outcome = Ok(());
-    let plans = draft.facts.plans.clone();
+    let mappings = overlay.facts.mappings.clone();
     let mut index = 0;
     for run in runs(statements) {
         let query = run[0].query();
         let program = query.program.as_ref().expect("only statements with a program are folded");
-        let plan = &plans[&query.identity()];
+        let mapping = &mappings[&query.identity()];
         row.resize(program.registers, None);
         bound.resize(program.registers, None);
         for statement in run {
-            draft.begin_statement();
-            let row = &mut row;
-            let bound = &mut bound;
-            let mut run = Run { draft, statement, plan, row, bound, entered: 0, left: 0 };
-            if let Err(error) = run.steps(&program.steps, Some(1)) {
-                outcome =
-                    outcome.and_then(|()| Err(Unfolded { statement: Some(index), ..error.into() }));
+            overlay.begin_statement();
+            let mut runner = Runner {
+                overlay,
+                statement,
+                mapping,
+                row: &mut row,
+                bound: &mut bound,
+                entered: 0,
+                left: 0,
+            };
+            if let Err(error) = runner.steps(&program.steps, Some(1)) {
+                outcome = outcome.and(Err((index, error)));
             }
-            if run.entered != run.left {
+            if runner.entered != runner.left {
                 unmatched.push(index);
             }
             index += 1;
@@ -62,11 +75,11 @@ pub fn all(statements: &[Statement], draft: &mut Draft, unmatched: &mut Vec<usiz
     outcome
 }
 
-impl Run<'_, '_> {
+impl Runner<'_, '_> {
     /// `number` is that of the first step. A FOREACH has one number for all that is in it.
     fn steps(&mut self, steps: &[Step], number: Option<u8>) -> Result<()> {
         let [step, rest @ ..] = steps else { return Ok(()) };
-        self.draft.spend(STEP_BYTES)?;
+        self.overlay.spend(STEP_BYTES)?;
         self.at(number);
         let next = number.map(|number| number + 1);
         match step {
@@ -85,10 +98,13 @@ impl Run<'_, '_> {
                 let key = self.values(&subject.properties)?;
                 match self.find(subject, &key)?.0 {
                     found if found.is_empty() => {
-                        let tells = !on_create.is_empty() || !on_match.is_empty();
-                        let made =
-                            self.create(subject, key, Origin::Merge(self.table(subject), tells))?;
-                        self.each(subject, Ids::from([made]), on_create, rest, number)
+                        let has_actions = !on_create.is_empty() || !on_match.is_empty();
+                        let made = self.create(
+                            subject,
+                            key,
+                            Origin::Merge(self.table(subject), has_actions),
+                        )?;
+                        self.each(subject, EntityIds::from([made]), on_create, rest, number)
                     }
                     found => self.each(subject, found, on_match, rest, number),
                 }
@@ -109,7 +125,8 @@ impl Run<'_, '_> {
                 self.steps(&rest[*length..], next.map(|next| next + *length as u8))
             }
             Step::Found(register) => {
-                self.bound[*register] = Some(0);
+                // Any id will do: only its presence is tested.
+                self.bound[*register] = Some(EntityId::new(0));
                 self.steps(rest, next)
             }
             Step::Enter(bit) => {
@@ -124,7 +141,9 @@ impl Run<'_, '_> {
                 Some(true) => self.steps(rest, next),
                 _ => Ok(()),
             },
-            Step::Single if self.draft.moment.forked => unsupported("LIMIT 1 of several rows"),
+            Step::Single if self.overlay.position.has_many_rows => {
+                unsupported("LIMIT 1 of several rows")
+            }
             Step::Single => self.steps(rest, next),
             Step::Let(register, term) => {
                 self.row[*register] = Some(self.value(term)?);
@@ -132,7 +151,7 @@ impl Run<'_, '_> {
             }
             Step::Unwind(register, list) => {
                 let items = self.items(list)?;
-                self.draft.moment.forked |= items.len() > 1;
+                self.overlay.position.has_many_rows |= items.len() > 1;
                 items.iter().try_for_each(|item| {
                     self.row[*register] = Some(item.clone());
                     self.steps(rest, next)
@@ -141,7 +160,7 @@ impl Run<'_, '_> {
             Step::Foreach(register, list, body) => {
                 // Neo4j may work out the lists of all rows first.
                 if !list.entities.is_empty() {
-                    self.draft.moment.require_single_row()?;
+                    self.overlay.position.require_single_row()?;
                 }
                 for item in self.items(list)?.iter() {
                     self.row[*register] = Some(item.clone());
@@ -151,17 +170,17 @@ impl Run<'_, '_> {
             }
             Step::Set(change) => self.change(change).and_then(|()| self.steps(rest, next)),
             Step::Delete { target, detach } => {
-                self.bound[*target].map_or(Ok(()), |id| self.draft.delete(id, *detach))?;
+                self.bound[*target].map_or(Ok(()), |id| self.overlay.delete(id, *detach))?;
                 self.steps(rest, next)
             }
         }
     }
 
-    /// Makes a row of each that was found.
+    /// Continues with a row for each node or relationship that was found.
     fn each(
         &mut self,
         subject: &Subject,
-        found: Ids,
+        found: EntityIds,
         changes: &[Change],
         rest: &[Step],
         number: Option<u8>,
@@ -170,7 +189,7 @@ impl Run<'_, '_> {
             if number.is_none() {
                 return unsupported("a key that finds several nodes inside a FOREACH");
             }
-            self.draft.moment.forked = true;
+            self.overlay.position.has_many_rows = true;
         }
         found.into_iter().try_for_each(|id| {
             self.at(number);
@@ -181,40 +200,40 @@ impl Run<'_, '_> {
     }
 
     fn at(&mut self, number: Option<u8>) {
-        self.draft.moment.step = number.unwrap_or(self.draft.moment.step);
+        self.overlay.position.step = number.unwrap_or(self.overlay.position.step);
     }
 
     fn table(&self, subject: &Subject) -> usize {
-        if subject.ends.is_none() { self.plan.tables[subject.lookup] } else { 0 }
+        if subject.ends.is_none() { self.mapping.tables[subject.lookup] } else { 0 }
     }
 
-    /// Also says whether the graph is likely to have a node that it has not yet told of.
-    fn find(&mut self, subject: &Subject, key: &Values) -> Result<(Ids, bool)> {
-        key.iter().try_for_each(|value| self.draft.check_key(value))?;
+    /// What a pattern finds, and whether the graph is likely to have a node that is not yet known.
+    fn find(&mut self, subject: &Subject, key: &Values) -> Result<(EntityIds, bool)> {
+        key.iter().try_for_each(|value| self.overlay.check_key(value))?;
         let search_bytes = STEP_BYTES + key.iter().map(Value::weight).sum::<usize>();
-        self.draft.spend(search_bytes)?;
+        self.overlay.spend(search_bytes)?;
         let Some(ends) = subject.ends else {
-            return self.draft.find_nodes(self.table(subject), key);
+            return self.overlay.find_nodes(self.table(subject), key);
         };
         let [Some(start), Some(end)] = ends.map(|end| self.bound[end]) else {
-            return Ok((Ids::new(), false));
+            return Ok((EntityIds::new(), false));
         };
-        let kind = self.plan.kinds[subject.lookup];
-        let mut between = self.draft.find_links(kind, [start, end])?;
+        let rel_type = self.mapping.rel_types[subject.lookup];
+        let mut between = self.overlay.find_links(rel_type, [start, end])?;
         if subject.either_way && start != end {
-            between.extend(self.draft.find_links(kind, [end, start])?);
+            between.extend(self.overlay.find_links(rel_type, [end, start])?);
         }
-        self.draft.spend(between.len() * search_bytes)?;
-        let mut found = Ids::new();
+        self.overlay.spend(between.len() * search_bytes)?;
+        let mut found = EntityIds::new();
         for id in between {
-            if self.draft.has_properties(id, names(&subject.properties).zip(key))? {
+            if self.overlay.has_properties(id, names(&subject.properties).zip(key))? {
                 found.push(id);
             }
         }
         Ok((found, false))
     }
 
-    fn create(&mut self, subject: &Subject, values: Values, origin: Origin) -> Result<Id> {
+    fn create(&mut self, subject: &Subject, values: Values, origin: Origin) -> Result<EntityId> {
         let ends = match subject.ends.map(|ends| ends.map(|end| self.bound[end])) {
             Some([Some(start), Some(end)]) => Some([start, end]),
             Some(_) => return unsupported("a new relationship to a node that was not found"),
@@ -222,7 +241,7 @@ impl Run<'_, '_> {
         };
 
         let properties = names(&subject.properties).cloned().zip(values);
-        self.draft.create(&subject.names, ends, properties, origin)
+        self.overlay.create(&subject.names, ends, properties, origin)
     }
 
     fn change(&mut self, change: &Change) -> Result<()> {
@@ -233,17 +252,17 @@ impl Run<'_, '_> {
             // Neo4j may work the values out even for a null.
             (Change::Properties(_, entries), id) => {
                 let values = self.values(entries)?;
-                id.map_or(Ok(()), |id| self.draft.set(id, names(entries).zip(values)))
+                id.map_or(Ok(()), |id| self.overlay.set(id, names(entries).zip(values)))
             }
             (Change::Map { map, replace, .. }, id) => match (self.value(map)?, id) {
-                (Value::Map(map), Some(id)) => self.draft.set_map(id, &map, *replace),
+                (Value::Map(map), Some(id)) => self.overlay.set_map(id, &map, *replace),
                 (Value::Map(_), None) => Ok(()),
                 (other, _) => {
                     unsupported(format_args!("setting all properties from a {}", other.type_name()))
                 }
             },
             (Change::Labels { labels, add, .. }, id) => {
-                id.map_or(Ok(()), |id| self.draft.set_labels(id, labels, *add))
+                id.map_or(Ok(()), |id| self.overlay.set_labels(id, labels, *add))
             }
         }
     }
@@ -265,8 +284,8 @@ impl Run<'_, '_> {
     }
 
     fn value(&mut self, term: &Term) -> Result<Value> {
-        self.draft.spend(term.size)?;
-        term.value(self.statement, self.row, self.bound, self.draft)
+        self.overlay.spend(term.size)?;
+        term.value(self.statement, self.row, self.bound, self.overlay)
     }
 }
 
