@@ -121,7 +121,7 @@ pub enum Direction {
 pub struct Projection {
     pub distinct: bool,
     pub star: bool,
-    /// It is a LET, so its names must be new and its items cannot aggregate.
+    /// Whether the clause is a LET, whose names must be new and whose items cannot aggregate.
     pub declares: bool,
     pub items: Vec<(Expr, Variable)>,
     /// Each key, and whether it descends.
@@ -157,7 +157,7 @@ pub enum Expr {
         entries: Vec<(Text, Expr)>,
     },
     Loop(Box<Loop>),
-    /// Also what pattern predicates and pattern comprehensions are read as.
+    /// A subquery, a pattern predicate or a pattern comprehension.
     Subquery(Summary, Query),
 }
 

@@ -13,7 +13,7 @@ pub(super) const ROW: &str = "_sluicebox_row";
 #[derive(Debug)]
 pub(super) struct Bodies {
     scoped: Body,
-    /// For `CALL { WITH row ... }`, where each later WITH has to pass the row on.
+    /// The body for `CALL { WITH row ... }`, where each later WITH has to pass the row on.
     importing: Option<Body>,
     /// The names that the statement searches by and sets, if Memgraph can run it at level 1.
     pub memgraph: Option<Names>,

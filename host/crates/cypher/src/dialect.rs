@@ -5,9 +5,9 @@ use std::sync::Arc;
 /// What the graph's Cypher can do.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Dialect {
-    /// From 5.23 on.
+    /// Neo4j 5.23 or later.
     Neo4j,
-    /// It has no `CALL (row) { ... }`.
+    /// Neo4j before 5.23, which has no `CALL (row) { ... }`.
     EarlierNeo4j,
     Memgraph,
     Embedded,
@@ -19,7 +19,7 @@ impl Dialect {
         matches!(self, Self::Neo4j | Self::EarlierNeo4j)
     }
 
-    /// For a statement whose best plan does not depend on the graph's size. Neo4j would plan it
+    /// Marks a statement whose best plan does not depend on the graph's size. Neo4j would plan it
     /// again as the graph grows, which takes as long as a few thousand messages.
     pub fn planned_once(self, text: &str) -> Arc<str> {
         if self.is_neo4j() { format!("CYPHER replan=skip {text}").into() } else { text.into() }

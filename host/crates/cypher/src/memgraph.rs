@@ -16,7 +16,7 @@ pub(super) struct Names {
 }
 
 impl Names {
-    /// Nothing if the rows of this statement could miss what earlier ones wrote.
+    /// The names in a statement. `None` if its rows could miss what earlier ones wrote.
     pub(super) fn of(clauses: &[Clause]) -> Option<Self> {
         let mut names = Self::default();
         names.read(clauses, &mut Vec::new())?;

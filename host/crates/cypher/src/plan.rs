@@ -32,8 +32,8 @@ pub struct Write {
 pub enum Answer {
     Ignored,
     Records,
-    /// It runs a transaction's statements from the one with this index on. Each row names one that
-    /// was unmatched, counted from there.
+    /// The write runs a transaction's statements from the one with this index on. Each row names
+    /// one that was unmatched, counted from there.
     Unmatched(usize),
 }
 

@@ -40,7 +40,7 @@ impl Rules {
         }
     }
 
-    /// These, less all that `narrower` forbids.
+    /// These rules, less all that `narrower` forbids.
     pub fn narrowed(self, narrower: &Self) -> Self {
         let only_labels = match (self.labels(), narrower.labels()) {
             (Some(own), Some(other)) => {

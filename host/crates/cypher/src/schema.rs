@@ -41,7 +41,7 @@ pub struct MissingIndex {
 }
 
 impl MissingIndex {
-    /// Its commands, for people to run.
+    /// The commands that create the index, for people to run.
     pub fn script(&self, dialect: Dialect) -> String {
         self.commands(dialect).join("; ")
     }

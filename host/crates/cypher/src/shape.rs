@@ -3,7 +3,7 @@
 use crate::value::Text;
 
 /// Labels or a relationship type, and properties. Both are sorted.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Shape {
     pub labels: Vec<Text>,
     pub keys: Vec<Text>,

@@ -19,13 +19,13 @@ use crate::value::{Map, Text, Value};
 /// A text that the policy allows.
 #[derive(Debug)]
 pub struct Query {
-    /// As the transform wrote it. Of texts that differ only in their literals, the first.
+    /// The text as the transform wrote it. Of texts that differ only in their literals, the first.
     pub source: Arc<str>,
-    /// As the graph gets it.
+    /// The text as the graph gets it.
     pub(super) printed: Printed,
     /// For level 0, if it has a MATCH to check: a text that returns a row if it was unmatched.
     pub(super) checked: Option<Arc<str>>,
-    /// Why a MATCH of it can find nothing without that being noticed.
+    /// Why a MATCH of the query can find nothing without that being noticed.
     pub unchecked_match: Option<&'static str>,
     pub(super) parameters: Parameters,
     /// For each parameter, which of the text's literals it stands for, if any.
@@ -122,7 +122,8 @@ impl Statement {
 pub struct QueryCache {
     rules: Rules,
     written: HashMap<Box<str>, Arc<Query>>,
-    /// Nothing for a text that gains nothing by having its literals lifted.
+    /// Queries by their lifted text. `None` for a text that gains nothing by having its literals
+    /// lifted.
     lifted: HashMap<String, Option<Arc<Query>>>,
     bytes: usize,
 }

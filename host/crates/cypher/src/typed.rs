@@ -8,15 +8,15 @@ use super::{Rules, Token, policy, tokenize};
 use crate::value::{Map, Text};
 
 pub struct Typed {
-    /// It does not see checkpoints, unless it is sent as it was typed.
+    /// The text to send. It does not see checkpoints, unless it is sent as it was typed.
     pub text: String,
     /// Set if we printed the text.
     pub printing: Option<Printing>,
-    /// Also if we do not understand it.
+    /// Whether the statement may write. True too for one that is not understood.
     pub writes: bool,
-    /// Why we do not understand it.
+    /// Why the statement is not understood, if it is not.
     pub puzzle: Option<String>,
-    /// It deletes every node, so checkpoints go too and streams start afresh.
+    /// Whether the statement deletes every node, so that checkpoints go too and streams start afresh.
     pub wipes: bool,
 }
 
@@ -30,7 +30,8 @@ pub struct Printing {
 }
 
 impl Typed {
-    /// For someone who is trusted with the host. It is changed only to hide checkpoints.
+    /// Prepares a statement of someone who is trusted with the host. It is changed only to hide
+    /// checkpoints.
     pub fn trusted(source: &str) -> Self {
         let as_typed = |writes, puzzle| Self {
             text: source.into(),

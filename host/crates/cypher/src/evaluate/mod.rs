@@ -45,7 +45,7 @@ pub trait Context {
         Ok(())
     }
 
-    /// Of a node or a relationship.
+    /// One property of a node or a relationship.
     fn property(&self, entity: &Value, key: &str) -> Result<Value>;
 
     fn has_labels(&self, node: u64, labels: &[Text]) -> Result<bool>;
@@ -54,7 +54,7 @@ pub trait Context {
         unsupported("listing a node's labels")
     }
 
-    /// Of a node or a relationship.
+    /// All properties of a node or a relationship.
     fn properties(&self, _entity: &Value) -> Result<Map> {
         unsupported("reading all of a node's properties")
     }

@@ -58,7 +58,8 @@ pub enum Next {
     Send(Vec<Write>),
     /// Come back once the previous transaction has committed.
     Wait,
-    /// What was written meanwhile does not fit what that transaction did. Roll back, and start over.
+    /// What was written meanwhile does not fit what the previous transaction did. Roll back, and
+    /// start over.
     StartOver,
     /// All is written. Holds the indexes of the statements whose MATCH found nothing.
     Done(Vec<usize>),

@@ -30,7 +30,7 @@ const GAP: Expr = Expr::Literal(Value::Null);
 
 #[derive(Debug)]
 pub struct Parsed {
-    /// It has gaps if [`Notes::unsupported`] is set.
+    /// The syntax tree, which has gaps if [`Notes::unsupported`] is set.
     pub(super) query: Query,
     pub(super) notes: Notes,
 }
@@ -49,13 +49,13 @@ pub fn parse(source: &str, tokens: &[Token]) -> Result<Parsed> {
     Ok(Parsed { query, notes: parser.notes })
 }
 
-/// Nothing if the statement is not about indexes or constraints.
+/// Parses a schema command. `None` if the statement is not about indexes or constraints.
 pub fn parse_schema(source: &str, tokens: &[Token]) -> Result<Option<(SchemaCommand, Notes)>> {
     let mut parser = Parser::new(source, tokens);
     Ok(parser.schema_command()?.map(|command| (command, parser.notes)))
 }
 
-/// Its public part also serves other languages that have Cypher's tokens.
+/// Reads tokens in order. The public methods also serve other languages that have Cypher's tokens.
 pub struct Parser<'a> {
     source: &'a str,
     tokens: &'a [Token<'a>],

@@ -145,7 +145,7 @@ impl Parser<'_> {
         Ok(path)
     }
 
-    /// Such as `ANY SHORTEST` or `SHORTEST 3 ACYCLIC GROUPS`, if one comes next.
+    /// Reads a path selector, such as `ANY SHORTEST` or `SHORTEST 3 ACYCLIC GROUPS`, if one comes next.
     fn path_selector(&mut self) {
         let start = self.at;
         if self.eat_any(&["ANY SHORTEST", "ALL SHORTEST", "SHORTEST", "ANY", "ALL"]) {
@@ -251,7 +251,7 @@ impl Parser<'_> {
         Ok((least.unwrap_or(1), most.unwrap_or(usize::MAX)))
     }
 
-    /// Such as `(r, n | r.weight) total (r, n | n.open)`, if they come next.
+    /// Reads Memgraph's lambdas, such as `(r, n | r.weight) total (r, n | n.open)`, if they come next.
     fn memgraph_lambdas(&mut self) -> Result<()> {
         while self.eat("(") {
             self.unsupported("Memgraph's path search");

@@ -37,7 +37,7 @@ struct Segment {
     text: String,
     /// The variables that it gets.
     scope: IndexSet<Variable>,
-    /// Its MATCH clauses are checked, and nothing else in it drops rows.
+    /// Whether the segment's MATCH clauses are checked, and nothing else in it drops rows.
     is_checked: bool,
     filters: bool,
 }
@@ -47,7 +47,8 @@ impl Matches {
         self.segments(usize::MAX, &|_| String::new()).is_some()
     }
 
-    /// For level 0. It returns the row `[0]` if the statement was unmatched, and otherwise none.
+    /// The text for level 0, which returns the row `[0]` if the statement was unmatched, and
+    /// otherwise none.
     pub fn print_alone(
         &self,
         printer: &Printer,
@@ -119,7 +120,7 @@ impl Matches {
         Some((text, misses.join(" OR ")))
     }
 
-    /// Nothing if a cut is needed where the variables are not known.
+    /// Cuts the statement into segments. `None` if a cut is needed where the variables are not known.
     fn segments(&self, end: usize, print: &dyn Fn(Range<usize>) -> String) -> Option<Vec<Segment>> {
         let all = |conditions: &[Condition]| {
             let each = conditions.iter().map(|it| format!("({})", print(it.tokens.clone())));

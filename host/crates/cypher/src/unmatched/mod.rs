@@ -36,7 +36,7 @@ pub(super) struct Analysed {
 pub(super) enum Role {
     /// A MATCH that is checked. Where its WHERE also filters, that is given in two parts.
     Match(Option<Split>),
-    /// It may leave no row of some, or make one of none.
+    /// The clause may drop all its rows, or make a row where there was none.
     Filters,
     KeepsRows,
 }
@@ -209,7 +209,8 @@ fn bind(clause: &Clause, mut scope: IndexSet<Variable>) -> Option<IndexSet<Varia
     Some(scope)
 }
 
-/// Nothing if all of the WHERE is part of the search. `end` is the token after the clause.
+/// Splits a WHERE into keys and filters. `None` if all of it is part of the search. `end` is the
+/// token after the clause.
 fn split(
     patterns: &[Pattern],
     mut filter: &Expr,

@@ -4,7 +4,6 @@ use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::{Offset, OffsetConflict};
 use jiff::{SignedDuration, Span, Timestamp};
 
-use super::duration;
 use crate::ast::Operator;
 use crate::evaluate::error::{Result, bad_value, unsupported, wrong_types};
 use crate::value::{Duration, Temporal, Value, Zone};
@@ -83,7 +82,7 @@ pub fn component(temporal: &Temporal, key: &str) -> Result<Value> {
     let (seconds, nanos) = temporal.seconds_and_nanos();
     let millis = seconds.saturating_mul(1000).saturating_add(nanos / 1_000_000);
     let found = match (name.as_str(), temporal) {
-        (_, Temporal::Duration(_)) => duration::component(temporal, &name).map(Value::Int),
+        (_, Temporal::Duration(_)) => duration_component(temporal, &name).map(Value::Int),
         ("epochseconds", Temporal::DateTime(..)) => Some((millis / 1000).into()),
         ("epochmillis", Temporal::DateTime(..)) => Some(millis.into()),
         ("timezone", _) => parts.zone.map(|zone| zone.to_string().into()),
@@ -186,5 +185,28 @@ pub fn add(start: &Temporal, length: Duration) -> Result<Temporal> {
             })?;
             Temporal::DateTime(instant.checked_add(exact)?, zone.clone())
         }
+    })
+}
+
+/// A duration's part, such as `hours`. `name` is in lower case.
+fn duration_component(temporal: &Temporal, name: &str) -> Option<i64> {
+    let (Temporal::Duration(duration), (seconds, nanos)) = (temporal, temporal.seconds_and_nanos())
+    else {
+        return None;
+    };
+    Some(match name {
+        "years" => duration.months / 12,
+        "months" => duration.months,
+        "monthsofyear" => duration.months % 12,
+        "weeks" => duration.days / 7,
+        "days" => duration.days,
+        "hours" => seconds / 3600,
+        "minutes" => seconds / 60,
+        "minutesofhour" => seconds / 60 % 60,
+        "seconds" => seconds,
+        "secondsofminute" => seconds % 60,
+        "milliseconds" => seconds.checked_mul(1000)?.checked_add(nanos / 1_000_000)?,
+        "nanoseconds" => duration.nanos.try_into().ok()?,
+        _ => return None,
     })
 }

@@ -133,26 +133,3 @@ fn whole_months(start: DateTime, end: DateTime) -> i64 {
     };
     (packed(last_day) - packed(start.date())) / 32
 }
-
-/// `name` is in lower case.
-pub fn component(temporal: &Temporal, name: &str) -> Option<i64> {
-    let (Temporal::Duration(duration), (seconds, nanos)) = (temporal, temporal.seconds_and_nanos())
-    else {
-        return None;
-    };
-    Some(match name {
-        "years" => duration.months / 12,
-        "months" => duration.months,
-        "monthsofyear" => duration.months % 12,
-        "weeks" => duration.days / 7,
-        "days" => duration.days,
-        "hours" => seconds / 3600,
-        "minutes" => seconds / 60,
-        "minutesofhour" => seconds / 60 % 60,
-        "seconds" => seconds,
-        "secondsofminute" => seconds % 60,
-        "milliseconds" => seconds.checked_mul(1000)?.checked_add(nanos / 1_000_000)?,
-        "nanoseconds" => duration.nanos.try_into().ok()?,
-        _ => return None,
-    })
-}

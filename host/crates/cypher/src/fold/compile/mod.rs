@@ -230,7 +230,6 @@ mod tests {
         for (statement, expected) in [
             ("MATCH (n:A) SET n.v = 1", "searches for (n:A) without a key"),
             ("MERGE (a:A {id: $a}) MERGE (a)-[:R]->(:B {id: $b})", "merges a whole path"),
-            ("MERGE (n) SET n.v = 1", "no label and no key"),
             ("MATCH (:A {id: 1})-[r]->(:A {id: 2}) DELETE r", "not exactly one type"),
             ("CREATE p = (:A)-[:R]->(:B)", "names a path"),
             ("MERGE (n:A {id: 1}) SET n.a = 1, n.b = n.a", "writes `a` and then reads it"),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::ast::Expr;
 use crate::shape::Shape;
-use crate::value::{Text, Value};
+use crate::value::Text;
 
 pub type Register = usize;
 
@@ -89,21 +89,6 @@ pub struct Term {
     pub reads: Vec<Option<Text>>,
     /// Whether evaluating the expression twice is sure to give one value.
     pub is_deterministic: bool,
-}
-
-impl Default for Term {
-    fn default() -> Self {
-        let expr = Expr::Literal(Value::Null);
-        Self {
-            expr,
-            path: None,
-            entities: Vec::new(),
-            size: 0,
-            has_loop: false,
-            reads: Vec::new(),
-            is_deterministic: true,
-        }
-    }
 }
 
 impl Term {

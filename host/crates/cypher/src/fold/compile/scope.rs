@@ -9,7 +9,7 @@ use super::program::{Register, Term};
 use crate::ast::{Element, Expr, LoopKind, Operator, Parameters, Variable};
 use crate::evaluate::functions::{self, Aggregate};
 use crate::shape::Shape;
-use crate::value::Text;
+use crate::value::{Text, Value};
 
 /// An error says what keeps the statement from level 2, and what to change.
 pub type Compiled<T> = Result<T, String>;
@@ -103,7 +103,15 @@ impl<'a> Scope<'a> {
 
     pub fn term(&mut self, expr: &Expr) -> Compiled<Term> {
         let mut expr = expr.clone();
-        let mut term = Term::default();
+        let mut term = Term {
+            expr: Expr::Literal(Value::Null),
+            path: None,
+            entities: Vec::new(),
+            size: 0,
+            has_loop: false,
+            reads: Vec::new(),
+            is_deterministic: true,
+        };
         self.rewrite(&mut expr, &mut term)?;
         if term.has_loop && !term.entities.is_empty() {
             // The loop's variable may hold one of those nodes or relationships.

@@ -19,7 +19,7 @@ pub struct Footprint {
     pub may_presume: bool,
     /// How many nodes and relationships the fold touched.
     pub entities: usize,
-    /// About how many lookups, for each entity, it would have saved by joining the previous fold.
+    /// About how many lookups, for each entity, the fold would have saved by joining the previous fold.
     pub repetition: f64,
 }
 
@@ -33,8 +33,8 @@ struct Touched {
 }
 
 impl Facts {
-    /// Defers the keys that the fold `before` has touched, while it `is_committing`. Where a
-    /// stream brings only new keys, it presumes the same of these.
+    /// Defers the keys that the previous fold touched, while that fold `is_committing`. Where a
+    /// stream has brought only new keys, presumes that the wanted keys are new too.
     pub fn defer_or_presume(
         &mut self,
         before: Option<&Footprint>,

@@ -56,6 +56,7 @@ pub struct Mapping {
 }
 
 /// The nodes of one shape, by key.
+#[derive(Default)]
 pub struct Table {
     pub shape: Shape,
     is_indexed: bool,
@@ -102,7 +103,8 @@ pub enum Knowledge {
     Deferred {
         is_expected: bool,
     },
-    /// Taken to be absent without asking. If it is not, a constraint refuses the node that the overlay makes.
+    /// Taken to be absent without asking. If it is not, a constraint refuses the node that the
+    /// overlay makes.
     Presumed,
     Asked,
     Known,
@@ -156,11 +158,7 @@ impl Facts {
             is_indexed: schema.serves(shape),
             // Only Neo4j can say within a transaction that the constraint is still there.
             constraint: schema.uniqueness(shape).filter(|_| dialect.is_neo4j()).cloned(),
-            relies_on_constraint: false,
-            has_found: false,
-            repeats: 0,
-            slots: IndexMap::default(),
-            wanted: Vec::new(),
+            ..Table::default()
         };
         Self {
             dialect,
