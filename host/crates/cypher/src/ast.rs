@@ -2,6 +2,9 @@
 
 use crate::value::{Text, Value};
 
+/// The names of a statement's parameters, in the order of their values.
+pub(crate) type Parameters = indexmap::IndexSet<Text, foldhash::fast::RandomState>;
+
 /// Each name in a statement has one number, which is its place in a row.
 pub type Variable = usize;
 
@@ -118,7 +121,7 @@ pub enum Direction {
 pub struct Projection {
     pub distinct: bool,
     pub star: bool,
-    /// It is a LET, so its names must be new and its items cannot aggregate.
+    /// Whether the clause is a LET, whose names must be new and whose items cannot aggregate.
     pub declares: bool,
     pub items: Vec<(Expr, Variable)>,
     /// Each key, and whether it descends.
@@ -154,7 +157,7 @@ pub enum Expr {
         entries: Vec<(Text, Expr)>,
     },
     Loop(Box<Loop>),
-    /// Also what pattern predicates and pattern comprehensions are read as.
+    /// A subquery, a pattern predicate or a pattern comprehension.
     Subquery(Summary, Query),
 }
 

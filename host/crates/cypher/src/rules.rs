@@ -9,7 +9,7 @@ use super::ast::{Assignment, Clause, Imports, Pattern, Query, Variable};
 use super::parser::Parsed;
 use crate::value::Text;
 
-/// As every door takes it. What is left out has its default.
+/// A stream's statement rules, as the CLI and the APIs take them. What is left out has its default.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize, ToSchema, clap::Args)]
 #[serde(deny_unknown_fields)]
 pub struct Rules {
@@ -40,7 +40,7 @@ impl Rules {
         }
     }
 
-    /// These, less all that `narrower` forbids.
+    /// These rules, less all that `narrower` forbids.
     pub fn narrowed(self, narrower: &Self) -> Self {
         let only_labels = match (self.labels(), narrower.labels()) {
             (Some(own), Some(other)) => {
