@@ -5,16 +5,10 @@ export interface components {
     Answer: {
       changes: Record<string, unknown>;
       columns: string[];
+      graph?: components["schemas"]["Drawing"] | null;
       rows: unknown[][];
+      rows_left_out?: number | null;
       wiped?: boolean;
-    };
-    AsideOptions: {
-      at_least_once?: boolean | null;
-      dead_letter_limit?: number | null;
-      dead_letter_log?: components["schemas"]["LetterLog"] | null;
-      dead_letter_topic?: string | null;
-      on_error?: components["schemas"]["OnError"] | null;
-      on_unmatched?: components["schemas"]["OnUnmatched"] | null;
     };
     AuditEntry: {
       action: string;
@@ -35,6 +29,7 @@ export interface components {
     Check: components["schemas"]["Limit"] & {
       preview?: boolean;
     };
+    CheckName: "broker" | "login" | "topics" | "transform" | "graph" | "indexes";
     Checked: {
       batches: components["schemas"]["CheckedBatch"][];
       preview?: components["schemas"]["Preview"] | null;
@@ -82,6 +77,14 @@ export interface components {
       transactions: number;
       unmatched: number;
     };
+    DeadLetterOptions: {
+      at_least_once?: boolean | null;
+      dead_letter_limit?: number | null;
+      dead_letter_log?: components["schemas"]["LetterLog"] | null;
+      dead_letter_topic?: string | null;
+      on_error?: components["schemas"]["OnError"] | null;
+      on_unmatched?: components["schemas"]["OnUnmatched"] | null;
+    };
     DecodeOptions: {
       key_format?: components["schemas"]["KeyFormat"] | null;
       logical_types?: components["schemas"]["LogicalTypes"] | null;
@@ -110,7 +113,7 @@ export interface components {
       next?: components["schemas"]["NextStep"] | null;
     };
     Finding: components["schemas"]["Found"] & {
-      check: string;
+      check: components["schemas"]["CheckName"];
     };
     Format: "auto" | "json" | "connect-json" | "text";
     Found:
@@ -356,7 +359,7 @@ export interface components {
       statement: string;
     };
     StreamSpec: components["schemas"]["DecodeOptions"] &
-      components["schemas"]["AsideOptions"] &
+      components["schemas"]["DeadLetterOptions"] &
       components["schemas"]["TransformLimits"] &
       components["schemas"]["WriteOptions"] & {
         configs?: components["schemas"]["BTreeMap"] | null;
@@ -377,6 +380,7 @@ export interface components {
         transform?: string | null;
         type?: components["schemas"]["Broker"] | null;
       };
+    StreamState: "draft" | "stopped" | "failed" | "running" | "waiting" | "checking" | "suspended";
     StreamStatus: {
       commit_seconds: number;
       counts: components["schemas"]["Counts"];
@@ -393,7 +397,7 @@ export interface components {
       rate: number;
       revision: string;
       running: boolean;
-      state: string;
+      state: components["schemas"]["StreamState"];
       statements: components["schemas"]["StatementPlan"][];
     };
     StreamVersion: {
@@ -402,24 +406,24 @@ export interface components {
       saved?: string | null;
       version: number;
     };
-    TenantStatus: components["schemas"]["Terms"] & {
-      name: string;
-      revision: string;
-      usage: components["schemas"]["Usage"];
-    };
-    Terms: {
-      allow: string[];
-      any_group: boolean;
-      quotas: components["schemas"]["Quotas"];
-      suspended: boolean;
-    };
-    TermsChange: {
+    TenantChange: {
       allow: string[] | null;
       any_group: boolean | null;
       quotas: {
         [key: string]: number;
       };
       suspended: boolean | null;
+    };
+    TenantSettings: {
+      allow: string[];
+      any_group: boolean;
+      quotas: components["schemas"]["Quotas"];
+      suspended: boolean;
+    };
+    TenantStatus: components["schemas"]["TenantSettings"] & {
+      name: string;
+      revision: string;
+      usage: components["schemas"]["Usage"];
     };
     Token: {
       expires?: string | null;

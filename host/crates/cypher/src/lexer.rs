@@ -43,6 +43,8 @@ pub struct Token<'a> {
 pub struct SyntaxError {
     /// In bytes.
     pub(super) offset: usize,
+    /// Whether more text could close the quote or the comment that the text ends in.
+    pub is_unclosed: bool,
     cause: String,
     line: usize,
     column: usize,
@@ -52,7 +54,7 @@ impl SyntaxError {
     pub(super) fn new(source: &str, at: usize, cause: impl Into<String>) -> Self {
         let lines = source[..at].split('\n');
         let column = lines.clone().next_back().unwrap_or_default().chars().count() + 1;
-        Self { offset: at, cause: cause.into(), line: lines.count(), column }
+        Self { offset: at, is_unclosed: false, cause: cause.into(), line: lines.count(), column }
     }
 }
 
@@ -91,9 +93,12 @@ pub fn tokenize(source: &str) -> Result<Vec<Token<'_>>, SyntaxError> {
         let start = span.start;
         let text = &source[span];
         let fail = |cause: &str| Err(SyntaxError::new(source, start, cause));
+        let unclosed = |cause: &str| {
+            Err(SyntaxError { is_unclosed: true, ..SyntaxError::new(source, start, cause) })
+        };
         let Ok(kind) = kind else {
             return match source[start..].chars().next().unwrap_or_default() {
-                '\'' | '"' | '`' | '$' | '/' => fail("a quote or a comment is never closed"),
+                '\'' | '"' | '`' | '$' | '/' => unclosed("a quote or a comment is never closed"),
                 character => fail(&format!("unexpected {character:?}")),
             };
         };
@@ -113,7 +118,7 @@ pub fn tokenize(source: &str) -> Result<Vec<Token<'_>>, SyntaxError> {
                 return fail("interpolated strings are not supported; join the parts with +");
             }
             if before.is("/") && text.starts_with('*') {
-                return fail("a comment is never closed");
+                return unclosed("a comment is never closed");
             }
         }
         if matches!(kind, Kind::String | Kind::QuotedName | Kind::Parameter) && hides_syntax(&token)

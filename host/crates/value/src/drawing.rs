@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use super::{Map, Value};
 
 /// Each is there once, by its id. A relationship's ends may be missing.
-#[derive(Default, Serialize, ToSchema)]
+#[derive(Default, Serialize, serde::Deserialize, ToSchema)]
 pub struct Drawing {
     nodes: BTreeMap<u64, DrawnNode>,
     relationships: BTreeMap<u64, DrawnRelationship>,
@@ -18,13 +18,13 @@ pub struct Drawing {
 /// Values and ids are text, as JavaScript rounds large numbers.
 type Properties = BTreeMap<String, String>;
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, serde::Deserialize, ToSchema)]
 struct DrawnNode {
     labels: Vec<String>,
     properties: Properties,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, serde::Deserialize, ToSchema)]
 struct DrawnRelationship {
     #[serde(rename = "type")]
     kind: String,

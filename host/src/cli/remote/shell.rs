@@ -62,6 +62,5 @@ impl Shell {
 
 /// A `;` inside a string that is still open does not count.
 fn is_complete(script: &str) -> bool {
-    script.trim_end().ends_with(';')
-        && !tokenize(script).is_err_and(|error| error.to_string().contains("never closed"))
+    script.trim_end().ends_with(';') && !tokenize(script).is_err_and(|error| error.is_unclosed)
 }
