@@ -1,6 +1,7 @@
 # Each target sets up what it needs.
 
 EXAMPLES := $(notdir $(wildcard transforms/*))
+HOST_CRATES := sluicebox $(addprefix sluicebox-,$(notdir $(wildcard host/crates/*)))
 WASM := cargo build --locked --profile wasm --target wasm32-wasip2
 WASM_DIR := target/wasm32-wasip2/wasm
 VENV := target/venv
@@ -18,7 +19,7 @@ build: rust-tools
 ## An archive and a wheel, in target/package.
 package: rust-tools target/packaging/ready
 	cargo build --locked --release \
-	  $(foreach crate,sluicebox $(addprefix sluicebox-,$(notdir $(wildcard host/crates/*))),--config profile.release.package.$(crate).codegen-units=1)
+	  $(HOST_CRATES:%=--config profile.release.package.%.codegen-units=1)
 	target/packaging/bin/python scripts/package.py
 
 ## A Wasm transform, sample messages and the embedded graph. On a terminal, then a live stream and the console.
@@ -78,7 +79,7 @@ lint-licences: rust-tools $(DENY)
 lint-rust: rust-tools
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
-	cargo clippy --locked --workspace --exclude sluicebox --target wasm32-wasip2 -- -D warnings
+	cargo clippy --locked --workspace $(HOST_CRATES:%=--exclude %) --target wasm32-wasip2 -- -D warnings
 
 MYPY := $(VENV)/bin/mypy --strict --cache-dir target/mypy
 lint-python: $(VENV)/ready

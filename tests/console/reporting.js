@@ -24,9 +24,13 @@ const state = async (name, tenant) =>
   (await api("GET", `streams/${name}`, undefined, tenant)).state;
 const dividing = template("CREATE (:Seen {n: 1 / (event - 2)})");
 
-await api("PUT", "modules/m?script=m.js", script("zebra"));
-await create("s", { transform: "m.zebra" });
+await create("s", dividing);
 await begin("streams/s/transform");
+await field("Transform").selectOption("New JavaScript script");
+await field("Module name").fill("m");
+await write("Code", script("zebra"));
+await button("Save").click();
+await sees("The code is saved, as version 1");
 await write("Code", script("apple") + script("zebra"));
 await button("Test").click();
 await sees("From the function zebra.");

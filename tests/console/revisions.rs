@@ -103,6 +103,20 @@ fn a_stream_goes_back_to_an_earlier_definition_after_a_restart() {
 }
 
 #[test]
+fn a_rollback_keeps_todays_secrets() {
+    let service = Service::start(World::embedded(), &[]);
+    service.call("POST", "streams/s", json!({"draft": true, "servers": KAFKA}));
+    service.call(
+        "PATCH",
+        "streams/s",
+        json!({"batch_size": 5, "credentials": {"sasl.password": "x"}}),
+    );
+    let restored = &service.call("POST", "streams/s/rollback", json!({}))["definition"];
+    assert_eq!(restored["batch_size"], 1000);
+    assert!(restored["credentials"]["sasl.password"].is_string(), "{restored}");
+}
+
+#[test]
 fn a_seeks_preview_counts_what_it_can_and_moves_nothing() {
     for (service, make) in Feed::both() {
         let feed = make();

@@ -37,20 +37,29 @@ export function useEdits<T extends object>(stream: string, what: string, saved: 
   const savedOf = (fields: object) =>
     Object.fromEntries(Object.keys(fields).map((name) => [name, (saved as Fields)[name]]));
   const { fields, base } = current();
+  const conflicts = Object.entries(savedOf(fields))
+    .filter(([name, now]) => !isSame(now, base[name]) && !isSame(now, fields[name]))
+    .map(([name]) => name);
+  const only = (all: Fields, fits: (name: string) => boolean) =>
+    Object.fromEntries(Object.entries(all).filter(([name]) => fits(name)));
   return {
     value: { ...saved, ...fields } as T,
     changed: Object.keys(fields),
-    /** Those that were changed elsewhere too, and to something else. */
-    conflicts: Object.entries(savedOf(fields))
-      .filter(([name, now]) => !isSame(now, base[name]) && !isSame(now, fields[name]))
-      .map(([name]) => name),
+    /** The fields that were changed elsewhere too, and to something else. */
+    conflicts,
     change(more: Partial<T>) {
       const { fields, base } = current();
       store({ ...fields, ...more }, { ...savedOf(more), ...base });
     },
-    discard: () => store({}, {}),
-    /** Ends the conflicts, so that the next save replaces what was changed elsewhere. */
-    keep: () => store(current().fields, savedOf(current().fields)),
+    discard(names = Object.keys(fields)) {
+      const stays = (name: string) => !names.includes(name);
+      store(only(current().fields, stays), only(current().base, stays));
+    },
+    /** Ends their conflicts, so that the next save replaces what was changed elsewhere. */
+    keep(names: string[]) {
+      const { fields, base } = current();
+      store(fields, { ...base, ...only(savedOf(fields), (name) => names.includes(name)) });
+    },
     /** See `settleEdits`. */
     settle(stored: Partial<T>, to = what) {
       settleEdits(stream, what, stored, to);

@@ -4,9 +4,13 @@ import { useReducer } from "preact/hooks";
 import { useMe } from "./session";
 
 /** A statement can give a secret. Such a text outlasts its screen, but is not written down. */
-const MAY_HOLD_SECRET = /credentials|password|secret|jaas|\.key/i;
+const MAY_HOLD_SECRET = /credentials|password|secret|jaas|ssl\.key/i;
 
 const inMemory = new Map<string, string>();
+
+addEventListener("beforeunload", (event) => {
+  if ([...inMemory.values()].some((text) => MAY_HOLD_SECRET.test(text))) event.preventDefault();
+});
 
 export function useKept(name: string, initial: string) {
   const key = `kept\n${useMe().tenant}\n${name}`;

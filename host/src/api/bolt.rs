@@ -9,7 +9,7 @@ use super::statements;
 use crate::bolt::server::{self, Backend, Result};
 use crate::bolt::{Failure, Rows};
 use crate::limits;
-use crate::service::{Error, Service, Session, USUAL_DATABASES, bytes};
+use crate::service::{CypherSession, Error, Service, USUAL_DATABASES, bytes};
 use crate::value::Map;
 
 pub async fn serve(listener: Listener, service: Arc<Service>) {
@@ -23,7 +23,7 @@ pub async fn serve(listener: Listener, service: Arc<Service>) {
 struct Client {
     service: Arc<Service>,
     /// Once the client has logged on, with the database that it last named.
-    session: Option<(Session, String)>,
+    session: Option<(CypherSession, String)>,
 }
 
 /// Only the graph's own failures can be of a class that drivers retry.
@@ -43,11 +43,11 @@ impl From<Error> for Failure {
 
 impl Client {
     /// The session for the database that these options name, unless a transaction is open.
-    fn session(&mut self, options: &Map) -> Result<&mut Session> {
+    fn session(&mut self, options: &Map) -> Result<&mut CypherSession> {
         let (session, current) = self.session.as_mut().ok_or(Error::Unauthorized)?;
         let wanted = options.field("db").as_text().filter(|name| !USUAL_DATABASES.contains(name));
         if !session.is_in_transaction() && wanted.unwrap_or_default() != current {
-            *session = Session::new(session.caller.visit(wanted)?);
+            *session = CypherSession::new(session.caller.visit(wanted)?);
             *current = wanted.unwrap_or_default().into();
         }
         Ok(session)
@@ -59,7 +59,7 @@ impl Backend for Client {
         self.session = None;
         let caller =
             self.service.admit(login.field("credentials").as_text().unwrap_or_default(), None)?;
-        self.session = Some((Session::new(caller), String::new()));
+        self.session = Some((CypherSession::new(caller), String::new()));
         Ok(())
     }
 

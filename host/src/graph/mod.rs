@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use address::{Address, PASSWORD_VARIABLE};
-pub use checkpoints::{Checkpoint, CheckpointStore, Closed, Committed, Entry, Summary};
+pub use checkpoints::{Checkpoint, CheckpointStore, CheckpointUpdate, Closed, Committed, Summary};
 pub use error::Error;
 pub use schema::Size;
 pub use transaction::Transaction;

@@ -87,7 +87,7 @@ impl Caller {
         if name == self.tenant.scope().name {
             return Ok(self.clone());
         }
-        self.grant.require(Right::Host, "act for another tenant")?;
+        self.grant.require(Right::Operator, "act for another tenant")?;
         Ok(Self { tenant: self.service.tenants.get(name)?, ..self.clone() })
     }
 
@@ -110,7 +110,7 @@ impl Caller {
         Identity {
             tenant: self.tenant.scope().name.clone(),
             token: self.grant.token.clone(),
-            operator: self.grant.right() == Right::Host,
+            operator: self.grant.right() == Right::Operator,
             kafka_servers: defaults.kafka_servers.clone(),
             pulsar_url: defaults.pulsar_url.clone(),
             default_quotas: Quotas::default(),

@@ -32,7 +32,7 @@ pub use self::operations::Coverage;
 pub use self::precondition::Precondition;
 pub use self::preview::{Check, Checked, Connected, Sample, Trial, Tried};
 pub use self::scope::Defaults;
-pub use self::session::Session;
+pub use self::session::CypherSession;
 pub use self::settings::{TenantChange, bytes};
 pub use self::streams::{
     Backlogs, DesiredState, IfRunning, Limit, Move, PartitionStatus, Reading, Rollback, Saving,

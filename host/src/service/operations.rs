@@ -1,6 +1,6 @@
-//! Every operation, with the right that it takes. Cypher is in [`super::session`].
+//! Every operation, with the least right that it takes. Cypher is in [`super::session`].
 
-use super::auth::Right::{Administer, Host, Operate, View};
+use super::auth::Right::{Administer, Operate, Operator, View};
 use super::auth::{Grant, IssuedToken, NewToken, TokenStatus};
 use super::caller::{Caller, Identity};
 use super::connections::Connection;
@@ -110,7 +110,7 @@ impl Caller {
     }
 
     pub async fn watch_streams(&self, coverage: Coverage) -> Result<Vec<Watched>> {
-        let tenants = match coverage == Coverage::AllTenants && self.grant.right() == Host {
+        let tenants = match coverage == Coverage::AllTenants && self.grant.right() == Operator {
             true => self.service.tenants.all(),
             false => vec![self.tenant.clone()],
         };
@@ -243,7 +243,7 @@ impl Caller {
         seek: &Seek,
         if_running: IfRunning,
     ) -> Result<Vec<PartitionStatus>> {
-        let work = self.tenant.streams().seek(name, seek, if_running);
+        let work = self.tenant.streams().seek(name, seek, if_running, &self.precondition);
         self.change(Operate, "seek stream", name, work).await
     }
 
@@ -310,36 +310,37 @@ impl Caller {
     }
 
     pub async fn tenants(&self) -> Result<Vec<TenantStatus>> {
-        self.read(Host, "list tenants", async { self.service.tenants.list() }).await
+        self.read(Operator, "list tenants", async { self.service.tenants.list() }).await
     }
 
     pub async fn show_tenant(&self, name: &str) -> Result<TenantStatus> {
-        self.read(Host, "show tenant", async { self.service.tenants.get(name)?.describe() }).await
+        self.read(Operator, "show tenant", async { self.service.tenants.get(name)?.describe() })
+            .await
     }
 
     pub async fn create_tenant(&self, name: &str, settings: TenantChange) -> Result<TenantStatus> {
         self.visit(None)?
-            .change(Host, "create tenant", name, self.service.tenants.create(name, settings))
+            .change(Operator, "create tenant", name, self.service.tenants.create(name, settings))
             .await
     }
 
     pub async fn alter_tenant(&self, name: &str, settings: TenantChange) -> Result<TenantStatus> {
         let work = self.service.tenants.alter(name, settings, &self.precondition);
-        self.visit(None)?.change(Host, "alter tenant", name, work).await
+        self.visit(None)?.change(Operator, "alter tenant", name, work).await
     }
 
     pub async fn preview_tenant(&self, name: &str, settings: TenantChange) -> Result<Vec<String>> {
-        self.read(Host, "alter tenant", self.service.tenants.preview(name, settings)).await
+        self.read(Operator, "alter tenant", self.service.tenants.preview(name, settings)).await
     }
 
     pub async fn remove_tenant(&self, name: &str) -> Result<Removed> {
         let work = self.service.tenants.remove(name, &self.precondition);
-        self.visit(None)?.change(Host, "remove tenant", name, work).await
+        self.visit(None)?.change(Operator, "remove tenant", name, work).await
     }
 
     pub async fn rotate_key(&self) -> Result<()> {
         self.visit(None)?
-            .change(Host, "rotate the key", "", self.service.tenants.rotate_key())
+            .change(Operator, "rotate the key", "", self.service.tenants.rotate_key())
             .await
     }
 }

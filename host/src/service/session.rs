@@ -14,7 +14,7 @@ use crate::value::Map;
 
 const WRITE: &str = "run Cypher that writes";
 
-pub struct Session {
+pub struct CypherSession {
     pub caller: Caller,
     address: graph::Address,
     graph: Option<Graph>,
@@ -33,7 +33,7 @@ enum Transaction {
     Open,
 }
 
-impl Session {
+impl CypherSession {
     pub fn new(caller: Caller) -> Self {
         Self {
             address: caller.tenant.connections().default_graph().clone(),
@@ -85,7 +85,7 @@ impl Session {
     pub async fn query(&mut self, text: &str, parameters: Map, limit: Duration) -> Result<Rows> {
         let caller = self.caller.clone();
         let typed = caller.work(|| {
-            if caller.grant.right() == Right::Host {
+            if caller.grant.right() == Right::Operator {
                 Ok(Typed::trusted(text))
             } else {
                 Typed::vetted(text)

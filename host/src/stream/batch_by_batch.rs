@@ -9,10 +9,11 @@ use super::commit::Committer;
 use super::prepare::Preparer;
 use super::writer::{Experience, Prepared, WriteEnd, await_next};
 use super::{Counts, Failure, Stream, queue};
-use crate::graph::Entry;
+use crate::graph::CheckpointUpdate;
 use crate::message::dead_letter::Stage;
 
-/// After the graph has refused a message, a stream commits this many batches one by one.
+/// After the graph has refused a message, a stream commits batch by batch for this many full
+/// batches' worth of messages.
 const ISOLATED_BATCHES: usize = 20;
 
 impl Stream {
@@ -71,7 +72,7 @@ pub async fn attempt(
     bisector: &mut Bisector<'_>,
     preparer: &mut Preparer,
     piece: Piece<'_>,
-    entry: Entry,
+    entry: CheckpointUpdate,
     counts: Counts,
 ) -> Result<Attempt, Failure> {
     let began = Instant::now();

@@ -13,7 +13,7 @@ use crate::message::Message;
 use crate::message::dead_letter::{DeadLetter, Verdict};
 use crate::transform::Output;
 
-/// So few go to the graph one by one at once, which says which of them fails.
+/// A range of at most this many messages is sent at level 0, where an error names its statement.
 const FEW: usize = 16;
 /// A letter that took this long to find is handed on without waiting for the messages after it.
 const SLOW: Duration = Duration::from_secs(1);
@@ -27,7 +27,7 @@ pub struct Bisector<'a> {
     /// What is still to do, last first.
     spans: Vec<Span>,
     verdicts: BTreeMap<usize, (Verdict, Duration)>,
-    /// How often it has split on a fold's word.
+    /// The splits made because level 2 foresaw a failure that the graph had not confirmed.
     unfoldable_splits: usize,
     /// The first real failure that made it split.
     cause: Option<String>,
@@ -234,7 +234,8 @@ impl<'a> Bisector<'a> {
             first => {
                 let suspect = first.map(|(index, _)| *index).or(suspect);
                 cuts.extend(suspect.into_iter().flat_map(|index| [kept[index], kept[index] + 1]));
-                // A guest could name an innocent message at one end each time.
+                // Also halve if the suspect is near an end. Otherwise a transform that blames the
+                // wrong message each time would make the search quadratic.
                 let is_at_an_end =
                     |index: usize| index.min(kept.len() - 1 - index) <= kept.len() / 16;
                 cuts.extend(suspect.is_none_or(is_at_an_end).then_some(kept[kept.len() / 2]));

@@ -12,7 +12,7 @@ use super::indexes::Indexes;
 use super::overlap::Overlap;
 use super::{Counts, DeadLetterPolicy, Failure, Progress, Writing, blocking};
 use crate::cypher::{self, Fold, Level, Next, Repeater, Schema, Statement, Unfolded};
-use crate::graph::{self, CheckpointStore, Closed, Entry, Error, Transaction};
+use crate::graph::{self, CheckpointStore, CheckpointUpdate, Closed, Error, Transaction};
 use crate::message::Message;
 use crate::quota::allowance::Allowance;
 use crate::source::Source;
@@ -105,7 +105,7 @@ impl<'a> Committer<'a> {
     pub async fn commit(
         &mut self,
         statements: &[Statement],
-        entry: Entry,
+        entry: CheckpointUpdate,
         counts: Counts,
         mut level: Option<Level>,
     ) -> Result<Written, Failure> {
@@ -137,7 +137,9 @@ impl<'a> Committer<'a> {
                 Rollback::Graph(error @ (Error::Statement { .. } | Error::Fatal(_))) if folded => {
                     self.note(
                         statements,
-                        Unfolded::because(format!("the graph refused its fold: {error}")),
+                        Unfolded::because(format!(
+                            "the graph refused the combined level 2 write: {error}"
+                        )),
                     );
                 }
                 Rollback::Graph(error) => {
@@ -191,7 +193,7 @@ impl<'a> Committer<'a> {
     pub async fn commit_now(
         &mut self,
         statements: &[Statement],
-        entry: Entry,
+        entry: CheckpointUpdate,
         counts: Counts,
         level: Option<Level>,
     ) -> Result<(), Failure> {
@@ -241,7 +243,7 @@ impl<'a> Committer<'a> {
         &mut self,
         transaction: &mut Transaction,
         statements: &[Statement],
-        entry: &Entry,
+        entry: &CheckpointUpdate,
         level: Option<Level>,
         schema: Result<&Schema, &String>,
     ) -> Result<(Written, Closed), Rollback> {

@@ -1,4 +1,4 @@
-//! The one place that decides what a failure means.
+//! Chooses whether a failure means restarting, retrying, waiting or stopping.
 
 use crate::message::dead_letter::{DeadLetter, Stage, Verdict};
 use crate::text::advice::NextStep;

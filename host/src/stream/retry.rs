@@ -7,7 +7,7 @@ use super::prepare::{Job, Preparer};
 use super::{
     Counts, DeadLetterPolicy, Failure, OnUnmatched, Progress, Tolerance, Writing, batch_by_batch,
 };
-use crate::graph::{CheckpointStore, Entry, Summary};
+use crate::graph::{CheckpointStore, CheckpointUpdate, Summary};
 use crate::limits;
 use crate::message::dead_letter::{DeadLetter, Stage};
 
@@ -65,10 +65,10 @@ pub async fn retry(
         while let Some(piece) =
             tokio::task::block_in_place(|| bisector.next(&mut preparer, || true))?
         {
-            let entry = Entry {
+            let entry = CheckpointUpdate {
                 letters: piece.letters.clone(),
-                redeemed: piece.messages.into(),
-                ..Entry::default()
+                retried: piece.messages.into(),
+                ..CheckpointUpdate::default()
             };
             let counts = Counts { messages: piece.messages.len() as u64, ..Counts::default() };
             let failed = entry.letters.first().cloned();

@@ -11,7 +11,7 @@ use super::dead_letters::Excess;
 use super::transaction_size::TransactionSize;
 use super::{Counts, Failure, Stream, queue};
 use crate::cypher::{self, Statement};
-use crate::graph::{self, Entry};
+use crate::graph::{self, CheckpointUpdate};
 use crate::limits;
 use crate::message::positions_after;
 use crate::quota::throttle::Throttle;
@@ -27,7 +27,7 @@ const LINGER: Duration = Duration::from_millis(250);
 /// double what a stream holds.
 pub struct Prepared {
     statements: Vec<Statement>,
-    pub entry: Entry,
+    pub entry: CheckpointUpdate,
     pub counts: Counts,
     pub weight: usize,
     lag: usize,
@@ -74,7 +74,11 @@ impl Prepared {
         Self {
             weight: cypher::weight(&statements) + letters.sum::<usize>(),
             statements,
-            entry: Entry { positions, letters: piece.letters.clone(), ..Entry::default() },
+            entry: CheckpointUpdate {
+                positions,
+                letters: piece.letters.clone(),
+                ..CheckpointUpdate::default()
+            },
             counts: Counts { messages, batches, ..Counts::default() },
             lag: batch.lag,
         }

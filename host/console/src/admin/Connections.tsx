@@ -16,7 +16,7 @@ const save = ({ name, connection }: Strings, how: Sending) =>
   call("PUT", at`connections/${name}`, JSON.parse(connection), how);
 
 function Actions({ name, saved, users }: { name: string; saved: Connection; users: string[] }) {
-  const { administers, operator } = useMe();
+  const { administers, operator, tenant } = useMe();
   if (saved.locked && !operator) return <small>The operator's</small>;
   if (!administers) return null;
   return (
@@ -28,6 +28,11 @@ function Actions({ name, saved, users }: { name: string; saved: Connection; user
         act={(values, how) => save({ ...values, name }, how)}
       >
         <ConnectionForm saved={saved} />
+        {operator && tenant !== "default" && !saved.locked && (
+          <p>
+            It becomes the operator's: {tenant} can then no longer change it, or query its graph.
+          </p>
+        )}
         {users.length > 0 && <p>These streams take it at their next start: {users.join(", ")}.</p>}
       </Ask>
       <Ask

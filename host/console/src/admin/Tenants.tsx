@@ -170,7 +170,10 @@ function Actions({ tenant, onRemoved }: { tenant: Tenant; onRemoved: (it: Remova
         verb="Remove"
         title={`Remove ${name}?`}
         look={{ danger: true }}
-        act={async () => onRemoved({ ...(await call<Removed>("DELETE", path)), name })}
+        revision={revision}
+        act={async (_, how) =>
+          onRemoved({ ...(await call<Removed>("DELETE", path, undefined, how)), name })
+        }
       >
         <p>Its streams, modules, tokens and embedded graph are deleted for good.</p>
         <Field label="Type its name to confirm">

@@ -10,8 +10,8 @@ export function Conflict<T extends object>({ edits }: { edits: Edits<T> }) {
   return (
     <Notice tone="warning" title={`Changed elsewhere since you began: ${fields}`}>
       <div class="row">
-        <Button onClick={edits.keep}>Keep mine, to save over that</Button>
-        <Button onClick={edits.discard}>Discard mine</Button>
+        <Button onClick={() => edits.keep(edits.conflicts)}>Keep mine, to save over that</Button>
+        <Button onClick={() => edits.discard(edits.conflicts)}>Discard mine</Button>
       </div>
     </Notice>
   );

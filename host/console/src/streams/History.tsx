@@ -26,8 +26,8 @@ export function History({ stream: { name, revision } }: { stream: Stream }) {
       revision={revision}
       act={(_, how) => call("POST", at`streams/${name}/rollback`, { version }, how)}
     >
-      <Differences from={latest.definition} to={definition} />
-      <p>It is saved as a new version. It moves no offset, and keeps today's secrets.</p>
+      <Differences from={latest.definition} to={withSecretsOf(latest.definition, definition)} />
+      <p>It is saved as a new version. It moves no offset.</p>
     </Ask>
   );
   return (
@@ -64,6 +64,12 @@ export function History({ stream: { name, revision } }: { stream: Stream }) {
       </Loaded>
     </Card>
   );
+}
+
+/** As the service restores it: with today's secrets, if the servers are the same. */
+function withSecretsOf(latest: Fields, earlier: Fields): Fields {
+  const isSame = latest.servers === earlier.servers && latest.connection === earlier.connection;
+  return isSame ? { ...earlier, credentials: latest.credentials } : earlier;
 }
 
 function Differences({ from = {}, to }: { from?: Fields; to: Fields }) {

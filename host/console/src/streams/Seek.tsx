@@ -57,7 +57,8 @@ export function Seek({ stream }: { stream: Stream }) {
       look={{ icon: History }}
       preview={preview}
       previewVerb="Show what changes"
-      act={(values) => call("POST", path, TARGETS[target](values))}
+      revision={stream.revision}
+      act={(values, how) => call("POST", path, TARGETS[target](values), how)}
     >
       <Choice label="To" options={Object.keys(TARGETS)} value={target} onChange={setTarget} />
       <input type="hidden" name="target" value={target} />

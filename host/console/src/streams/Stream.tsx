@@ -64,8 +64,9 @@ export function StreamScreen({ name, tab }: { name: string; tab?: string }) {
         verb="Delete"
         title={`Delete ${name}?`}
         look={{ danger: true, icon: Trash2 }}
-        act={() =>
-          call("DELETE", at`streams/${name}`).then(() => {
+        revision={stream.revision}
+        act={(_, how) =>
+          call("DELETE", at`streams/${name}`, undefined, how).then(() => {
             forgetEdits((stream) => stream === name);
             go("streams");
           })

@@ -1,7 +1,8 @@
 /** Gives the workbench what the service has of a transform. */
 
 import { useState } from "preact/hooks";
-import { Loaded } from "../parts/Failure";
+import { edited } from "../edits";
+import { isGone, Loaded } from "../parts/Failure";
 import { type Stored, useStored } from "./modules";
 import { type BenchProps, Workbench } from "./Workbench";
 
@@ -13,17 +14,19 @@ export function Bench({ isNew, onCreated, ...props }: BenchProps & { isNew?: boo
   const [created, setCreated] = useState<string>();
   const module = isNew ? created : props.saved.module;
   const stored = useStored(module);
+  // The edits of a module that someone has deleted can still be saved, as a new one.
+  const isOrphan = isGone(stored.error) && edited(props.stream?.name ?? "").includes(`${module}.`);
   const create = (name: string) => {
     setCreated(name);
     onCreated?.(name);
   };
   return (
-    <Loaded<Stored | null> from={module ? stored : { data: null, error: null }}>
+    <Loaded<Stored | null> from={module && !isOrphan ? stored : { data: null, error: null }}>
       {(stored) => (
         <Workbench
           {...props}
+          place={module ? `${module}.` : props.place}
           {...(stored && {
-            place: `${module}.`,
             saved: { ...props.saved, module: stored.latest.name, script: stored.script },
             stored: stored.latest,
           })}

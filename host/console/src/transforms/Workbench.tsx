@@ -1,7 +1,7 @@
 /** Where a transform is written, tested, saved and attached to a stream. */
 
 import { Save } from "lucide-preact";
-import { useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { at, call, remember, useAction, useOutcomeOf, useRead } from "../api";
 import { settleEdits, useEdits } from "../edits";
 import { Conflict } from "../parts/Conflict";
@@ -46,13 +46,16 @@ export function Workbench({ saved, place, stored, stream: given, onCreated }: Be
     ...saved,
     ...(held && named(held.transform!, Object.entries(held.settings ?? {}))),
   });
+  // What another stream has is no change by someone else.
+  useEffect(() => void (given || edits.keep(["function", "settings"])), [stream?.name]);
   const { module, script, settings } = edits.value;
   const isNew = !!script && !stored;
   const isCodeEdited = isNew || script?.text !== saved.script?.text;
 
   // A function that is added above the first one does not take its place.
-  const [first] = useState(stored?.functions[0]);
-  const wanted = edits.value.function || first;
+  const first = useRef<string>(undefined);
+  first.current ??= stored?.functions[0];
+  const wanted = edits.value.function || first.current;
   const chosenOf = (functions: string[]) => (functions.length > 1 && wanted) || functions[0];
   const trial = useTrial(stream, {
     script: script ?? undefined,
@@ -76,15 +79,21 @@ export function Workbench({ saved, place, stored, stream: given, onCreated }: Be
     const status = await call("PATCH", at`streams/${stream.name}`, changes, { revision });
     remember(at`streams/${stream.name}?brief=true`, status);
     settleEdits(given?.name ?? "", place, { function: edits.value.function, settings });
-    go("streams", stream.name, stream.state === "draft" ? "connect" : "overview");
   };
   /** With the `revision` of the stream's definition, it also attaches. */
   const save = useAction(async (revision: string | null) => {
+    // One may have come while a dialog was open.
+    if (edits.conflicts.length > 0) return;
+    const screen = location.hash;
     const latest = script && isCodeEdited ? await saveScript(module, script, stored) : stored;
     const placeNow = isNew ? `${module}.` : place;
     if (script) edits.settle({ module, script }, placeNow);
     if (isNew) onCreated?.(module);
-    if (revision) await attach(stream!, revision, latest, placeNow);
+    if (!revision || !stream) return;
+    await attach(stream, revision, latest, placeNow);
+    // During a long build, the user may have begun something else.
+    if (location.hash === screen)
+      go("streams", stream.name, stream.state === "draft" ? "connect" : "overview");
   });
   useOutcomeOf(save, JSON.stringify([module, script, settings, wanted]));
 
@@ -178,7 +187,9 @@ export function Workbench({ saved, place, stored, stream: given, onCreated }: Be
           <Waiting>Building. A language's first script takes a few minutes.</Waiting>
         )}
         <div class="row end">
-          {edits.changed.length > 0 && <Button onClick={edits.discard}>Discard changes</Button>}
+          {edits.changed.length > 0 && (
+            <Button onClick={() => edits.discard()}>Discard changes</Button>
+          )}
           {script && (
             <Button
               icon={Save}

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::{Dialect, Query, Statement};
 use crate::value::{Map, Value};
 
-/// A fold takes several round trips. They pay from so many statements at level 1, or at level 0.
+/// Level 2 takes several round trips. So it is used only for this many consecutive statements that
+/// could go at level 1, or for this many that could go only at level 0.
 const WORTH_A_FOLD: [usize; 2] = [200, 20];
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]

@@ -1,4 +1,4 @@
-//! Every bound on size and time, in one place. docs/limits.md lists them for users.
+//! The bounds on size and time that users meet. docs/limits.md lists them for users.
 
 use std::time::Duration;
 

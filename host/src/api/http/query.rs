@@ -11,7 +11,7 @@ use super::{Body, Reply, Routes, Who};
 use crate::api::statements;
 use crate::bolt::Rows;
 use crate::limits;
-use crate::service::Session;
+use crate::service::CypherSession;
 use crate::value::{Drawing, Map, Text, Value};
 
 pub fn routes() -> Routes {
@@ -84,8 +84,8 @@ async fn query(
 ) -> Reply<Answer> {
     let limit = Duration::from_millis(timeout.unwrap_or(limits::QUERY_TIME_MS).max(1).into());
     let mut session = match stream {
-        Some(stream) => Session::for_stream(caller, &stream)?,
-        None => Session::new(caller),
+        Some(stream) => CypherSession::for_stream(caller, &stream)?,
+        None => CypherSession::new(caller),
     };
     let mut result = statements::execute(&mut session, &statement, parameters, limit).await?;
     Ok(Json(session.caller.work(|| {

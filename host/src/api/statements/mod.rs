@@ -8,7 +8,7 @@ use std::time::Duration;
 use self::parse::Statement;
 use crate::bolt::Rows;
 use crate::cypher::{parser::Parser, tokenize};
-use crate::service::{Error, Result, Session, StreamStatus};
+use crate::service::{CypherSession, Error, Result, StreamStatus};
 use crate::value::{Map, Value};
 
 /// Whether the service itself must answer it. Judged by its first words alone, so that a broken
@@ -19,7 +19,7 @@ pub fn is_for_service(text: &str) -> bool {
 }
 
 pub async fn execute(
-    session: &mut Session,
+    session: &mut CypherSession,
     text: &str,
     parameters: Map,
     limit: Duration,

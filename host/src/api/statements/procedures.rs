@@ -6,7 +6,7 @@ use super::{parse::Call, table};
 use crate::bolt::Rows;
 use crate::cypher::tokenize;
 use crate::service::{
-    Broker, Caller, Error, IfRunning, Result, Seek, Session, StreamSpec, Strings,
+    Broker, Caller, CypherSession, Error, IfRunning, Result, Seek, StreamSpec, Strings,
 };
 use crate::value::Value::{Int, Text};
 use crate::value::{Map, Value};
@@ -32,7 +32,7 @@ const PROCEDURES: [(&str, &str); 7] = [
 ];
 
 pub async fn call(
-    session: &mut Session,
+    session: &mut CypherSession,
     Call { name, arguments, yields, rest }: Call,
     parameters: Map,
     limit: Duration,

@@ -9,12 +9,12 @@ use crate::value::Value;
 
 /// What a transaction changes in the checkpoint store.
 #[derive(Default)]
-pub struct Entry {
+pub struct CheckpointUpdate {
     /// Where claimed partitions move to.
     pub positions: Positions,
     pub letters: Vec<DeadLetter>,
     /// Dead letters that go, as their messages are being tried again.
-    pub redeemed: Vec<Message>,
+    pub retried: Vec<Message>,
 }
 
 /// Bookkeeping statements, each with the count that it must give, if any.
@@ -50,20 +50,26 @@ impl Closing {
 
 impl CheckpointStore {
     /// Sends what is queued, and then the entry. Every earlier commit must have been accepted.
-    pub async fn close(&self, transaction: &mut Transaction, entry: &Entry) -> Result<Closed> {
+    pub async fn close(
+        &self,
+        transaction: &mut Transaction,
+        entry: &CheckpointUpdate,
+    ) -> Result<Closed> {
         let mut closing = Closing::default();
-        if entry.redeemed.is_empty() {
+        if entry.retried.is_empty() {
             closing.0.push(self.advance(&entry.positions));
             closing
                 .0
                 .extend(self.clear_replayed(&entry.positions).into_iter().map(|it| (it, None)));
         } else {
             closing.0.extend(
-                self.redeem(&entry.redeemed).into_iter().zip([None, Some(entry.redeemed.len())]),
+                self.delete_retried(&entry.retried)
+                    .into_iter()
+                    .zip([None, Some(entry.retried.len())]),
             );
         }
         if !entry.letters.is_empty() {
-            closing.0.push((self.post(&entry.letters), None));
+            closing.0.push((self.store_letters(&entry.letters), None));
         }
         let later = self.local_store.as_ref().map(|local_store| {
             (Transaction::new(local_store.by(None)), std::mem::take(&mut closing))

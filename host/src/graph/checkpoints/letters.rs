@@ -153,13 +153,13 @@ impl CheckpointStore {
         self.run(&format!("{FIND} {SKIP} {CLAIM} {MOVE}"), self.moves(after)).await.map(drop)
     }
 
-    pub(super) fn post(&self, letters: &[DeadLetter]) -> Write {
+    pub(super) fn store_letters(&self, letters: &[DeadLetter]) -> Write {
         let letters = letters.iter().map(|letter| self.stored(letter)).collect();
         self.write(POST, [("letters", letters)].into())
     }
 
     /// The second gives the count of those that were still there.
-    pub(super) fn redeem(&self, messages: &[Message]) -> [Write; 2] {
+    pub(super) fn delete_retried(&self, messages: &[Message]) -> [Write; 2] {
         let keys = messages
             .iter()
             .map(|message| self.letter_key(&message.partition, message.position_after()).1);

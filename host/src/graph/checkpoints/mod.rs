@@ -2,7 +2,8 @@
 //!
 //! A host claims a checkpoint by writing a random owner into it. Each transaction ends by locking the
 //! checkpoint, and commits only if owner and position are as that host left them. So a host that
-//! was replaced, or whose COMMIT went unanswered, can never write a message twice.
+//! was replaced, or whose COMMIT went unanswered, can never write a message twice. With
+//! at-least-once delivery that check follows the COMMIT of the data, so repeats are possible.
 
 mod closing;
 mod letters;
@@ -13,7 +14,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use self::closing::{Closed, Entry};
+pub use self::closing::{CheckpointUpdate, Closed};
 pub use self::letters::Summary;
 pub use self::listing::Checkpoint;
 use super::{Error, Graph, Result, Transaction};
@@ -251,8 +252,8 @@ impl CheckpointStore {
     }
 
     /// What is really behind the `error` of a transaction that is now rolled back.
-    pub async fn attribute(&mut self, error: Error, entry: &Entry) -> Error {
-        if !matches!(error, Error::Fenced | Error::Statement { .. }) || !entry.redeemed.is_empty() {
+    pub async fn attribute(&mut self, error: Error, entry: &CheckpointUpdate) -> Error {
+        if !matches!(error, Error::Fenced | Error::Statement { .. }) || !entry.retried.is_empty() {
             return error;
         }
         match (self.check_claim().await, error) {

@@ -36,7 +36,7 @@ pub enum Right {
     Operate,
     Administer,
     /// The operator's right. An administrator of the default tenant has it.
-    Host,
+    Operator,
 }
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
@@ -81,7 +81,7 @@ impl Grant {
         match self.token.role {
             Role::View => Right::View,
             Role::Operate => Right::Operate,
-            Role::Administer if self.tenant == TENANT => Right::Host,
+            Role::Administer if self.tenant == TENANT => Right::Operator,
             Role::Administer => Right::Administer,
         }
     }
@@ -93,7 +93,7 @@ impl Grant {
             _ if self.right() >= right => return Ok(()),
             Right::View | Right::Operate => "a token with the role operate",
             Right::Administer => "a token with the role administer",
-            Right::Host => "the operator",
+            Right::Operator => "the operator",
         };
         Err(Error::Forbidden(format!(
             "the token {} may not {action}; that takes {needed}",

@@ -74,7 +74,7 @@ impl Tokens {
         let may_write = |grant: &Grant| {
             grant.name_in(&self.scope.name) == name
                 && grant.require(Right::Operate, "").is_ok()
-                && (grant.tenant == self.scope.name || grant.right() == Right::Host)
+                && (grant.tenant == self.scope.name || grant.right() == Right::Operator)
         };
         self.grants.matching(may_write).pop()
     }

@@ -98,7 +98,7 @@ impl Connection {
 
     pub(super) fn check_lock(&self, by: &Grant) -> Result<()> {
         if self.locked {
-            by.require(Right::Host, "change a connection that the operator made")
+            by.require(Right::Operator, "change a connection that the operator made")
         } else {
             Ok(())
         }

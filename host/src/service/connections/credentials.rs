@@ -46,7 +46,7 @@ pub fn check_operator_settings<'a>(
     let found = settings.find(|setting| kafka::Settings::is_for_operator(*setting));
     found.map_or(Ok(()), |(key, _)| {
         by.require(
-            Right::Host,
+            Right::Operator,
             &format!("set {key}, which uses the host's files, network or identity"),
         )
     })

@@ -107,7 +107,7 @@ impl Connections {
         connection.tidy()?;
         check_operator_settings(connection.configs.iter().chain(&connection.credentials), by)?;
         if connection.rules.allow_procedures.is_some() {
-            by.require(Right::Host, "allow procedures")?;
+            by.require(Right::Operator, "allow procedures")?;
         }
         match old {
             // A new password must not lift its rules.

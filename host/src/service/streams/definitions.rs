@@ -127,7 +127,11 @@ impl Streams {
         Ok(())
     }
 
-    fn check_revision(&self, handle: &StreamHandle, precondition: &Precondition) -> Result<()> {
+    pub(super) fn check_revision(
+        &self,
+        handle: &StreamHandle,
+        precondition: &Precondition,
+    ) -> Result<()> {
         precondition.check(
             "stream",
             &handle.name,

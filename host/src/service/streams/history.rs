@@ -88,7 +88,11 @@ impl Streams {
                 "stream {name} has no such earlier version. Its history shows those that are kept"
             ))
         })?;
-        let spec = StreamSpec { draft: handle.spec().draft, ..found.definition };
+        let current = handle.spec().masked();
+        let mut spec = StreamSpec { draft: current.draft, ..found.definition };
+        if (&spec.servers, &spec.connection) == (&current.servers, &current.connection) {
+            spec.credentials = current.credentials;
+        }
         self.save(name, spec, Saving::Put, by, precondition).await
     }
 }

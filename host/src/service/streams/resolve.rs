@@ -44,7 +44,7 @@ impl Streams {
         let spec = self.get(stream)?.spec();
         if let Some(name) = &spec.graph {
             let right = match self.connections.get(name)? {
-                Connection { locked: true, .. } => Right::Host,
+                Connection { locked: true, .. } => Right::Operator,
                 Connection { rules, .. } if rules != Rules::default() => Right::Administer,
                 _ => Right::Operate,
             };

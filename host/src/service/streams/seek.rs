@@ -9,6 +9,7 @@ use super::Streams;
 use super::status::PartitionStatus;
 use crate::message::{Partition, Position};
 use crate::service::error::{Error, Result};
+use crate::service::precondition::Precondition;
 use crate::source::{Offset, Start, Target};
 use crate::stream::{Endpoints, Failure};
 use crate::text::advice::NextStep;
@@ -127,10 +128,12 @@ impl Streams {
         name: &str,
         seek: &Seek,
         if_running: IfRunning,
+        precondition: &Precondition,
     ) -> Result<Vec<PartitionStatus>> {
         let handle = self.get(name)?;
         let target = seek.target()?;
         let _guard = handle.lock().await?;
+        self.check_revision(&handle, precondition)?;
         if if_running == IfRunning::Refuse {
             handle.require_idle()?;
         }

@@ -13,8 +13,8 @@ use crate::shape::sorted;
 use crate::value::{Map, Temporal, Text, Value, Zone};
 use crate::{Records, Write};
 
-/// Removing a property locks its owner, even where it has none. Locks keep what a fold has read
-/// true until it commits.
+/// Setting an absent property to null changes nothing, but takes Neo4j's write lock. The lock keeps
+/// what a fold has read true until it commits.
 const LOCK: &str = "SET n._sluicebox_owner = null";
 
 pub enum Question {
