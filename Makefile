@@ -107,9 +107,11 @@ lint-c: language-tools
 	clang-22 --target=wasm32-wasi -Wno-deprecated -std=gnu23 -fsyntax-only -Wall -Wextra -Werror -I guest-sdk/c $(C_FILES)
 
 ## Beside a hand-tuned Python consumer. Options: make bench BENCH="--rounds 3 --scale 10"
+## NEO4J=neo4j5:17685 takes Neo4j 5.26.
+NEO4J := neo4j:17687
 bench: build transforms server-tools language-tools browser node_modules/.package-lock.json $(VENV)/ready
 	$(WASM) -p bench-transforms
-	SERVERS="kafka:19092 neo4j:17687" scripts/servers with $(VENV)/bin/python tests/bench/bench.py $(BENCH)
+	SERVERS="kafka:19092 $(NEO4J)" scripts/servers with $(VENV)/bin/python tests/bench/bench.py $(BENCH)
 
 ## Every Rust example, as target/transforms/NAME.wasm.
 transforms: rust-tools

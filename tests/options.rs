@@ -43,8 +43,9 @@ fn a_stream_takes_a_level_a_transaction_size_and_limits_of_its_own() {
     let start = || service.sluicebox(&["stream", "start", name, "--batch-limit=3"]);
     start().fails(&["memory limit of 256 MiB"]);
     service.ask(&format!("ALTER STREAM {name} TRANSFORM_MEMORY 5000")).fails(&["at most"]);
+    service.ask(&format!("ALTER STREAM {name} WORKERS 17")).fails(&["at most 16 workers"]);
     service.query(&format!(
-        "ALTER STREAM {name} TRANSFORM_MEMORY 512 TRANSFORM_TIMEOUT 20000 LEVEL 2"
+        "ALTER STREAM {name} TRANSFORM_MEMORY 512 TRANSFORM_TIMEOUT 20000 LEVEL 2 WORKERS 2"
     ));
     start().succeeds();
     let counts = &service.status(name)["counts"];

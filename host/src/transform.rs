@@ -11,6 +11,11 @@ pub type Settings = BTreeMap<String, String>;
 
 pub trait Transform: Send + Sync {
     fn instantiate(&self) -> Result<Box<dyn Instance>, Fault>;
+
+    /// Whether an instance's result can depend on the batches that it had before.
+    fn may_keep_state(&self) -> bool {
+        true
+    }
 }
 
 /// May remember earlier batches. Drop it whenever one of its results is thrown away.

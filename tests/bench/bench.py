@@ -8,7 +8,6 @@ import os
 import sys
 import tempfile
 import uuid
-from collections.abc import Callable
 from pathlib import Path
 from random import Random
 from statistics import geometric_mean, median
@@ -16,30 +15,31 @@ from statistics import geometric_mean, median
 import chart
 import console
 import languages
+import large
 import probes
 import strain
 import tenants
-from contenders import BASELINES, RUN, TARGET, Job, Result, contenders
+from contenders import BASELINES, RUN, TARGET, Contenders, Job, Result, contenders, into_neo4j, with_options
 from messages import Message
 from servers import PASSWORD, fill_topic
-from workloads import WORKLOADS
+from workloads import ADDING, UPDATING, WORKLOADS
 
-OTHERS = ["languages", "strain", "tenants", "console", "probes"]
+OTHERS = ["languages", "strain", "tenants", "console", "probes", "large"]
 HEADER = """\
 | Workload | Consumer | Messages a second | Range | Ratio | CPU, s | Peak MB |
 |---|---|---|---|---|---|---|"""
 
 
-def prepare(name: str, seed: int, scale: float) -> tuple[Job, list[Message]]:
+def prepare(name: str, seed: int, scale: float, partitions: int = 1) -> tuple[Job, list[Message]]:
     messages = list(WORKLOADS[name].messages(Random(seed), scale))
     job = Job(name, f"bench-{name}-{uuid.uuid4()}", len(messages))
-    fill_topic(job.topic, messages, encode=job.workload.encode)
+    fill_topic(job.topic, messages, partitions, job.workload.encode)
     if name == "avro":
         fill_topic(job.as_json().topic, messages)
     return job, messages
 
 
-def compare(job: Job, chosen: dict[str, Callable[[Job], Result]], rounds: int) -> float:
+def compare(job: Job, chosen: Contenders, rounds: int) -> float:
     """Prints a row for each contender. Returns the ratio of `run` into Neo4j."""
     turns = list(chosen.items())
     results: dict[str, list[Result]] = {name: [] for name, _ in turns}
@@ -78,11 +78,40 @@ def probe(seed: int, scale: float) -> None:
     print(probes.stalled(job, messages[0]["u"]), flush=True)
 
 
+def throughput(names: list[str], options: argparse.Namespace) -> None:
+    print(HEADER)
+    ratios = {}
+    for name in names:
+        job, _ = prepare(name, options.seed, options.scale, options.partitions)
+        chosen = with_options() if options.forced else contenders(job)
+        ratios[name] = compare(job, chosen, options.rounds)
+    (TARGET / "performance.svg").write_text(chart.draw(ratios))
+    print("\nEvery run of a workload left the same graph.")
+    for kind, group in [("add", ADDING), ("update", UPDATING)]:
+        if own := [ratios[name] for name in group if name in ratios]:
+            print(
+                f"Into Neo4j, the geometric mean of the {len(own)} that {kind} "
+                f"is {geometric_mean(own):.2f} times the baseline."
+            )
+    print("The chart is target/performance.svg.", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--scale", type=float, default=1)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument(
+        "--partitions",
+        type=int,
+        default=1,
+        help="for a workload in which only the order of one key's messages matters",
+    )
+    parser.add_argument(
+        "--forced",
+        action="store_true",
+        help="compare the default with each level and several transaction sizes",
+    )
     parser.add_argument(
         "--workload",
         choices=[*WORKLOADS, *OTHERS],
@@ -91,7 +120,8 @@ def main() -> None:
         "strain is bad messages and a heavy transform; "
         "tenants is a hundred streams, and a bad neighbour; "
         "console is its screens under load; "
-        "probes are the ceiling with no database, latency, and a stalled database",
+        "probes are the ceiling with no database, latency, and a stalled database; "
+        "large is orders into a graph of five million nodes and relationships",
     )
     options = parser.parse_args()
     chosen = options.workload or [*WORKLOADS, *OTHERS]
@@ -101,18 +131,7 @@ def main() -> None:
             SLUICEBOX_DATA=data, SLUICEBOX_GRAPH_PASSWORD=PASSWORD, SLUICEBOX_LOG="warn"
         )
         if names := [name for name in chosen if name in WORKLOADS]:
-            print(HEADER)
-            jobs = (prepare(name, options.seed, options.scale)[0] for name in names)
-            ratios = {
-                job.name: compare(job, contenders(job), options.rounds) for job in jobs
-            }
-            (TARGET / "performance.svg").write_text(chart.draw(ratios))
-            print(
-                "\nEvery run of a workload left the same graph. Into Neo4j, the "
-                f"geometric mean is {geometric_mean(ratios.values()):.2f} times the "
-                "baseline. The chart is target/performance.svg.",
-                flush=True,
-            )
+            throughput(names, options)
         if "languages" in chosen:
             print(HEADER)
             job, _ = prepare("orders", options.seed, options.scale)
@@ -130,6 +149,10 @@ def main() -> None:
             console.times(Path(data) / "console")
         if "probes" in chosen:
             probe(options.seed, options.scale)
+        if "large" in chosen:
+            print(HEADER)
+            with large.graph(prepare("orders", options.seed, options.scale)[0]) as job:
+                compare(job, {**BASELINES, RUN: into_neo4j}, options.rounds)
 
 
 if __name__ == "__main__":

@@ -114,3 +114,49 @@ def replies(rng: Random, scale: float) -> Iterator[Message]:
             "parent": None if is_root else number - back,
             "text": f"This is what comment {number} says",
         }
+
+
+KEYS = 5000
+"""How many things the update workloads keep changing."""
+
+
+def updates(rng: Random, scale: float) -> Iterator[tuple[int, int]]:
+    """Each message's number, and the key that it is about."""
+    return enumerate(zipf(rng, KEYS, 0.8, int(100_000 * scale)))
+
+
+def moves(rng: Random, scale: float) -> Iterator[Message]:
+    for _, bike in updates(rng, scale):
+        yield {"b": bike, "d": rng.randrange(300)}
+
+
+def order_rows(rng: Random, scale: float) -> Iterator[Message]:
+    for number, order in updates(rng, scale / 2):
+        row = {"id": order, "total": rng.randrange(10_000), "at": EPOCH_MS + number}
+        yield {"id": order, "c": rng.randrange(2000), "row": row}
+
+
+def memberships(rng: Random, scale: float) -> Iterator[Message]:
+    for _, user in updates(rng, scale / 2):
+        yield {"id": user, "groups": rng.sample(range(200), rng.randrange(6))}
+
+
+def readings(rng: Random, scale: float) -> Iterator[Message]:
+    for number, device in updates(rng, scale):
+        yield {"id": device, "n": number, "v": round(rng.gauss(20, 5), 2)}
+
+
+def item(rng: Random, key: int) -> Message:
+    """As `restate` starts with it, but for one in twenty."""
+    stock = key % 100 if rng.randrange(20) else rng.randrange(100, 1000)
+    row = {"name": f"Item {key}", "stock": stock, "price": key / 4, "listed": True}
+    return {"id": key, "row": row}
+
+
+def restated(rng: Random, scale: float) -> Iterator[Message]:
+    return (item(rng, key) for _, key in updates(rng, scale))
+
+
+def snapshot(rng: Random, scale: float) -> Iterator[Message]:
+    count = int(100_000 * scale)
+    return (item(rng, key) for key in rng.sample(range(count), count))

@@ -1,11 +1,15 @@
 """Runs a command, and measures it."""
 
+import json
 import os
 import subprocess
+import sys
 import tempfile
 import threading
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 
@@ -15,6 +19,8 @@ class Usage:
     cpu_seconds: float
     """Without that of its children, such as the embedded graph."""
     peak_mb: float
+    waited_seconds: float = 0
+    """For the graph, if Sluicebox was told to trace that."""
 
 
 def peak_megabytes(pid: int) -> float:
@@ -30,6 +36,22 @@ def cpu_seconds(pid: int) -> float:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
+def read_log(log: Iterable[str]) -> float:
+    """Passes on all but JSON. Returns the time that its traced waits cover together."""
+    waits = []
+    for line in log:
+        if not line.startswith("{"):
+            sys.stderr.write(line)
+        elif micros := (event := json.loads(line)).get("waited_micros"):
+            end = datetime.fromisoformat(event["time"]).timestamp()
+            waits.append((end - micros / 1e6, end))
+    covered = reached = 0.0
+    for start, end in sorted(waits):
+        covered += max(0, end - max(start, reached))
+        reached = max(reached, end)
+    return covered
+
+
 def measure(*command: object) -> tuple[str, Usage]:
     """Returns its output too."""
     peaks, ended = [0.0], threading.Event()
@@ -38,9 +60,10 @@ def measure(*command: object) -> tuple[str, Usage]:
         while not ended.wait(0.02):
             peaks.append(peak_megabytes(pid))
 
-    with tempfile.TemporaryFile("w+") as output:
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as log:
         began = time.perf_counter()
-        with subprocess.Popen(list(map(str, command)), stdout=output) as process:
+        words = list(map(str, command))
+        with subprocess.Popen(words, stdout=output, stderr=log) as process:
             watcher = threading.Thread(target=watch, args=[process.pid])
             watcher.start()
             # It stays in /proc until it is waited for again.
@@ -49,6 +72,8 @@ def measure(*command: object) -> tuple[str, Usage]:
             ended.set()
             watcher.join()
             usage = Usage(seconds, cpu_seconds(process.pid), max(peaks))
+        log.seek(0)
+        usage.waited_seconds = read_log(log)
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, process.args)
         output.seek(0)

@@ -47,9 +47,9 @@ def bad_messages(job: Job, messages: list[Message], rounds: int) -> str:
 def scaling(job: Job, messages: list[Message]) -> str:
     topic, lines = f"bench-{uuid.uuid4()}", []
     fill_topic(topic, messages, partitions=2)
-    for hosts, cores in [(1, "0"), (1, "0,1"), (2, "0,1")]:
+    for hosts, workers in [(1, 1), (1, 2), (2, 1)]:
         empty_neo4j(job.workload.keys)
-        command = ["taskset", "-c", cores, SLUICEBOX, "run", *INTO_NEO4J]
+        command = [SLUICEBOX, "run", *INTO_NEO4J, "--workers", str(workers)]
         command += ["--from", f"kafka://{KAFKA}/{topic}", "--name", str(uuid.uuid4())]
         command += ["--transform", f"{MODULES}/bench_transforms.wasm:heavy"]
         command += ["--start", "beginning", "--until-end"]
@@ -60,6 +60,7 @@ def scaling(job: Job, messages: list[Message]) -> str:
         assert [host.wait() for host in running] == [0] * hosts
         rate = len(messages) / (time.perf_counter() - began)
         lines.append(
-            f"A heavy transform, {hosts} on cores {cores}: {rate:,.0f} a second."
+            f"A heavy transform, {hosts} hosts of {workers} workers: "
+            f"{rate:,.0f} a second."
         )
     return "\n".join(lines)

@@ -27,11 +27,44 @@ class Workload:
     decode: Callable[[bytes], Any] = orjson.loads
     group: Callable[[list[Any]], changes.Statements] | None = None
     """Stands in for the baseline's query, where records differ in kind."""
+    start: str | None = None
+    """Makes what the graph holds before the first message."""
 
     def template(self) -> str:
-        """For builtin.cypher, where the baseline is an UNWIND before the plain statement."""
-        statement = self.baseline_query.removeprefix("UNWIND $rows AS r")
-        return re.sub(r"\br\b", "event", statement).strip()
+        """For builtin.cypher: the baseline's statement for one row."""
+        statement = self.baseline_query.removeprefix("UNWIND $rows AS r").strip()
+        return re.sub(r"\br\b", "event", statement)
+
+
+def update(
+    messages: Callable[[Random, float], Iterator[messages.Message]],
+    statements: str,
+    keys: dict[str, str],
+    contents_query: str,
+    tuned: str | None = None,
+) -> Workload:
+    """The baseline needs a subquery, as a row may change what an earlier one wrote."""
+    body = re.sub(r"\$", "r.", tuned or statements)
+    return Workload(
+        messages,
+        "bench_transforms.wasm:given",
+        keys,
+        f"UNWIND $rows AS r CALL (r) {{ {body} }}",
+        contents_query,
+        settings=(f"statements={statements}",),
+    )
+
+
+def restating(
+    messages: Callable[[Random, float], Iterator[messages.Message]], items: int
+) -> Workload:
+    statement = "MERGE (n:Item {id: $id}) SET n += $row"
+    return replace(
+        update(messages, statement, {"Item": "id"}, "MATCH (n:Item) RETURN n {.*}"),
+        baseline_query=f"UNWIND $rows AS r {statement.replace('$', 'r.')}",
+        start=f"""UNWIND range(0, {items - 1}) AS id CREATE (:Item {{id: id,
+        name: 'Item ' + id, stock: id % 100, price: id / 4.0, listed: true}})""",
+    )
 
 
 ORDERS = Workload(
@@ -47,7 +80,7 @@ ORDERS = Workload(
     b.at AS at""",
 )
 
-WORKLOADS = {
+ADDING = {
     "orders": ORDERS,
     "distinct": replace(ORDERS, messages=messages.distinct),
     "ratings": Workload(
@@ -101,6 +134,52 @@ WORKLOADS = {
         """MATCH (c:Comment) OPTIONAL MATCH (c)-[:REPLY_TO]->(p)
         RETURN c.id AS id, c.text AS text, p.id AS parent""",
     ),
+}
+
+UPDATING = {
+    "move": update(
+        messages.moves,
+        """MERGE (b:Bike {id: $b}) MERGE (d:Dock {id: $d}) WITH b, d
+        OPTIONAL MATCH (b)-[old:AT]->() DELETE old MERGE (b)-[:AT]->(d)""",
+        {"Bike": "id", "Dock": "id"},
+        "MATCH (b:Bike)-[:AT]->(d) RETURN b.id AS b, d.id AS d",
+    ),
+    "foreign-key": update(
+        messages.order_rows,
+        """MERGE (n:Order {id: $id}) SET n = $row;
+        MATCH (:Order {id: $id})-[old:PLACED_BY]->() DELETE old;
+        MATCH (n:Order {id: $id}) MERGE (c:Customer {id: $c})
+        MERGE (n)-[:PLACED_BY]->(c)""",
+        {"Order": "id", "Customer": "id"},
+        "MATCH (n:Order)-[:PLACED_BY]->(c) RETURN n {.*}, c.id AS c",
+        tuned="""MERGE (n:Order {id: $id}) SET n = $row MERGE (c:Customer {id: $c})
+        WITH n, c OPTIONAL MATCH (n)-[old:PLACED_BY]->() DELETE old
+        CREATE (n)-[:PLACED_BY]->(c)""",
+    ),
+    "replace-list": update(
+        messages.memberships,
+        """MERGE (u:User {id: $id}) WITH u OPTIONAL MATCH (u)-[old:MEMBER_OF]->()
+        DELETE old WITH DISTINCT u UNWIND $groups AS id
+        MERGE (g:Group {id: id}) MERGE (u)-[:MEMBER_OF]->(g)""",
+        {"User": "id", "Group": "id"},
+        "MATCH (u:User)-[:MEMBER_OF]->(g) RETURN u.id AS u, g.id AS g",
+    ),
+    "history": update(
+        messages.readings,
+        """MERGE (d:Device {id: $id}) WITH d OPTIONAL MATCH (d)-[last:LAST]->(before)
+        DELETE last CREATE (d)-[:LAST]->(new:Reading {n: $n, v: $v})
+        WITH new, before WHERE before IS NOT NULL CREATE (new)-[:AFTER]->(before)""",
+        {"Device": "id"},
+        """MATCH (a)-[link]->(b:Reading)
+        RETURN coalesce(a.n, a.id) AS a, type(link) AS type, b.n AS n, b.v AS v""",
+    ),
+    "restate": restating(messages.restated, messages.KEYS),
+}
+
+WORKLOADS = {
+    **ADDING,
+    **UPDATING,
+    "snapshot": restating(messages.snapshot, 100_000),
     "cud": replace(
         ORDERS, messages=changes.cud, transform="builtin.cud", group=changes.from_cud
     ),

@@ -82,6 +82,7 @@ await expect(field("Code")).toContainText("function uploaded");
 await write("Code", script("rescued"));
 await api("DELETE", "modules/s");
 await expect(field("Module name")).toHaveValue("s");
+await button("Keep mine, to save over that").click();
 await button("Save").click();
 await sees("The code is saved, as version 1");
 await write("Code", "// left over");

@@ -3,15 +3,21 @@
 use super::{each, run};
 use crate::support::*;
 
-const BIKE: &str = "MERGE (b:Bike {serial: $n}) MERGE (b)-[:AT]->(:Dock {no: $n})";
+const BIKE: &str = "MERGE (b:Bike {serial: $n}) MERGE (b)-[:AT]->(:Dock {no: $n})-[:IN]->(:Town)";
 const INDEX: &str = "CREATE CONSTRAINT IF NOT EXISTS FOR (n:Bike) REQUIRE (n.serial) IS UNIQUE";
 
 #[test]
 fn explain_gives_each_text_its_level_and_what_to_change() {
     let cases = [
         ("MERGE (b:Bike {serial: 7}) SET b.rides = coalesce(b.rides, 0) + 1", 2, None),
+        (
+            "MATCH (b:Bike {serial: $n})-[r:AT]->(d) DELETE r",
+            1,
+            Some("too few statements in a row"),
+        ),
+        ("MERGE (:Bike {serial: [$n]})", 1, Some("a key that is this LIST")),
         (BIKE, 1, Some("MERGE each by itself")),
-        ("MATCH (b:Bike {serial: $n})-[r:AT]->(d) DELETE r", 1, Some("(d) without a key")),
+        ("MATCH (b:Bike)-[r:AT]->(d) DELETE r", 1, Some("(b:Bike) without a key")),
         (
             "MATCH (b:Bike) WITH b LIMIT $n SET b.free = true",
             0,
@@ -20,7 +26,7 @@ fn explain_gives_each_text_its_level_and_what_to_change() {
     ];
     let mut messages: Vec<_> =
         cases.iter().flat_map(|(query, ..)| each(query, [json!({"n": 1})])).collect();
-    messages.push(json!({"query": cases[0].0.replace('7', "8")}));
+    messages.extend((0..200).map(|n| json!({"query": cases[0].0.replace('7', &n.to_string())})));
     let messages: Vec<_> = messages.iter().map(Json::to_string).collect();
     let messages: Vec<_> = messages.iter().map(String::as_str).collect();
     let explained =

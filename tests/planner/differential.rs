@@ -4,7 +4,7 @@
 
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
-use super::random::{self, Writer};
+use super::random::{self, Style, Writer};
 use super::{run, summary};
 use crate::same_as_neo4j::contents;
 use crate::support::*;
@@ -30,9 +30,15 @@ const AWKWARD: &str = "CREATE (both:A:B {id: k, code: k + 1, c: 5, x: 1}), (floa
     (both)-[:R {w: 0, c: 1}]->(float), (both)-[:R {w: 1}]->(float), (u)-[:R {c: 2}]->(both), (u)-[:S]->(u), \
     (:B {id: k + 2, x: 1}), (:B {id: k + 2, x: 2})";
 
+/// Two writers both run this on one node. In any order it leaves the same graph, unless one of them
+/// misses what the other has written.
+const SHARED: &str = "MERGE (h:Hot {id: 0}) SET h.c = coalesce(h.c, 0) + 1 \
+    WITH h OPTIONAL MATCH (h)-[old:AT]->() DELETE old CREATE (h)-[:AT {c: h.c}]->(h)";
+
 struct Round {
     texts: Vec<String>,
-    messages: Vec<Json>,
+    /// The messages of each writer. They share no key but that of [`SHARED`].
+    streams: Vec<Vec<Json>>,
     batch_size: usize,
     key_sets: usize,
 }
@@ -48,18 +54,22 @@ struct Outcome {
 }
 
 impl Round {
-    fn new(random: &mut StdRng, batches: usize) -> Self {
+    fn new(random: &mut StdRng, batches: usize, most_writers: usize, is_recent: bool) -> Self {
         let (batch_size, batches) =
             if random.random_ratio(1, 10) { (300, 4) } else { (12, batches) };
-        let is_write_only = random.random_ratio(2, 5);
+        let style = Style {
+            is_write_only: random.random_ratio(2, 5),
+            has_hops: random.random_ratio(3, 5),
+            is_recent,
+        };
         let mut texts: Vec<_> = (0..random.random_range(1..5))
-            .map(|_| Writer::statement(random, false, is_write_only))
+            .map(|_| Writer::statement(random, false, style))
             .collect();
         let plain = texts.len();
         let poisoned = random.random_ratio(1, 5);
         let formatted = random.random_ratio(1, 10);
         if batch_size > 12 || random.random_ratio(1, 6) {
-            texts.push(Writer::statement(random, true, is_write_only));
+            texts.push(Writer::statement(random, true, style));
         }
         let on_keys = BATCHES_ON_KEYS * 12;
         let message = |number: usize| {
@@ -75,17 +85,40 @@ impl Round {
         };
         let messages: Vec<_> = (0..batches * batch_size).map(message).collect();
 
-        Self { texts, key_sets: messages.len().div_ceil(on_keys), messages, batch_size }
+        let mut streams = vec![Vec::new(); random.random_range(1..=most_writers)];
+        let writers = streams.len();
+        for (set, messages) in messages.chunks(on_keys).enumerate() {
+            let stream = &mut streams[set / 2 % writers];
+            stream.extend_from_slice(messages);
+            stream.extend((writers > 1).then(|| json!({"query": SHARED})));
+        }
+        Self { texts, key_sets: messages.len().div_ceil(on_keys), streams, batch_size }
     }
 
     fn play(&self, world: &World, level: &str) -> Outcome {
         // Every other set of keys starts with nothing, as a backfill does.
         world.query(&format!("{WIPE}; UNWIND range(0, {}, 20) AS k {AWKWARD}", self.key_sets * 10));
+        let outcomes = std::thread::scope(|scope| {
+            let start = |writer| scope.spawn(move || self.write(world, level, writer));
+            let writers = Vec::from_iter((0..self.streams.len()).map(start));
+            Vec::from_iter(writers.into_iter().map(|writer| writer.join().unwrap()))
+        });
+        Outcome {
+            stops: outcomes.iter().flat_map(|outcome| outcome.stops.clone()).collect(),
+            graph: contents(world),
+            levels: [0, 1, 2].map(|level| outcomes.iter().map(|it| it.levels[level]).sum()),
+            messages: outcomes.iter().map(|outcome| outcome.messages).sum(),
+            unmatched: outcomes.iter().map(|outcome| outcome.unmatched).sum(),
+        }
+    }
+
+    fn write(&self, world: &World, level: &str, writer: usize) -> Outcome {
+        let name = format!("statements{writer}");
         let size = self.batch_size.to_string();
         let options = ["--level", level, "--batch-size", &size, "--transaction-size", "1"];
         let mut outcome = Outcome::default();
         while outcome.stops.len() < MOST_STOPS {
-            let run = run(world, "statements", &self.messages, &options);
+            let run = run(world, &name, &self.streams[writer], &options);
             let summary = summary(&run);
             outcome.messages += summary["messages"].as_u64().unwrap();
             outcome.unmatched += summary["unmatched"].as_u64().unwrap();
@@ -102,11 +135,9 @@ impl Round {
                 run.succeeds();
                 break;
             }
-            outcome
-                .stops
-                .push(world.sluicebox(&["stream", "skip", "statements"]).succeeds().stdout);
+            outcome.stops.push(world.sluicebox(&["stream", "skip", &name]).succeeds().stdout);
         }
-        Outcome { graph: contents(world), ..outcome }
+        outcome
     }
 }
 
@@ -115,6 +146,10 @@ pub fn compare(world: &World, batches: u64) -> [u64; 3] {
     let wanted = setting("SLUICEBOX_TEST_BATCHES", batches);
     let first = setting("SLUICEBOX_TEST_SEED", 1);
     let _holder = world.hold();
+    let accepts = |statement| world.sluicebox(&["query", statement]).code == Some(0);
+    let is_recent = accepts("MATCH (n:$('A')) CALL (n) { RETURN 1 AS one } RETURN one");
+    let has_writers =
+        accepts("CREATE CONSTRAINT FOR (n:Hot) REQUIRE n.id IS UNIQUE") && world.to.is_some();
     let mut schema = SCHEMAS[0];
     let mut batches = 0;
     let mut stops = 0;
@@ -122,8 +157,9 @@ pub fn compare(world: &World, batches: u64) -> [u64; 3] {
     let mut seeds = first..;
     while batches < wanted {
         let seed = seeds.next().unwrap();
-        let round =
-            Round::new(&mut StdRng::seed_from_u64(seed), if wanted > 1000 { 150 } else { 24 });
+        let length = if wanted > 1000 { 150 } else { 24 };
+        let writers = 1 + usize::from(has_writers);
+        let round = Round::new(&mut StdRng::seed_from_u64(seed), length, writers, is_recent);
         // A change makes Neo4j plan everything again, so a few rounds share one.
         let next = SCHEMAS[seed as usize / 4 % SCHEMAS.len()];
         if next != schema {

@@ -4,6 +4,7 @@ mod advice;
 pub mod differential;
 mod random;
 mod traps;
+mod updates;
 mod writers;
 
 use rand::{RngExt, SeedableRng, rngs::StdRng};

@@ -196,6 +196,7 @@ fn what_would_exhaust_the_host_is_left_to_the_graph() {
         doubled("WITH [a, a] AS a "),
         doubled("WITH a + a AS a "),
         "UNWIND range(0, 9000000000 + $n) AS i CREATE (:Big)".into(),
+        "CREATE (:Big) WITH range($n, 300000) AS a UNWIND a AS i UNWIND a AS j FINISH".into(),
         "CREATE (a:A), (b:B) FOREACH (i IN range($n, 300000) | MERGE (a)-[:R {i: i}]->(b))".into(),
         format!("UNWIND range($n, 2000000) AS i MERGE (:Big {{key: '{}'}})", "x".repeat(500_000)),
         "WITH range(0, 9000 + $n) AS a UNWIND a AS i UNWIND a AS j UNWIND a AS k CREATE (:Big)"

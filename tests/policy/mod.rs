@@ -29,7 +29,7 @@ fn a_statement_that_reaches_past_the_graph_is_refused() {
         ("USE system MATCH (n) RETURN n", "starts with `USE`"),
         ("CALL { USE other MATCH (n) RETURN n } RETURN n", "another database"),
         ("CREATE USER x SET PASSWORD 'y'", "administration"),
-        ("CREATE INDEX FOR (n:A) ON (n.id)", "sluicebox query"),
+        ("CREATE INDEX FOR (n:A) ON (n.id)", "run it once yourself"),
         ("SHOW SETTINGS", "starts with `SHOW`"),
         ("COMMIT", "starts with `COMMIT`"),
         (

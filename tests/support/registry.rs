@@ -15,9 +15,16 @@ pub fn register_as(subject: &str, schema: Json) -> u32 {
 }
 
 fn post(url: &str, body: Json) -> Json {
-    let mut response = http_client().post(url).send_json(body).expect("is the registry running?");
-    let answer = response.body_mut().read_json().unwrap();
-    assert_eq!(response.status(), 200, "{answer}");
+    let mut last = (0, Json::Null);
+    // Apicurio's database fails a write that has waited a moment for another.
+    wait_until("the registry has no lock timeout", || {
+        let mut response =
+            http_client().post(url).send_json(&body).expect("is the registry running?");
+        last = (response.status().as_u16(), response.body_mut().read_json().unwrap());
+        !last.1.to_string().contains("Timeout trying to lock table")
+    });
+    let (status, answer) = last;
+    assert_eq!(status, 200, "{answer}");
     answer
 }
 

@@ -119,6 +119,7 @@ export const WRITING: Options = {
     placeholder: "5000, or the quota",
   },
   transform_memory: { label: "Transform memory, MiB", least: 1, placeholder: "256, or the quota" },
+  workers: { label: "Workers", least: 0, placeholder: "1, or one a core for a built-in" },
 };
 
 export const RULES: Options = {

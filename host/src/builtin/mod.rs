@@ -87,6 +87,10 @@ impl Transform for Builtin {
     fn instantiate(&self) -> Result<Box<dyn Instance>, Fault> {
         Ok(Box::new(self.clone()))
     }
+
+    fn may_keep_state(&self) -> bool {
+        false
+    }
 }
 
 impl Instance for Builtin {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Error, Graph, Result};
 use crate::bolt::Rows;
-use crate::cypher::{Constraint, Dialect, Index, MissingIndex, Schema, Shape, Statement};
+use crate::cypher::{Constraint, Dialect, Index, MissingIndex, Schema, Shape, Statement, quote};
 use crate::limits::TRANSACTION_TIME;
 use crate::value::{Map, Text, Value};
 
@@ -18,14 +18,24 @@ pub struct Size {
 impl Graph {
     /// Neo4j keeps these three counts, where one with a filter would take a scan.
     pub async fn size(&mut self, limit: Duration) -> Result<Size> {
-        let mut count = async |pattern: &str| {
-            let query = format!("MATCH {pattern} RETURN count(*)");
-            let rows = self.run(&query, Map::default(), limit).await?;
-            Result::Ok(rows.records.first().and_then(|row| row[0].as_int()).unwrap_or(0))
-        };
-        let all = count("()").await?;
-        let ours = count("(:_Sluicebox)").await?;
-        Ok(Size { nodes: (all - ours).max(0), relationships: count("()-[]->()").await? })
+        let all = self.count("()", limit).await?;
+        let ours = self.count("(:_Sluicebox)", limit).await?;
+        Ok(Size {
+            nodes: (all - ours).max(0),
+            relationships: self.count("()-[]->()", limit).await?,
+        })
+    }
+
+    /// Neo4j keeps this count too.
+    pub async fn label_size(&mut self, label: &str) -> Result<u64> {
+        let count = self.count(&format!("(:{})", quote(label)), TRANSACTION_TIME).await?;
+        Ok(count.unsigned_abs())
+    }
+
+    async fn count(&mut self, pattern: &str, limit: Duration) -> Result<i64> {
+        let query = format!("MATCH {pattern} RETURN count(*)");
+        let rows = self.run(&query, Map::default(), limit).await?;
+        Ok(rows.records.first().and_then(|row| row[0].as_int()).unwrap_or(0))
     }
 
     pub async fn missing_indexes(&mut self, statements: &[Statement]) -> Result<Vec<MissingIndex>> {
@@ -60,6 +70,7 @@ impl Graph {
         Ok(Schema {
             indexes: indexes.iter().filter_map(index).collect(),
             constraints: constraints.iter().filter_map(constraint).collect(),
+            ..Schema::default()
         })
     }
 

@@ -66,7 +66,7 @@ impl Transaction {
         self.is_open = false;
         let Flight { replies, failure } =
             self.graph.send(&requests, TRANSACTION_TIME, Most::each(FOLD_ANSWER_BYTES)).await?;
-        tracing::trace!("{} writes took {:.1?}", requests.len() / 2, began.elapsed());
+        trace_wait(format_args!("{} writes", requests.len() / 2), began);
         match (failure, replies.len().checked_sub(head)) {
             (Some(failure), None) => Err(Error::classify(failure, None).in_bookkeeping()),
             (Some(failure), Some(answered)) => Err(Error::classify(failure, Some(answered / 2))),
@@ -96,7 +96,7 @@ impl Transaction {
     pub(super) async fn commit(mut self) -> Result<Graph> {
         let began = Instant::now();
         self.graph.commit().await?;
-        tracing::trace!("the commit took {:.1?}", began.elapsed());
+        trace_wait(format_args!("the commit"), began);
         Ok(self.graph)
     }
 
@@ -106,6 +106,11 @@ impl Transaction {
         }
         Ok(self.graph)
     }
+}
+
+fn trace_wait(what: std::fmt::Arguments, began: Instant) {
+    let time = began.elapsed();
+    tracing::trace!(waited_micros = time.as_micros() as i64, "{what} took {time:.1?}");
 }
 
 fn counts_a_change(reply: &Reply) -> bool {

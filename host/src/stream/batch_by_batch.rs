@@ -29,18 +29,22 @@ impl Stream {
         let mut committer = self.committer();
         while let Some(batch) = await_next(&mut input, &mut committer, &stop).await? {
             let mut bisector = committer.bisector(&batch.messages);
+            // A dead letter that was foreseen, and never sent, is no reason to go on like this.
+            let mut has_failed = false;
             while let Some(piece) = tokio::task::block_in_place(|| {
                 bisector.next(&mut preparer, || !stop.is_cancelled())
             })? {
                 let Prepared { entry, counts, .. } = Prepared::new(&piece, &batch, Vec::new());
                 let excess = experience.excess.after(counts.messages, &entry.letters);
-                let was_refused = entry
-                    .letters
-                    .iter()
-                    .any(|letter| matches!(letter.verdict.stage, Stage::Graph | Stage::Match));
+                let was_refused = has_failed
+                    && entry
+                        .letters
+                        .iter()
+                        .any(|letter| matches!(letter.verdict.stage, Stage::Graph | Stage::Match));
                 let outcome =
                     attempt(&mut committer, &mut bisector, &mut preparer, piece, entry, counts)
                         .await?;
+                has_failed |= outcome == Attempt::Refused;
                 if outcome == Attempt::Committed {
                     let left = experience.suspects.saturating_sub(counts.messages as usize);
                     experience.suspects =

@@ -310,6 +310,7 @@ mod tests {
             rules: Default::default(),
             unmatched_are_dead_letters: false,
             allowance: Arc::default(),
+            workers: 1,
         });
         let mut bisector = Bisector::new(&messages, tolerance, None);
         let mut found = Found::default();

@@ -1,6 +1,7 @@
 //! Takes one transaction's statements to the graph, at the best level that works, while the
 //! transaction before it may still be committing.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -11,7 +12,7 @@ use super::dead_letters::Excess;
 use super::indexes::Indexes;
 use super::overlap::Overlap;
 use super::{Counts, DeadLetterPolicy, Failure, Progress, Writing, blocking};
-use crate::cypher::{self, Fold, Level, Next, Repeater, Schema, Statement, Unfolded};
+use crate::cypher::{Fold, Level, Next, Plan, Repeater, Schema, Segment, Statement, Unfolded};
 use crate::graph::{self, CheckpointStore, CheckpointUpdate, Closed, Error, Transaction};
 use crate::message::Message;
 use crate::quota::allowance::Allowance;
@@ -30,7 +31,7 @@ pub struct Committer<'a> {
     pub dead_letters: DeadLetterPolicy,
     pub indexes: Indexes,
     /// Whether a statement that level 2 cannot take fails the transaction, so that the bisector can
-    /// isolate its message. Otherwise the whole transaction goes down a level.
+    /// isolate its message. Otherwise that statement goes down a level.
     reports_unfoldable: bool,
     repeater: Repeater,
     overlap: Overlap,
@@ -52,10 +53,9 @@ enum Rollback {
     Graph(Error),
     /// The transaction is to be tried with other messages.
     Other(Failure),
-    /// A fold was given up after it had begun to write.
-    Fold,
-    /// A fold relied on the footprint of the previous one, and was wrong. The next try has none.
-    StaleFootprint,
+    /// A fold was given up after it had begun to write. Or it relied on the footprint of the
+    /// previous one, and was wrong; the next try has none.
+    Replanned,
 }
 
 impl From<Error> for Rollback {
@@ -107,18 +107,22 @@ impl<'a> Committer<'a> {
         statements: &[Statement],
         entry: CheckpointUpdate,
         counts: Counts,
-        mut level: Option<Level>,
+        level: Option<Level>,
     ) -> Result<Written, Failure> {
         tracing::trace!("a transaction of {} statements begins", statements.len());
-        let dialect = self.store.dialect();
-        self.progress.with_plans(|plans| plans.note(statements, dialect));
         self.provide_indexes(statements).await?;
         let schema = self.schema().await?;
+        let unknown = Schema::default();
+        let known = schema.as_deref().unwrap_or(&unknown);
+        let mut plan = Plan::new(statements, self.store.dialect(), known, level);
+        self.progress.with_plans(|plans| plans.note(&plan));
+        if let Err(reason) = &schema {
+            self.give_up(&mut plan, 0..statements.len(), Unfolded::because(reason.clone()));
+        }
         let (transaction, (written, closed)) = loop {
             let began = Instant::now();
-            let mut transaction = self.begin(statements, schema.as_deref().ok()).await?;
-            let outcome =
-                self.write(&mut transaction, statements, &entry, level, schema.as_deref()).await;
+            let mut transaction = self.begin(statements, known).await?;
+            let outcome = self.write(&mut transaction, &mut plan, &entry, known).await;
             self.progress.spend(|effort| effort.writing += began.elapsed());
             let rollback = match outcome {
                 Ok(written) => break (transaction, written),
@@ -126,27 +130,19 @@ impl<'a> Committer<'a> {
             };
             self.store.roll_back(transaction).await?;
             self.settle().await?;
-            let folded = cypher::segments(statements, dialect, level)
-                .iter()
-                .any(|(_, level)| *level == Level::Folded);
+            let folded = plan.segments().any(|segment| segment.level == Level::Folded);
             match rollback {
-                Rollback::StaleFootprint => continue,
+                Rollback::Replanned => {}
                 Rollback::Other(failure) => return Err(failure),
-                Rollback::Fold => {}
                 // Another writer may have made a node that the fold took for missing.
                 Rollback::Graph(error @ (Error::Statement { .. } | Error::Fatal(_))) if folded => {
-                    self.note(
-                        statements,
-                        Unfolded::because(format!(
-                            "the graph refused the combined level 2 write: {error}"
-                        )),
-                    );
+                    let reason = format!("the graph refused the combined level 2 write: {error}");
+                    self.give_up(&mut plan, 0..statements.len(), Unfolded::because(reason));
                 }
                 Rollback::Graph(error) => {
                     return Err(self.store.attribute(error, &entry).await.into());
                 }
             }
-            level = Some(Level::Repeated);
         };
 
         let source = self.source.clone();
@@ -214,9 +210,9 @@ impl<'a> Committer<'a> {
     async fn begin(
         &mut self,
         statements: &[Statement],
-        schema: Option<&Schema>,
+        schema: &Schema,
     ) -> graph::Result<Transaction> {
-        let locks = self.store.locks_for(statements, schema.unwrap_or(&Schema::default()));
+        let locks = self.store.locks_for(statements, schema);
         let began = Instant::now();
         loop {
             let mut transaction = self.store.begin();
@@ -242,40 +238,42 @@ impl<'a> Committer<'a> {
     async fn write(
         &mut self,
         transaction: &mut Transaction,
-        statements: &[Statement],
+        plan: &mut Plan<'_>,
         entry: &CheckpointUpdate,
-        level: Option<Level>,
-        schema: Result<&Schema, &String>,
+        schema: &Schema,
     ) -> Result<(Written, Closed), Rollback> {
-        let segments = cypher::segments(statements, self.store.dialect(), level);
         let mut written = Written::default();
-        let may_overlap = self.overlap.is_possible() && segments.len() == 1;
+        let may_overlap = self.overlap.is_possible() && plan.segments().nth(1).is_none();
         self.overlap.set_possible(false);
         if !may_overlap {
             self.settle().await?;
         }
-        for (statements, level) in &segments {
-            let before = written.levels.iter().sum::<u64>() as usize;
-            if *level == Level::Folded
-                && let Some(unmatched) = self.fold(transaction, statements, before, schema).await?
-            {
+        let mut start = 0;
+        while let Some(Segment { range, level }) = plan.segment_at(start) {
+            let statements = &plan.statements()[range.clone()];
+            if level == Level::Folded {
+                let Some(unmatched) = self.fold(transaction, plan, range, schema).await? else {
+                    self.settle().await?;
+                    continue;
+                };
                 written.levels[2] += statements.len() as u64;
-                written.unmatched.extend(unmatched.iter().map(|index| before + index));
+                written.unmatched.extend(unmatched.iter().map(|index| start + index));
                 self.check_unmatched(&mut written, transaction)?;
-                continue;
+            } else {
+                self.settle().await?;
+                let (writes, shared) =
+                    self.allowance.work(|| self.repeater.writes(statements, start, level));
+                transaction.queue(writes);
+                written.levels[0] += (statements.len() - shared) as u64;
+                written.levels[1] += shared as u64;
             }
-            self.settle().await?;
-            let (writes, shared) =
-                self.allowance.work(|| self.repeater.writes(statements, before, *level));
-            transaction.queue(writes);
-            written.levels[0] += (statements.len() - shared) as u64;
-            written.levels[1] += shared as u64;
+            start += statements.len();
         }
         // The checkpoint is locked last, so a transaction commits only after the one before has.
         self.settle().await?;
         let closed = self.store.close(transaction, entry).await?;
         self.check_unmatched(&mut written, transaction)?;
-        let is_one_fold = segments.len() == 1 && written.levels[2] > 0;
+        let is_one_fold = written.levels[2] > 0 && plan.segments().nth(1).is_none();
         self.overlap.set_possible(is_one_fold && self.store.dialect().is_neo4j());
         let footprint = self.overlap.footprint().filter(|_| is_one_fold);
         written.fold = footprint.map(|footprint| (footprint.entities, footprint.repetition));
@@ -299,21 +297,15 @@ impl<'a> Committer<'a> {
     }
 
     /// Gives the statements whose MATCH found nothing; or nothing, if it was given up with nothing
-    /// written. `earlier` statements of the transaction come before these.
+    /// written. The plan then has other levels for them.
     async fn fold(
         &mut self,
         transaction: &mut Transaction,
-        statements: &[Statement],
-        earlier: usize,
-        schema: Result<&Schema, &String>,
+        plan: &mut Plan<'_>,
+        range: Range<usize>,
+        schema: &Schema,
     ) -> Result<Option<Vec<usize>>, Rollback> {
-        let schema = match schema {
-            Ok(schema) => schema,
-            Err(reason) => {
-                self.note(statements, Unfolded::because(reason.clone()));
-                return Ok(None);
-            }
-        };
+        let statements = &plan.statements()[range.clone()];
         let before = self.overlap.take_footprint();
         let mut fold = Fold::new(statements, schema, self.store.dialect(), before.as_ref());
         let mut results = Vec::new();
@@ -325,34 +317,35 @@ impl<'a> Committer<'a> {
                 Ok(Next::Send(writes)) => match transaction.send(writes).await {
                     Err(Error::Statement { .. }) if fold.has_presumed() => {
                         self.overlap.stop_presuming();
-                        return Err(Rollback::StaleFootprint);
+                        return Err(Rollback::Replanned);
                     }
                     answers => results = answers?,
                 },
                 Ok(Next::Wait) => self.settle().await?,
-                Ok(Next::StartOver) => return Err(Rollback::StaleFootprint),
+                Ok(Next::StartOver) => return Err(Rollback::Replanned),
                 Ok(Next::Done(unmatched)) => {
                     transaction.has_changed |= fold.has_written();
                     self.overlap.keep_footprint(fold.into_footprint());
                     return Ok(Some(unmatched));
                 }
-                Err(Unfolded { statement: Some(index), .. }) if self.reports_unfoldable => {
-                    return Err(Rollback::Other(Failure::Unfoldable(earlier + index)));
+                Err(Unfolded { statements, .. })
+                    if self.reports_unfoldable
+                        && let [first, ..] = statements[..] =>
+                {
+                    return Err(Rollback::Other(Failure::Unfoldable(range.start + first)));
                 }
                 Err(unfolded) => {
-                    self.note(statements, unfolded);
-                    return if fold.has_written() { Err(Rollback::Fold) } else { Ok(None) };
+                    self.give_up(plan, range, unfolded);
+                    return if fold.has_written() { Err(Rollback::Replanned) } else { Ok(None) };
                 }
             }
         }
     }
 
-    fn note(&self, statements: &[Statement], unfolded: Unfolded) {
-        tracing::debug!(
-            "{} statements go down a level, because {}",
-            statements.len(),
-            unfolded.reason
-        );
-        self.progress.with_plans(|plans| plans.note_unfolded(statements, &unfolded));
+    fn give_up(&self, plan: &mut Plan, range: Range<usize>, unfolded: Unfolded) {
+        let count = range.len();
+        tracing::debug!("a fold of {count} statements is given up, because {}", unfolded.reason);
+        plan.give_up(range, &unfolded);
+        self.progress.with_plans(|plans| plans.note(plan));
     }
 }

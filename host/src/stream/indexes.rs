@@ -28,7 +28,7 @@ impl Committer<'_> {
         {
             return Ok(schema.clone());
         }
-        let schema = match self.store.graph().schema().await {
+        let schema = match self.read_schema().await {
             Ok(schema) => Ok(Arc::new(schema)),
             Err(error @ graph::Error::Unavailable(_)) => return Err(error),
             Err(error) => {
@@ -39,6 +39,20 @@ impl Committer<'_> {
             self.progress.keep_missing_indexes(|shape| !schema.has_index(shape));
         }
         Ok(self.indexes.schema.insert((schema, Instant::now())).0.clone())
+    }
+
+    async fn read_schema(&mut self) -> graph::Result<Schema> {
+        let is_neo4j = self.store.dialect().is_neo4j();
+        let mut schema = self.store.graph().schema().await?;
+        // Elsewhere a fold scans the label for each key too, so its size changes no level.
+        for shape in self.indexes.noticed.iter().filter(|_| is_neo4j) {
+            if !schema.has_index(shape) {
+                let label = &shape.labels[0];
+                let size = self.store.graph().label_size(label).await?;
+                schema.label_sizes.insert(label.clone(), size);
+            }
+        }
+        Ok(schema)
     }
 
     pub(super) async fn provide_indexes(&mut self, statements: &[Statement]) -> graph::Result<()> {
@@ -54,8 +68,8 @@ impl Committer<'_> {
                 continue;
             }
             let command = index.script(dialect);
+            self.indexes.schema = None;
             let advice = if self.writing.creates_indexes {
-                self.indexes.schema = None;
                 match self.store.graph().create_index(&index).await {
                     Ok(made) => {
                         tracing::info!("Made an index: {made}");

@@ -25,6 +25,7 @@ mod queue;
 pub mod retry;
 mod session;
 mod transaction_size;
+mod workers;
 mod writer;
 
 use std::sync::Arc;

@@ -11,11 +11,14 @@ use utoipa::ToSchema;
 
 use super::Writing;
 use crate::cypher::Level;
-use crate::limits::MIB;
+use crate::limits::{MIB, WORKERS};
 use crate::sandbox::Limits;
+use crate::transform::Transform;
 
 pub const BATCH_SIZE: NonZeroU32 = NonZeroU32::new(1000).unwrap();
 pub const BATCH_INTERVAL_MS: NonZeroU32 = NonZeroU32::new(100).unwrap();
+/// So many workers of a built-in give more statements than one writer can take.
+const AUTOMATIC_WORKERS: usize = 4;
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema, clap::Args)]
 pub struct TransformLimits {
@@ -31,6 +34,10 @@ pub struct TransformLimits {
     #[arg(long, value_name = "MIB")]
     #[schema(value_type = Option<u32>, minimum = 1)]
     pub transform_memory: Option<NonZeroU32>,
+    /// How many instances of the transform run side by side, each with its own state. The order of
+    /// messages is kept. 0 gives one for a Wasm transform, and one a core, up to 4, for a built-in [default: 0]
+    #[arg(long, value_name = "N")]
+    pub workers: Option<u32>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema, clap::Args)]
@@ -65,6 +72,7 @@ impl TransformLimits {
             batch_size: self.batch_size.or(old.batch_size),
             transform_timeout: self.transform_timeout.or(old.transform_timeout),
             transform_memory: self.transform_memory.or(old.transform_memory),
+            workers: self.workers.or(old.workers),
         }
     }
 
@@ -72,8 +80,28 @@ impl TransformLimits {
         self.batch_size.unwrap_or(BATCH_SIZE).get() as usize
     }
 
-    /// A hosted tenant's `quota` is both its default and its bound.
+    pub fn workers(self, transform: &dyn Transform) -> Result<usize, String> {
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        let automatic =
+            || if transform.may_keep_state() { 1 } else { cores().min(AUTOMATIC_WORKERS) };
+        Ok(self.given_workers()?.unwrap_or_else(automatic))
+    }
+
+    fn given_workers(self) -> Result<Option<usize>, String> {
+        match self.workers.map(|workers| workers as usize).filter(|workers| *workers > 0) {
+            Some(workers) if workers > WORKERS => {
+                Err(format!("a stream may have at most {WORKERS} workers. Give it fewer"))
+            }
+            given => Ok(given),
+        }
+    }
+
+    /// For each instance. A hosted tenant's `quota` is both its default and its bound, and a
+    /// stream's workers share the memory of that.
     pub fn sandbox(self, quota: Option<Limits>) -> Result<Limits, String> {
+        let workers = self.given_workers()?.unwrap_or(1);
+        let quota =
+            quota.map(|quota| Limits { memory_bytes: quota.memory_bytes / workers, ..quota });
         let default = quota.unwrap_or(Limits::DEFAULT);
         let most = quota.unwrap_or(Limits::MOST);
         let time = self.transform_timeout.map(|millis| Duration::from_millis(millis.get().into()));
@@ -87,7 +115,7 @@ impl TransformLimits {
                 "a transform may have at most {} ms and {} MiB{}. Lower its timeout or its memory",
                 most.time.as_millis(),
                 most.memory_bytes / MIB,
-                if quota.is_some() { ", by the tenant's quotas" } else { "" }
+                if quota.is_some() { " for each worker, by the tenant's quotas" } else { "" }
             ));
         }
         Ok(limits)

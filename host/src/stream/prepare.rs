@@ -4,12 +4,14 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::{Progress, Stream};
-use crate::cypher::{Level, QueryCache, Rules, Statement, Template};
+use crate::cypher::{Dialect, Level, QueryCache, Rules, Statement, Template};
 use crate::decode::Decoder;
 use crate::embedded::{self, Objection};
+use crate::limits;
 use crate::message::Message;
 use crate::message::dead_letter::{Stage, Verdict};
 use crate::quota::allowance::{Allowance, thread_cpu};
+use crate::text::printable;
 use crate::transform::{Emitted, Fault, Instance, Output, Transform};
 
 /// A transform, and the limits and rules under which it runs.
@@ -21,6 +23,8 @@ pub struct Job {
     /// Unmatched messages become dead letters, so every MATCH must be one that can be checked.
     pub unmatched_are_dead_letters: bool,
     pub allowance: Arc<Allowance>,
+    /// How many instances of the transform a stream runs side by side.
+    pub workers: usize,
 }
 
 pub struct Preparer {
@@ -28,6 +32,9 @@ pub struct Preparer {
     instance: Option<Box<dyn Instance>>,
     queries: QueryCache,
     progress: Arc<Progress>,
+    /// The graph for which it rejects a statement that is sure to fail. A stream that stops at such
+    /// a statement has none, so that it can show the graph's own error.
+    foresees_for: Option<Dialect>,
     /// For a dry run: the hashes of the texts in which it has found no mistake.
     sound_texts: Option<foldhash::HashSet<u64>>,
     /// For a dry run that only shows texts: each stands for a statement that does nothing.
@@ -36,7 +43,15 @@ pub struct Preparer {
 
 impl Stream {
     pub(super) fn preparer(&self) -> Preparer {
-        Preparer { progress: self.progress.clone(), ..Preparer::new(self.job.clone()) }
+        Preparer {
+            progress: self.progress.clone(),
+            foresees_for: self
+                .dead_letters
+                .tolerance
+                .errors
+                .then(|| self.endpoints.store.dialect()),
+            ..Preparer::new(self.job.clone())
+        }
     }
 }
 
@@ -47,6 +62,7 @@ impl Preparer {
             queries: QueryCache::new(job.rules.clone()),
             job,
             progress: Arc::default(),
+            foresees_for: None,
             sound_texts: None,
             ignores_texts: false,
         }
@@ -69,8 +85,7 @@ impl Preparer {
             && !sound.contains(&hash)
         {
             if let Some(Objection::Mistake(cause)) = embedded::objection(source) {
-                let cause = format!("the graph would refuse its statement: {cause}");
-                return Err(Verdict { stage: Stage::Graph, cause });
+                return Err(foreseen(&cause));
             }
             sound.insert(hash);
         }
@@ -127,12 +142,17 @@ impl Preparer {
                 )));
             }
         }
+        let dialect = self.foresees_for.filter(|_| level != Some(Level::Singly));
         let mut statements = Vec::with_capacity(output.statements.len());
         for Emitted { query, parameters, origin } in &output.statements {
             let fill = |template: &Template| {
-                template
+                let statement = template
                     .fill(parameters, *origin)
-                    .map_err(|cause| Verdict { stage: Stage::Policy, cause })
+                    .map_err(|cause| Verdict { stage: Stage::Policy, cause })?;
+                match dialect.and_then(|dialect| statement.sure_failure(dialect)) {
+                    Some(cause) => Err(foreseen(&cause)),
+                    None => Ok(statement),
+                }
             };
             match (templates[*query].as_ref().map_err(Verdict::clone).and_then(fill), origin) {
                 (Ok(statement), _) => statements.push(statement),
@@ -148,4 +168,9 @@ impl Preparer {
         self.instance = Some(instance);
         Ok((output, statements))
     }
+}
+
+fn foreseen(cause: &str) -> Verdict {
+    let cause = format!("the graph would refuse its statement: {cause}");
+    Verdict { stage: Stage::Graph, cause: printable::lines(&cause, limits::CAUSE_BYTES) }
 }

@@ -7,12 +7,9 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use super::batch::{Batch, Batching, Ending};
-use super::bisect::Bisector;
-use super::idle_trim::{IdleTrim, QUIET};
-use super::prepare::Preparer;
-use super::writer::{Experience, Prepared, WriteEnd};
-use super::{Failure, POLL, Progress, Stream, Tolerance, joined, queue, spawn_blocking};
-use crate::cypher::Level;
+use super::idle_trim::IdleTrim;
+use super::writer::{Experience, WriteEnd};
+use super::{Failure, POLL, Progress, Stream, joined, queue, spawn_blocking};
 use crate::limits;
 use crate::message::{Message, Position};
 use crate::quota::allowance::Allowance;
@@ -97,16 +94,11 @@ impl Stream {
         over: &CancellationToken,
     ) -> Result<WriteEnd, Failure> {
         let (prepared, to_write) = queue::bounded(limits::PREPARED_QUEUE_BYTES);
-        let preparer = self.preparer();
-        let tolerance = self.dead_letters.tolerance;
-        let level = self.writing.level;
-        let ended = over.clone();
-        let preparing =
-            spawn_blocking(move || prepare(preparer, tolerance, level, input, &prepared, &ended));
+        let preparing = self.spawn_workers(input, prepared, over);
         let written = self.write_all(to_write, experience).await;
         over.cancel();
         // The transform's failure counts only once all before it is committed.
-        match (written?, joined(preparing).await) {
+        match (written?, preparing.await) {
             (WriteEnd::Drained, Err(failure)) if !self.stop.is_cancelled() => Err(failure),
             (written, _) => Ok(written),
         }
@@ -175,35 +167,4 @@ fn fetch(
         }
     }
     Ok(Ending::Limit)
-}
-
-fn prepare(
-    mut preparer: Preparer,
-    tolerance: Tolerance,
-    level: Option<Level>,
-    mut input: queue::Receiver<Batch>,
-    output: &queue::Sender<Prepared>,
-    over: &CancellationToken,
-) -> Result<(), Failure> {
-    let mut idle_trim = IdleTrim::new();
-    loop {
-        let next =
-            async { tokio::time::timeout(QUIET, over.run_until_cancelled(input.next())).await };
-        let next = Handle::current().block_on(next);
-        idle_trim.note(next.is_ok());
-        let Ok(next) = next else { continue };
-        let Some(batch) = next.flatten() else { return Ok(()) };
-        let mut bisector = Bisector::new(&batch.messages, tolerance, level);
-        while let Some(mut piece) = bisector.next(&mut preparer, || !over.is_cancelled())? {
-            let statements = std::mem::take(&mut piece.statements);
-            let prepared = Prepared::new(&piece, &batch, statements);
-            let weight = prepared.weight;
-            if !output.send(prepared, weight) {
-                return Ok(());
-            }
-        }
-        if !over.is_cancelled() {
-            bisector.finish();
-        }
-    }
 }

@@ -15,8 +15,12 @@ const REPETITION: f64 = 0.08;
 /// Otherwise a transaction of so many nodes and relationships is: it spares the graph's memory, and
 /// the next one can be written while it commits.
 const FEW_ENTITIES: usize = 20_000;
-/// This bounds the memory of a draft.
+/// This bounds the memory of an overlay.
 const MOST_ENTITIES: usize = 90_000;
+/// How many times larger a transaction may be than the one before, where nothing else says.
+const GROWTH: usize = 4;
+/// Bounds [`TransactionSize::setbacks`], so that a size is held for 63 transactions at most.
+const MOST_SETBACKS: u32 = 8;
 
 /// What the user has said about writing.
 #[derive(Clone, Copy)]
@@ -34,8 +38,15 @@ pub struct Writing {
 pub struct TransactionSize {
     messages: usize,
     ceiling: usize,
-    /// Below a size that the graph could not take. It rises again slowly, as the cause may pass.
+    /// Below a size that has failed. It rises again, as the cause may pass.
     bearable: usize,
+    /// For how many more transactions `bearable` stays as it is.
+    held: u32,
+    /// Rises by two with a failure, and falls by one as `bearable` rises. So one failure is soon
+    /// forgotten, and a size that keeps failing is tried less and less often.
+    setbacks: u32,
+    /// Whether nothing has succeeded since the last failure.
+    is_failing: bool,
 }
 
 impl Writing {
@@ -49,7 +60,7 @@ impl TransactionSize {
         let by_rate = writing.most_rate.map(|rate| rate.get() / 10);
         let given = by_rate.into_iter().chain(writing.most_messages.map(u32::from)).min();
         let ceiling = given.map_or(limits::TRANSACTION_MESSAGES, |most| most as usize);
-        Self { messages: 1, ceiling, bearable: ceiling }
+        Self { messages: 1, ceiling, bearable: ceiling, held: 0, setbacks: 0, is_failing: false }
     }
 
     /// Whether a transaction with so many messages takes another batch. It goes up to twice its
@@ -69,9 +80,15 @@ impl TransactionSize {
                 let fresh = entities as f64 * (1.0 - repetition.min(0.5));
                 messages * wanted / (fresh as usize).max(1)
             }
-            _ => self.messages.max(messages * 4).min(limits::UNFOLDED_MESSAGES),
+            _ => self.messages.max(messages * GROWTH).min(limits::UNFOLDED_MESSAGES),
         };
-        self.bearable = self.ceiling.min(self.bearable + self.bearable / 100 + 1);
+        self.is_failing = false;
+        if self.held > 0 {
+            self.held -= 1;
+        } else {
+            self.bearable = self.ceiling.min(self.bearable.max(messages) * GROWTH);
+            self.setbacks = self.setbacks.saturating_sub(1);
+        }
         self.messages = next.min(self.bearable);
     }
 
@@ -82,6 +99,10 @@ impl TransactionSize {
 
     /// The graph ran out of time or memory on so many messages.
     pub fn note_too_large(&mut self, messages: usize) {
+        if !std::mem::replace(&mut self.is_failing, true) {
+            self.setbacks = MOST_SETBACKS.min(self.setbacks + 2);
+            self.held = (1 << self.setbacks) / 4 - 1;
+        }
         self.bearable = self.bearable.min(messages / 2);
         self.messages = self.messages.min(self.bearable);
     }
@@ -117,7 +138,7 @@ mod tests {
     }
 
     #[test]
-    fn it_stays_below_the_users_limits_and_below_what_the_graph_refused() {
+    fn it_stays_below_the_users_limits() {
         let grown = |mut size: TransactionSize| {
             size.note(10_000, FAST, &Written::default());
             size.messages
@@ -129,9 +150,35 @@ mod tests {
         };
         assert_eq!(grown(limited(0, 300)), 300);
         assert_eq!(grown(limited(1000, 300)), 100);
-        let mut refused = limited(0, 0);
-        refused.note_too_large(2000);
-        assert_eq!(grown(refused), 1011);
+    }
+
+    /// The sizes of so many tries under a backlog, where those that `fail` meet a conflict.
+    fn tries(count: usize, fails: impl Fn(usize, usize) -> bool) -> Vec<usize> {
+        let mut size = TransactionSize::new(Writing::DEFAULT);
+        let mut written = Written::default();
+        written.fold = Some((1, 0.9));
+        let one = |number| {
+            let messages = size.messages.max(1000);
+            match fails(number, messages) {
+                true => size.note_conflict(),
+                false => size.note(messages, FAST, &written),
+            }
+            messages
+        };
+        (0..count).map(one).collect()
+    }
+
+    #[test]
+    fn it_recovers_from_early_conflicts_within_a_few_transactions() {
+        assert_eq!(tries(6, |number, _| number == 0), [1000, 1000, 4000, 16_000, 64_000, 200_000]);
+        assert_eq!(tries(10, |number, _| number < 5)[9], 200_000);
+    }
+
+    #[test]
+    fn a_size_that_keeps_failing_is_seldom_tried() {
+        let sizes = tries(1000, |_, messages| messages > 30_000);
+        let failures = sizes.iter().filter(|messages| **messages > 30_000).count();
+        assert!(failures < 50 && sizes[1..].iter().all(|size| *size > 15_000), "{sizes:?}");
     }
 
     #[test]

@@ -365,6 +365,17 @@ impl Expr {
         })
     }
 
+    /// The key and the list, if this is `variable.key IN list`.
+    pub fn as_listed_key(&self, variable: Variable) -> Option<(&Text, &Expr)> {
+        if let Self::Operation(Operator::In, sides) = self
+            && let [Self::Property(subject, key), list] = &sides[..]
+            && **subject == Self::Variable(variable)
+        {
+            return Some((key, list));
+        }
+        None
+    }
+
     /// The two sides of `=`, both ways round.
     pub fn equated(&self) -> impl Iterator<Item = (&Expr, &Expr)> {
         let sides = match self {

@@ -30,7 +30,7 @@ pub use bookkeeping::names_bookkeeping;
 pub use dialect::Dialect;
 pub use fold::{Fold, Footprint, Next, Unfolded};
 pub use lexer::{Kind, SyntaxError, Token, first_tokens, quote, split, tokenize};
-pub use plan::{Answer, Level, Records, Write, segments};
+pub use plan::{Answer, Level, Plan, Rating, Records, Segment, Write};
 pub use repeat::Repeater;
 pub use rules::Rules;
 pub use schema::{Constraint, Index, MissingIndex, Schema};

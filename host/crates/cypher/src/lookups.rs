@@ -57,10 +57,10 @@ fn search(clauses: &[Clause], bound: &mut HashSet<Variable>, found: &mut Lookups
             _ => continue,
         };
         let shape = |node: &Element| {
-            let required = filter
-                .into_iter()
-                .flat_map(Expr::conjuncts)
-                .filter_map(|conjunct| conjunct.as_key(node.variable?).map(|(key, _)| key.clone()));
+            let required = filter.into_iter().flat_map(Expr::conjuncts).filter_map(|conjunct| {
+                let variable = node.variable?;
+                Some(conjunct.as_key(variable).or(conjunct.as_listed_key(variable))?.0.clone())
+            });
             let keys = node.properties.iter().map(|(key, _)| key.clone()).chain(required);
             Shape::new(node.names.clone(), keys)
         };

@@ -1,6 +1,6 @@
 //! A graph's indexes and constraints, and the indexes and locks that statements need.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexSet;
 
@@ -31,6 +31,8 @@ pub struct Constraint {
 pub struct Schema {
     pub indexes: Vec<Index>,
     pub constraints: Vec<Constraint>,
+    /// How many nodes each label has, of those that are looked up with no index.
+    pub label_sizes: BTreeMap<Text, u64>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -72,6 +74,12 @@ impl Schema {
     /// Whether a lookup is quick now.
     pub(super) fn serves(&self, lookup: &Shape) -> bool {
         self.covering(lookup).any(|index| index.is_built)
+    }
+
+    /// How many nodes the graph is known to go through for one lookup.
+    pub(super) fn scanned_nodes(&self, lookup: &Shape) -> u64 {
+        let sizes = lookup.labels.iter().filter_map(|label| self.label_sizes.get(label));
+        sizes.min().filter(|_| !self.serves(lookup)).map_or(0, |size| *size)
     }
 
     /// The name of a constraint by which a lookup finds one node at most.

@@ -14,6 +14,8 @@ pub const BATCH_BYTES: usize = 4 * MIB;
 pub const MERGE_BYTES: usize = 32 * MIB;
 /// Batches that wait for the transform.
 pub const FETCHED_QUEUE_BYTES: usize = 4 * MIB;
+/// The instances of one stream's transform.
+pub const WORKERS: usize = 16;
 /// Transformed batches that wait for the graph.
 pub const PREPARED_QUEUE_BYTES: usize = 8 * MIB;
 /// Under a backlog, a transaction takes no further batch once it has either of these.

@@ -200,6 +200,8 @@ impl Reader<'_> {
             spec.limits.transform_timeout = Some(self.count()?);
         } else if parser.eat("TRANSFORM_MEMORY") {
             spec.limits.transform_memory = Some(self.count()?);
+        } else if parser.eat("WORKERS") {
+            spec.limits.workers = Some(self.count_or_zero()?);
         } else if parser.eat("CREATE_INDEXES") {
             spec.writing.create_indexes = Some(true);
         } else if parser.eat("ONLY_LABELS") {

@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use serde_json::Value as Json;
 
 use super::output;
-use crate::cypher::{self, Dialect, Fold, Level, Schema, Statement};
+use crate::cypher::{self, Dialect, Fold, Level, Plan, Schema, Segment, Statement};
 use crate::limits;
 use crate::stream::Plans;
 use crate::text::printable;
@@ -48,16 +48,24 @@ impl Explanation {
         let statements = std::mem::take(&mut self.transaction);
         let schema = Schema::default();
         self.weight = 0;
-        self.plans.note(&statements, DIALECT);
         self.indexes.extend(schema.missing(&statements).iter().map(|index| index.script(DIALECT)));
         self.indexes.truncate(limits::NOTICED_INDEXES);
-        for (statements, level) in cypher::segments(&statements, DIALECT, Some(Level::Folded)) {
-            if level == Level::Folded
-                && let Err(unfolded) = Fold::new(statements, &schema, DIALECT, None).rehearse()
-            {
-                self.plans.note_unfolded(statements, &unfolded);
+        let mut plan = Plan::new(&statements, DIALECT, &schema, None);
+        // A short sample is rehearsed too, as a stream with a backlog would fold it.
+        let mut rehearsal = Plan::new(&statements, DIALECT, &schema, Some(Level::Folded));
+        let mut start = 0;
+        while let Some(Segment { range, level }) = rehearsal.segment_at(start) {
+            let mut fold = (level == Level::Folded)
+                .then(|| Fold::new(&statements[range.clone()], &schema, DIALECT, None));
+            match fold.as_mut().map_or(Ok(()), Fold::rehearse) {
+                Ok(()) => start = range.end,
+                Err(unfolded) => {
+                    plan.give_up(range.clone(), &unfolded);
+                    rehearsal.give_up(range, &unfolded);
+                }
             }
         }
+        self.plans.note(&plan);
     }
 }
 

@@ -170,9 +170,12 @@ impl TransformOptions {
         let registry = self.schema_registry.as_deref().map(|url| {
             Registry::new(url, ClientOptions::from_environment(REGISTRY_PASSWORD_VARIABLE))
         });
+        let decoder = self.decoding.decoder(registry.transpose()?).into();
+        let transform = self.transform(name, data)?;
         Ok(Job {
-            decoder: self.decoding.decoder(registry.transpose()?).into(),
-            transform: self.transform(name, data)?,
+            decoder,
+            workers: self.limits.workers(&*transform).map_err(anyhow::Error::msg)?,
+            transform,
             rules: self.rules.clone(),
             unmatched_are_dead_letters: false,
             allowance: Arc::default(),

@@ -59,8 +59,10 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let job = Job { unmatched_are_dead_letters, ..tokio::task::block_in_place(load)? };
 
     let mut endpoints = definition.endpoints().await?;
+    // From its first line in the log, a signal stops the stream and does not kill it.
+    let stop = signals::stop()?;
     arguments.take_up(&definition, &mut endpoints).await?;
-    let mut stream = definition.stream(endpoints, job, Arc::default(), signals::stop()?);
+    let mut stream = definition.stream(endpoints, job, Arc::default(), stop);
     if let Some(listener) = metrics {
         tracing::info!("Metrics are at http://{}/metrics", listener.socket.local_addr()?);
         tokio::spawn(api::metrics::serve(

@@ -27,6 +27,7 @@ impl Streams {
 
     fn job_of(&self, spec: &StreamSpec, transform: Arc<dyn Transform>) -> Result<Job> {
         Ok(Job {
+            workers: spec.limits.workers(&*transform).map_err(Error::invalid)?,
             transform,
             decoder: self.decoder(spec)?.into(),
             rules: self.rules(spec)?,

@@ -1,7 +1,9 @@
 //! The benchmark's workloads, each as the plain statement for one message.
 
+use std::sync::OnceLock;
+
 use serde::{Deserialize, Serialize};
-use sluicebox_sdk::{Message, Result, Statement};
+use sluicebox_sdk::{Json, Message, Result, Statement, setting};
 
 #[derive(Deserialize, Serialize)]
 struct Order<Key = i64> {
@@ -76,4 +78,12 @@ fn spin(_: &Message) -> Statement {
     }
 }
 
-sluicebox_sdk::export!(spin, orders, lenient, formatted, sensors, heavy, replies);
+/// The statements of the setting `statements`, each with the message's fields as its parameters.
+fn given(message: &Message) -> Result<Vec<Statement>> {
+    static TEXTS: OnceLock<String> = OnceLock::new();
+    let texts = TEXTS.get_or_init(|| setting("statements").expect("the benchmark sets it"));
+    let fields: Json = message.json()?;
+    Ok(texts.split(';').map(|text| Statement::new(text).params(&fields)).collect())
+}
+
+sluicebox_sdk::export!(spin, orders, lenient, formatted, sensors, heavy, replies, given);

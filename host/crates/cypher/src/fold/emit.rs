@@ -111,8 +111,11 @@ impl Emitter {
         let mut groups = Groups::default();
         for (id, stored) in old {
             let entity = &overlay.entities()[id];
-            let is_changed =
-                entity.is_erased || !entity.written.is_empty() || entity.names != stored.names;
+            let is_new =
+                |(key, value): &(Text, Value)| !overlay.facts.has_value(stored, key, value);
+            let is_changed = entity.is_erased
+                || entity.written.iter().any(is_new)
+                || entity.names != stored.names;
             if entity.deletion.is_some() || is_changed && overlay.deleted_ends(entity).count() == 0
             {
                 let labels =

@@ -39,6 +39,27 @@ pub type EntityIds = SmallVec<EntityId, 2>;
 pub type StoredIds = SmallVec<StoredId, 2>;
 /// A relationship type, with a start node and an end node.
 pub type Pair<Node> = (RelTypeId, [Node; 2]);
+/// A relationship type, with a node and the end of the relationships at which it stands.
+pub type Hop<Node> = (RelTypeId, End, Node);
+
+/// One of the two nodes of a relationship.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum End {
+    Source,
+    Target,
+}
+
+impl End {
+    pub const BOTH: [Self; 2] = [Self::Source, Self::Target];
+
+    pub fn other(self) -> Self {
+        if self == Self::Source { Self::Target } else { Self::Source }
+    }
+
+    pub fn of<Node: Copy>(self, ends: [Node; 2]) -> Node {
+        ends[self as usize]
+    }
+}
 
 impl StoredId {
     /// The entity that a pass loads this into. Only for what was stored when the pass began.

@@ -14,6 +14,9 @@
 //!    tell the difference, as with `ON CREATE`, there would be another pass.
 //! 4. [`emit`] writes the difference: `SET n.t = 21` for sensor 1, and a `CREATE` for sensor 2.
 //!
+//! A hop, as in `MATCH (s)-[:AT]->(site)`, takes a further round: the second pass knows the stored
+//! sensor and asks for its relationships, and the third has them.
+//!
 //! Where the outcome is uncertain, as when a statement would fail, the fold is given up and the
 //! graph gets the statements themselves. Keys that the previous transaction touched are looked up
 //! only once it has committed. All that does not depend on them is read and written meanwhile.
@@ -21,6 +24,7 @@
 mod apply;
 pub(crate) mod compile;
 mod emit;
+mod foresee;
 mod id;
 mod look_up;
 mod order;
@@ -28,6 +32,7 @@ mod rows;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use self::apply::Failures;
 use self::apply::overlay::Overlay;
 use self::emit::Emitter;
 use self::look_up::Facts;
@@ -36,7 +41,7 @@ use self::look_up::question::Question;
 use super::evaluate::error::{Error, unsupported};
 use super::{Dialect, Records, Schema, Statement, Write};
 
-/// Most folds take one or two passes. Keys that are read from the graph take more.
+/// Most folds take one or two passes. Hops, and keys that are read from the graph, take more.
 const MOST_PASSES: usize = 8;
 
 type Folded<T> = Result<T, Unfolded>;
@@ -68,14 +73,15 @@ pub enum Next {
 /// Why statements were not folded after all.
 #[derive(Clone)]
 pub struct Unfolded {
-    /// The index of the statement that caused it, if one did.
-    pub statement: Option<usize>,
+    /// The indexes of the statements that caused it, if some did. The rest may fold without them.
+    pub statements: Vec<usize>,
+    /// Of several, that for the first.
     pub reason: String,
 }
 
 impl Unfolded {
     pub fn because(reason: String) -> Self {
-        Self { statement: None, reason }
+        Self { statements: Vec::new(), reason }
     }
 }
 
@@ -187,6 +193,7 @@ impl<'a> Fold<'a> {
                 Some(Err(_)) if self.overlay.facts.has_deferred() => return Ok(Next::Wait),
                 Some(Err(unfolded)) => return Err(unfolded.clone()),
                 Some(Ok(())) => {
+                    self.overlay.keep_replaced_links();
                     let writes = self.emitter.writes(&self.overlay, &unsettled)?;
                     return Ok(match (writes.is_empty(), self.overlay.facts.has_deferred()) {
                         (false, _) => Next::Send(writes),
@@ -210,14 +217,21 @@ impl<'a> Fold<'a> {
     }
 
     fn pass(&mut self) -> Folded<()> {
-        self.passes += 1;
-        if self.passes > MOST_PASSES {
-            unsupported("a long chain of keys that are read from the graph")?;
-        }
-        self.overlay.restart(self.passes == 1)?;
-        self.unmatched.clear();
-        let outcome = apply::apply(self.statements, &mut self.overlay, &mut self.unmatched)
-            .map_err(|(index, error)| Unfolded { statement: Some(index), ..error.into() });
+        let is_first = self.passes == 0;
+        let outcome = loop {
+            self.passes += 1;
+            if self.passes > MOST_PASSES {
+                unsupported("a long chain of keys that are read from the graph")?;
+            }
+            self.overlay.restart(is_first)?;
+            self.unmatched.clear();
+            let outcome = apply::apply(self.statements, &mut self.overlay, &mut self.unmatched);
+            if !self.overlay.has_new_lookup() {
+                break outcome;
+            }
+        };
+        let outcome = outcome
+            .map_err(|Failures { statements, first }| Unfolded { statements, ..first.into() });
         self.outcome = (!self.overlay.facts.forget_if_stale()).then_some(outcome);
         Ok(())
     }

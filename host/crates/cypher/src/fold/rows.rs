@@ -136,14 +136,26 @@ pub fn unexpected<T>() -> Result<T> {
     unsupported("nodes that another writer changed meanwhile")
 }
 
-/// Checks a property name that comes from a message, and may go into a statement's text.
+/// Checks a label, a type or a property name that comes from a message, and may go into a statement's text.
 pub fn check_name(name: &str) -> Result<()> {
     if name.is_empty()
         || name.len() > INDEXABLE_BYTES
         || name.contains(['\\', '\0'])
         || bookkeeping::is_reserved(name)
     {
-        return unsupported("a property name that is empty, long or reserved, or has a backslash");
+        return unsupported("a name that is empty, long or reserved, or has a backslash");
     }
     Ok(())
+}
+
+/// Whether writing `new` over `old` is sure to change nothing. `==` alone takes -0.0 for 0.0.
+pub fn is_same(old: &Value, new: &Value) -> bool {
+    match (old, new) {
+        (Value::Float(old), Value::Float(new)) => old.to_bits() == new.to_bits(),
+        (Value::List(old), Value::List(new)) => {
+            old.len() == new.len() && old.iter().zip(new.iter()).all(|(old, new)| is_same(old, new))
+        }
+        (Value::Point(_), _) => false,
+        _ => old == new,
+    }
 }

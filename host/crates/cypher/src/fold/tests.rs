@@ -106,6 +106,15 @@ fn each_key_is_looked_up_once_and_only_the_net_effect_is_written() {
             ],
         ),
         (
+            "MERGE (s:Sensor {id: $id}) SET s.t = CASE WHEN s.t > $t THEN s.t ELSE $t END",
+            vec![found(&[&[70, 1, 100], &[71, 2, 0]]), written(1)],
+            &[
+                look_up,
+                "MATCH (n) WHERE id(n) = $c0[r] SET n.t = $c1[r] [71] [5]",
+                "done, unmatched []",
+            ],
+        ),
+        (
             "MATCH (s:Sensor {id: $id}) SET s.t = $t",
             vec![found(&[&[70, 1]]), written(1)],
             &[
@@ -138,6 +147,20 @@ fn a_relationship_is_looked_up_between_stored_nodes_and_created_only_if_absent()
 }
 
 #[test]
+fn of_many_moves_only_the_last_is_written_and_a_move_back_not_at_all() {
+    let text = "MATCH (a:Sensor {id: $id}), (b:Sensor {id: $t}) \
+        OPTIONAL MATCH (a)-[old:NEAR]->() DELETE old MERGE (a)-[:NEAR]->(b)";
+    let nodes = found(&[&[70, 1], &[71, 2], &[72, 3]]);
+    // The relationship's id, its ends, and how many properties it has.
+    let hop = found(&[&[9, 70, 71, 0]]);
+    let log = fold(text, &[[1, 3], [1, 2]], vec![nodes.clone(), hop.clone()]).ok().unwrap();
+    assert_eq!(log.len(), 3, "{log:#?}");
+    let answers = vec![nodes, hop, written(1), written(1)];
+    let log = fold(text, &[[1, 3], [1, 2], [1, 3]], answers).ok().unwrap();
+    assert!(log[2].ends_with("DELETE n") && log[3].starts_with("CREATE (a)-[n:NEAR"), "{log:#?}");
+}
+
+#[test]
 fn a_key_of_the_previous_transaction_waits_for_its_commit() {
     let schema = schema();
     let first = statements(SET, &[[1, 20]]);
@@ -167,13 +190,13 @@ fn a_key_of_the_previous_transaction_waits_for_its_commit() {
 
 #[test]
 fn an_uncertain_outcome_gives_the_fold_up() {
-    for (text, answers, statement, reason) in [
-        ("MERGE (s:Sensor {id: $id}) SET s.t = 1 / $t", vec![found(&[])], Some(1), "may fail"),
-        ("MERGE (s:Sensor {id: $id}) SET s.t = {t: $t}", vec![found(&[])], Some(0), "a map"),
-        (SET, vec![found(&[]), written(1)], None, "another writer"),
+    for (text, answers, statements, reason) in [
+        ("MERGE (s:Sensor {id: $id}) SET s.t = 1 / $t", vec![found(&[])], vec![1], "may fail"),
+        ("MERGE (s:Sensor {id: $id}) SET s.t = {t: $t}", vec![found(&[])], vec![0, 1], "a map"),
+        (SET, vec![found(&[]), written(1)], vec![], "another writer"),
     ] {
         let unfolded = fold(text, &[[1, 20], [2, 0]], answers).expect_err(text);
-        assert_eq!(unfolded.statement, statement, "{text}");
+        assert_eq!(unfolded.statements, statements, "{text}");
         assert!(unfolded.reason.contains(reason), "{text}: {}", unfolded.reason);
     }
 }

@@ -2,25 +2,40 @@
 
 mod guard;
 pub mod overlay;
+mod search;
+mod stages;
 mod term;
 
+use std::sync::Arc;
+
+use foldhash::HashSet;
 use smallvec::SmallVec;
 
-use self::overlay::{Origin, Overlay};
-use super::compile::program::{Change, Step, Subject, Term};
-use super::id::{EntityId, EntityIds};
+use self::overlay::Overlay;
+use self::stages::Held;
+use self::term::Entities;
+use super::compile::program::{Change, Items, Operand, Step, Term};
+use super::id::EntityId;
 use super::look_up::Mapping;
+use super::rows::check_name;
 use crate::Statement;
 use crate::evaluate::Row;
+use crate::evaluate::compare::Key;
 use crate::evaluate::error::{Error, Result, unsupported};
 use crate::evaluate::operators::truth;
+use crate::shape::sorted;
 use crate::statement::runs;
 use crate::value::{Text, Value};
 
 /// What a step counts for against the overlay's budget, which so bounds time too.
 const STEP_BYTES: usize = 8;
+/// Comparing two sets of labels takes quadratic time.
+const MOST_DYNAMIC_NAMES: usize = 64;
 
 type Values = SmallVec<Value, 4>;
+/// The number of a step. `None` where several steps count as the one that they are in, as inside
+/// a FOREACH. No row may become several there.
+type Number = Option<u8>;
 
 struct Runner<'a, 'd> {
     overlay: &'a mut Overlay<'d>,
@@ -32,18 +47,28 @@ struct Runner<'a, 'd> {
     /// The bits of the checked MATCH clauses that rows have reached, and have got past.
     entered: u128,
     left: u128,
+    /// The rows that have reached the end of the current stage.
+    held: Held,
+    /// How many of the subqueries around the current step run for several rows.
+    shared_calls: usize,
 }
 
-/// Makes one pass, and returns the first failure with its statement's index. A failure may come
-/// from what was only assumed, so the later statements still run, to ask their questions.
+/// The statements that failed in a pass, and why the first did.
+pub struct Failures {
+    pub statements: Vec<usize>,
+    pub first: Error,
+}
+
+/// Makes one pass. A failure may come from what was only assumed, so the later statements still
+/// run, to ask their questions.
 pub fn apply(
     statements: &[Statement],
     overlay: &mut Overlay,
     unmatched: &mut Vec<usize>,
-) -> std::result::Result<(), (usize, Error)> {
+) -> std::result::Result<(), Failures> {
     let mut row = Row::new();
     let mut bound = Vec::new();
-    let mut outcome = Ok(());
+    let mut failures = None;
     let mappings = overlay.facts.mappings.clone();
     let mut index = 0;
     for run in runs(statements) {
@@ -52,6 +77,7 @@ pub fn apply(
         let mapping = &mappings[&query.identity()];
         row.resize(program.registers, None);
         bound.resize(program.registers, None);
+        overlay.assigned = program.assigned.clone();
         for statement in run {
             overlay.begin_statement();
             let mut runner = Runner {
@@ -62,9 +88,14 @@ pub fn apply(
                 bound: &mut bound,
                 entered: 0,
                 left: 0,
+                held: Held::default(),
+                shared_calls: 0,
             };
-            if let Err(error) = runner.steps(&program.steps, Some(1)) {
-                outcome = outcome.and(Err((index, error)));
+            if let Err(first) = runner.stages(&program.stages, Some(1)) {
+                failures
+                    .get_or_insert(Failures { statements: Vec::new(), first })
+                    .statements
+                    .push(index);
             }
             if runner.entered != runner.left {
                 unmatched.push(index);
@@ -72,49 +103,27 @@ pub fn apply(
             index += 1;
         }
     }
-    outcome
+    failures.map_or(Ok(()), Err)
 }
 
 impl Runner<'_, '_> {
-    /// `number` is that of the first step. A FOREACH has one number for all that is in it.
-    fn steps(&mut self, steps: &[Step], number: Option<u8>) -> Result<()> {
-        let [step, rest @ ..] = steps else { return Ok(()) };
+    /// `number` is that of the first step.
+    fn steps(&mut self, steps: &[Step], number: Number) -> Result<()> {
         self.overlay.spend(STEP_BYTES)?;
+        let [step, rest @ ..] = steps else { return Ok(()) };
         self.at(number);
         let next = number.map(|number| number + 1);
         match step {
-            Step::Match(subject) => {
-                let key = self.values(&subject.properties)?;
-                if key.iter().any(Value::is_null) {
-                    return Ok(());
-                }
-                let (mut found, is_likely) = self.find(subject, &key)?;
-                if found.is_empty() && is_likely {
-                    found.push(self.create(subject, key, Origin::Match(self.table(subject)))?);
-                }
-                self.each(subject, found, &[], rest, number)
+            Step::Match(search) => {
+                let found = self.matched(search)?;
+                self.each(search, &found, &[], rest, number)
             }
-            Step::Merge { subject, on_create, on_match } => {
-                let key = self.values(&subject.properties)?;
-                match self.find(subject, &key)?.0 {
-                    found if found.is_empty() => {
-                        let has_actions = !on_create.is_empty() || !on_match.is_empty();
-                        let made = self.create(
-                            subject,
-                            key,
-                            Origin::Merge(self.table(subject), has_actions),
-                        )?;
-                        self.each(subject, EntityIds::from([made]), on_create, rest, number)
-                    }
-                    found => self.each(subject, found, on_match, rest, number),
-                }
+            Step::Merge { search, on_create, on_match } => {
+                let has_actions = !on_create.is_empty() || !on_match.is_empty();
+                let (found, is_new) = self.merged(search, has_actions)?;
+                self.each(search, &found, if is_new { on_create } else { on_match }, rest, number)
             }
-            Step::Create(subject) => {
-                let values = self.values(&subject.properties)?;
-                self.bound[subject.register] =
-                    Some(self.create(subject, values, Origin::Create)?);
-                self.steps(rest, next)
-            }
+            Step::Create(subject) => self.created(subject).and_then(|()| self.steps(rest, next)),
             Step::Optional { length, found, registers } => {
                 self.bound[*found] = None;
                 self.steps(rest, next)?;
@@ -149,110 +158,98 @@ impl Runner<'_, '_> {
                 self.row[*register] = Some(self.value(term)?);
                 self.steps(rest, next)
             }
-            Step::Unwind(register, list) => {
-                let items = self.items(list)?;
-                self.overlay.position.has_many_rows |= items.len() > 1;
-                items.iter().try_for_each(|item| {
-                    self.row[*register] = Some(item.clone());
+            Step::Unwind(items) => {
+                let list = self.items(items)?;
+                self.multiply(list.len(), number)?;
+                if let Operand::Entity(_) = items.item {
+                    self.overlay.position.found_rows(list.len());
+                }
+                list.iter().try_for_each(|item| {
+                    self.begin_row(list.len());
+                    self.bind(items.item, item);
                     self.steps(rest, next)
                 })
             }
-            Step::Foreach(register, list, body) => {
-                // Neo4j may work out the lists of all rows first.
-                if !list.entities.is_empty() {
-                    self.overlay.position.require_single_row()?;
-                }
-                for item in self.items(list)?.iter() {
-                    self.row[*register] = Some(item.clone());
-                    self.steps(body, None)?;
-                }
+            Step::Among(register, list) => {
+                let mut seen = HashSet::default();
+                let mut keys = list_of(self.value(list)?)?.to_vec();
+                self.overlay.spend(keys.iter().map(Value::weight).sum())?;
+                keys.retain(|key| seen.insert(Key([key.clone()].into())));
+                self.multiply(keys.len(), number)?;
+                self.overlay.position.found_rows(keys.len());
+                keys.iter().try_for_each(|key| {
+                    self.begin_row(keys.len());
+                    self.row[*register] = Some(key.clone());
+                    self.steps(rest, next)
+                })
+            }
+            Step::Foreach(items, body) => {
+                self.foreach(items, body).and_then(|()| self.steps(rest, next))
+            }
+            Step::Call(stages) => self.call(stages, number).and_then(|()| self.steps(rest, next)),
+            Step::Hold => self.hold(),
+            Step::Set(change) => {
+                let position = &mut self.overlay.position;
+                position.commutes =
+                    position.is_unordered && number.is_some() && !change.differs_by_row();
+                self.change(change)?;
+                self.overlay.position.commutes = false;
                 self.steps(rest, next)
             }
-            Step::Set(change) => self.change(change).and_then(|()| self.steps(rest, next)),
-            Step::Delete { target, detach } => {
+            Step::Delete { target, detach, is_alone } => {
+                if !is_alone || self.shared_calls > 0 {
+                    self.overlay.position.require_single_row()?;
+                }
                 self.bound[*target].map_or(Ok(()), |id| self.overlay.delete(id, *detach))?;
                 self.steps(rest, next)
             }
         }
     }
 
-    /// Continues with a row for each node or relationship that was found.
-    fn each(
-        &mut self,
-        subject: &Subject,
-        found: EntityIds,
-        changes: &[Change],
-        rest: &[Step],
-        number: Option<u8>,
-    ) -> Result<()> {
-        if found.len() > 1 {
-            if number.is_none() {
-                return unsupported("a key that finds several nodes inside a FOREACH");
-            }
-            self.overlay.position.has_many_rows = true;
-        }
-        found.into_iter().try_for_each(|id| {
-            self.at(number);
-            self.bound[subject.register] = Some(id);
-            changes.iter().try_for_each(|change| self.change(change))?;
-            self.steps(rest, number.map(|number| number + 1))
-        })
-    }
-
-    fn at(&mut self, number: Option<u8>) {
+    fn at(&mut self, number: Number) {
         self.overlay.position.step = number.unwrap_or(self.overlay.position.step);
     }
 
-    fn table(&self, subject: &Subject) -> usize {
-        if subject.ends.is_none() { self.mapping.tables[subject.lookup] } else { 0 }
+    /// Notes that one row becomes this many.
+    fn multiply(&mut self, rows: usize, number: Number) -> Result<()> {
+        if rows > 1 && number.is_none() {
+            return unsupported(
+                "several rows inside a FOREACH, or inside a CALL that gets several",
+            );
+        }
+        self.overlay.position.has_many_rows |= rows > 1;
+        Ok(())
     }
 
-    /// What a pattern finds, and whether the graph is likely to have a node that is not yet known.
-    fn find(&mut self, subject: &Subject, key: &Values) -> Result<(EntityIds, bool)> {
-        key.iter().try_for_each(|value| self.overlay.check_key(value))?;
-        let search_bytes = STEP_BYTES + key.iter().map(Value::weight).sum::<usize>();
-        self.overlay.spend(search_bytes)?;
-        let Some(ends) = subject.ends else {
-            return self.overlay.find_nodes(self.table(subject), key);
-        };
-        let [Some(start), Some(end)] = ends.map(|end| self.bound[end]) else {
-            return Ok((EntityIds::new(), false));
-        };
-        let rel_type = self.mapping.rel_types[subject.lookup];
-        let mut between = self.overlay.find_links(rel_type, [start, end])?;
-        if subject.either_way && start != end {
-            between.extend(self.overlay.find_links(rel_type, [end, start])?);
-        }
-        self.overlay.spend(between.len() * search_bytes)?;
-        let mut found = EntityIds::new();
-        for id in between {
-            if self.overlay.has_properties(id, names(&subject.properties).zip(key))? {
-                found.push(id);
-            }
-        }
-        Ok((found, false))
+    /// For each of so many rows that have come from one.
+    fn begin_row(&mut self, rows: usize) {
+        self.overlay.position.row += u32::from(rows > 1);
     }
 
-    fn create(&mut self, subject: &Subject, values: Values, origin: Origin) -> Result<EntityId> {
-        let ends = match subject.ends.map(|ends| ends.map(|end| self.bound[end])) {
-            Some([Some(start), Some(end)]) => Some([start, end]),
-            Some(_) => return unsupported("a new relationship to a node that was not found"),
-            None => None,
-        };
-
-        let properties = names(&subject.properties).cloned().zip(values);
-        self.overlay.create(&subject.names, ends, properties, origin)
+    fn foreach(&mut self, items: &Items, body: &[Step]) -> Result<()> {
+        // Neo4j may work out the lists of all rows first.
+        if items.list.reads_entities {
+            self.overlay.position.require_single_row()?;
+        }
+        let list = self.items(items)?;
+        let was_unordered = self.overlay.position.is_unordered;
+        let unordered = if let Operand::Entity(_) = items.item { list.len() } else { 0 };
+        self.overlay.position.is_unordered |= unordered > 1;
+        for item in list.iter() {
+            self.begin_row(unordered);
+            self.bind(items.item, item);
+            self.steps(body, None)?;
+        }
+        self.overlay.position.is_unordered = was_unordered;
+        Ok(())
     }
 
     fn change(&mut self, change: &Change) -> Result<()> {
-        let (Change::Properties(target, _)
-        | Change::Map { target, .. }
-        | Change::Labels { target, .. }) = change;
-        match (change, self.bound[*target]) {
+        match (change, self.bound[change.target()]) {
             // Neo4j may work the values out even for a null.
             (Change::Properties(_, entries), id) => {
                 let values = self.values(entries)?;
-                id.map_or(Ok(()), |id| self.overlay.set(id, names(entries).zip(values)))
+                id.map_or(Ok(()), |id| self.overlay.set(id, keys(entries).zip(values)))
             }
             (Change::Map { map, replace, .. }, id) => match (self.value(map)?, id) {
                 (Value::Map(map), Some(id)) => self.overlay.set_map(id, &map, *replace),
@@ -261,17 +258,51 @@ impl Runner<'_, '_> {
                     unsupported(format_args!("setting all properties from a {}", other.type_name()))
                 }
             },
-            (Change::Labels { labels, add, .. }, id) => {
+            (Change::Labels { labels, dynamic, add, .. }, id) => {
+                let all = (!dynamic.is_empty()).then(|| self.names(labels, dynamic)).transpose()?;
+                let labels = all.as_deref().unwrap_or(labels);
                 id.map_or(Ok(()), |id| self.overlay.set_labels(id, labels, *add))
             }
         }
     }
 
-    fn items(&mut self, list: &Term) -> Result<std::sync::Arc<[Value]>> {
-        match self.value(list)? {
-            Value::List(items) => Ok(items),
-            Value::Null => Ok(Default::default()),
-            other => unsupported(format_args!("going through a {}", other.type_name())),
+    /// Labels or types: those that are written out, and those that the `dynamic` terms give.
+    fn names(&mut self, written: &[Text], dynamic: &[Term]) -> Result<Arc<[Text]>> {
+        let mut names = written.to_vec();
+        for term in dynamic {
+            let value = self.value(term)?;
+            self.overlay.spend(value.weight())?;
+            for name in value.as_list().unwrap_or(std::slice::from_ref(&value)) {
+                let Value::Text(name) = name else {
+                    return unsupported(format_args!(
+                        "a label or type that is a {}",
+                        name.type_name()
+                    ));
+                };
+                check_name(name)?;
+                names.push(name.clone());
+            }
+        }
+        if names.len() > MOST_DYNAMIC_NAMES {
+            return unsupported("very many dynamic labels on one node");
+        }
+        Ok(sorted(names).into())
+    }
+
+    fn items(&mut self, Items { list, item }: &Items) -> Result<Arc<[Value]>> {
+        list_of(match item {
+            Operand::Entity(_) => self.evaluate(list, Entities::Allowed)?,
+            Operand::Value(_) => self.value(list)?,
+        })
+    }
+
+    fn bind(&mut self, operand: Operand, value: &Value) {
+        match (operand, value) {
+            (Operand::Value(register), _) => self.row[register] = Some(value.clone()),
+            (Operand::Entity(register), Value::Node(entity)) => {
+                self.bound[register] = Some(EntityId::new(entity.id as usize))
+            }
+            (Operand::Entity(register), _) => self.bound[register] = None,
         }
     }
 
@@ -284,11 +315,23 @@ impl Runner<'_, '_> {
     }
 
     fn value(&mut self, term: &Term) -> Result<Value> {
+        self.evaluate(term, Entities::Refused)
+    }
+
+    fn evaluate(&mut self, term: &Term, entities: Entities) -> Result<Value> {
         self.overlay.spend(term.size)?;
-        term.value(self.statement, self.row, self.bound, self.overlay)
+        term.value(self.statement, self.row, self.bound, self.overlay, entities)
     }
 }
 
-fn names(entries: &[(Text, Term)]) -> impl ExactSizeIterator<Item = &Text> {
+fn list_of(value: Value) -> Result<Arc<[Value]>> {
+    match value {
+        Value::List(items) => Ok(items),
+        Value::Null => Ok(Arc::default()),
+        other => unsupported(format_args!("going through a {}", other.type_name())),
+    }
+}
+
+fn keys(entries: &[(Text, Term)]) -> impl ExactSizeIterator<Item = &Text> {
     entries.iter().map(|(name, _)| name)
 }

@@ -20,6 +20,13 @@ struct TermContext<'a, 'd> {
     overlay: RefCell<&'a mut Overlay<'d>>,
 }
 
+/// Whether a term's value may hold nodes and relationships.
+#[derive(PartialEq)]
+pub enum Entities {
+    Allowed,
+    Refused,
+}
+
 impl Term {
     pub fn value(
         &self,
@@ -27,13 +34,9 @@ impl Term {
         row: &mut Row,
         bound: &[Option<EntityId>],
         overlay: &mut Overlay,
+        entities: Entities,
     ) -> Result<Value> {
-        if let Some((parameter, keys)) = &self.path
-            && let Some(value) =
-                keys.iter().try_fold(&statement.values[*parameter], |value, key| {
-                    if let Value::Map(map) = value { Some(map.field(key)) } else { None }
-                })
-        {
+        if let Some(value) = self.given(&statement.values) {
             return Ok(value.clone());
         }
         if let (Expr::Variable(register), []) = (&self.expr, &self.entities[..]) {
@@ -46,7 +49,7 @@ impl Term {
         let context = TermContext { statement, term: self, overlay: overlay.into() };
         let value = (&context as &dyn Context).evaluate(&self.expr, row)?;
         // In a register, no one would know that a later expression reads the graph.
-        if context.weigh(&value, 0)? {
+        if context.weigh(&value, 0)? && entities == Entities::Refused {
             unsupported("a node or a relationship as a value")
         } else {
             Ok(value)

@@ -2,12 +2,16 @@
 
 mod pattern;
 pub mod program;
+mod projection;
 mod scope;
 
-use self::program::{Change, Program, Step};
-use self::scope::{Compiled, Scope};
+use foldhash::HashMap;
+
+use self::program::{Assigned, Change, Program, Stage, Step};
+use self::scope::{Binding, Compiled, Scope};
 use crate::ast::{
-    Assignment, Clause, Expr, Operator, Parameters, Pattern, Projection, without_result,
+    Assignment, Clause, Expr, Imports, Operator, Parameters, Pattern, Query, Variable,
+    without_result,
 };
 use crate::parser::Parsed;
 use crate::unmatched::{Analysed, Matches, Role, Split};
@@ -17,46 +21,102 @@ const MOST_STEPS: usize = 250;
 
 struct Compiler<'a> {
     scope: Scope<'a>,
+    /// The variables that the current subquery has imported for good, so that no WITH drops them.
+    imported: HashMap<Variable, Binding>,
+    assigned: Assigned,
     steps: usize,
+    /// Whether the clause at hand only deletes, in a stage of its own.
+    is_deleting: bool,
+}
+
+/// Stages under construction. Steps go into the last.
+struct Stages(Vec<Stage>);
+
+impl Stages {
+    fn extend(&mut self, steps: impl IntoIterator<Item = Step>) {
+        self.0.last_mut().expect("there is always one").steps.extend(steps);
+    }
+
+    /// Makes all rows get this far before any goes on. Returns the stage that ends here.
+    fn hold(&mut self) -> &mut Stage {
+        self.extend([Step::Hold]);
+        self.0.push(Stage::default());
+        let [.., ended, _] = &mut self.0[..] else { unreachable!("one was added") };
+        ended
+    }
+
+    fn steps(&self) -> usize {
+        self.0.iter().map(|stage| stage.steps.len()).sum()
+    }
 }
 
 pub fn compile(parsed: &Parsed, matches: &Matches, parameters: &Parameters) -> Compiled<Program> {
-    let [clauses] = &parsed.query.parts[..] else {
-        return Err("it has a UNION; return each part as a statement of its own".into());
-    };
+    let clauses = only_part(&parsed.query)?;
     if !clauses.iter().any(Clause::writes) {
         return Err("it writes nothing".into());
     }
-    if !parsed.notes.dynamic_labels.is_empty() {
-        return Err("it has a dynamic label or type; write that into the text".into());
+    let mut compiler = Compiler {
+        scope: Scope::new(&parsed.notes.variables, parameters),
+        imported: HashMap::default(),
+        assigned: Assigned::default(),
+        steps: 0,
+        is_deleting: false,
+    };
+    let stages = compiler.stages(without_result(clauses), &matches.clauses)?;
+    let Scope { registers, shapes, rel_types, uses_calendar, has_hops, .. } = compiler.scope;
+    let assigned = compiler.assigned.into();
+    Ok(Program { stages, registers, shapes, rel_types, uses_calendar, has_hops, assigned })
+}
+
+fn only_part(query: &Query) -> Compiled<&[Clause]> {
+    match &query.parts[..] {
+        [clauses] => Ok(clauses),
+        _ => Err("it has a UNION; return each part as a statement of its own".into()),
     }
-    let scope = Scope::new(&parsed.notes.variables, parameters);
-    let mut compiler = Compiler { scope, steps: 0 };
-    let steps = compiler.clauses(without_result(clauses), &matches.clauses)?;
-    let Scope { registers, shapes, rel_types, uses_calendar, .. } = compiler.scope;
-    Ok(Program { steps, registers, shapes, rel_types, uses_calendar })
+}
+
+fn only_deletes(clause: &Clause) -> bool {
+    match clause {
+        Clause::Foreach { body, .. } => body.iter().all(only_deletes),
+        other => matches!(other, Clause::Delete { .. }),
+    }
 }
 
 impl Compiler<'_> {
-    /// `analysed` has an entry for each clause, or is empty inside a FOREACH.
-    fn clauses(&mut self, clauses: &[Clause], analysed: &[Analysed]) -> Compiled<Vec<Step>> {
-        let mut steps = Vec::new();
+    /// `analysed` has an entry for each clause, or is empty.
+    fn stages(&mut self, clauses: &[Clause], analysed: &[Analysed]) -> Compiled<Vec<Stage>> {
+        let mut stages = Stages(vec![Stage::default()]);
         let mut bit = 1;
         for (index, clause) in clauses.iter().enumerate() {
-            let more = match (clause, analysed.get(index).map(|analysed| &analysed.role)) {
+            let before = stages.steps();
+            match (clause, analysed.get(index).map(|analysed| &analysed.role)) {
                 (Clause::Match { patterns, filter, .. }, Some(Role::Match(split))) => {
                     bit <<= 1;
-                    self.checked_search(patterns, filter, split.as_ref(), bit)?
+                    stages.extend(self.checked_search(patterns, filter, split.as_ref(), bit)?);
                 }
-                _ => self.clause(clause)?,
-            };
-            self.steps += more.len();
-            if self.steps > MOST_STEPS {
-                return Err(format!("it has more than {MOST_STEPS} steps; split it up"));
+                (Clause::With(projection), _) => self.projection(projection, &mut stages)?,
+                _ if only_deletes(clause) => {
+                    stages.hold();
+                    self.is_deleting = true;
+                    stages.extend(self.clause(clause)?);
+                    self.is_deleting = false;
+                    if index + 1 < clauses.len() {
+                        stages.hold();
+                    }
+                }
+                _ => stages.extend(self.clause(clause)?),
             }
-            steps.extend(more);
+            self.count(stages.steps() - before)?;
         }
-        Ok(steps)
+        Ok(stages.0)
+    }
+
+    fn count(&mut self, steps: usize) -> Compiled<()> {
+        self.steps += steps;
+        if self.steps > MOST_STEPS {
+            return Err(format!("it has more than {MOST_STEPS} steps; split it up"));
+        }
+        Ok(())
     }
 
     fn checked_search(
@@ -91,10 +151,10 @@ impl Compiler<'_> {
                 steps
             }
             Clause::Merge { pattern, on_create, on_match } => {
-                let subject = self.scope.merged(pattern)?;
+                let search = self.scope.merged(pattern)?;
                 let on_create = self.changes(on_create)?;
                 let on_match = self.changes(on_match)?;
-                vec![Step::Merge { subject, on_create, on_match }]
+                vec![Step::Merge { search, on_create, on_match }]
             }
             Clause::Create(patterns) => self.scope.creation(patterns)?,
             Clause::Set(assignments) => {
@@ -102,65 +162,56 @@ impl Compiler<'_> {
             }
             Clause::Delete { detach, targets } => {
                 let step = |target| {
-                    Ok(Step::Delete { target: self.scope.entity(target)?, detach: *detach })
+                    let target = self.scope.entity(target)?;
+                    Ok(Step::Delete { target, detach: *detach, is_alone: self.is_deleting })
                 };
                 targets.iter().map(step).collect::<Compiled<_>>()?
             }
             Clause::Unwind { list, variable } => {
-                let list = self.scope.term(list)?;
-                vec![Step::Unwind(self.scope.bind_value(*variable), list)]
+                vec![Step::Unwind(self.scope.items(list, *variable)?)]
             }
             Clause::Foreach { variable, list, body } => {
-                let list = self.scope.term(list)?;
                 let outer = self.scope.bindings.clone();
-                let step =
-                    Step::Foreach(self.scope.bind_value(*variable), list, self.clauses(body, &[])?);
+                let items = self.scope.items(list, *variable)?;
+                let mut steps = Vec::new();
+                for clause in body {
+                    let more = self.clause(clause)?;
+                    self.count(more.len())?;
+                    steps.extend(more);
+                }
                 self.scope.bindings = outer;
-                vec![step]
+                vec![Step::Foreach(items, steps)]
             }
-
+            Clause::Call { imports, query } if clause.is_update() => {
+                vec![Step::Call(self.subquery(imports, only_part(query)?)?)]
+            }
+            Clause::Call { .. } => {
+                return Err("a CALL subquery returns rows; end it with its last write".into());
+            }
             Clause::Return(_) => {
                 return Err("it returns values that no one reads; leave out the RETURN".into());
             }
-            Clause::With(projection) => self.projection(projection)?,
+            Clause::With(_) => return Err("it has a WITH inside a FOREACH; use CALL".into()),
             Clause::Finish => Vec::new(),
-            Clause::Call { .. } => {
-                return Err("it has a CALL subquery; use FOREACH, or return its parts as statements of their own".into());
-            }
         })
     }
 
-    fn projection(&mut self, projection: &Projection) -> Compiled<Vec<Step>> {
-        let Projection { star, items, order, limit, filter, .. } = projection;
-        if projection.distinct
-            || projection.skip.is_some()
-            || limit.as_ref().is_some_and(|limit| *limit != Expr::Literal(1.into()))
-        {
-            return Err(
-                "a WITH has DISTINCT, SKIP or a LIMIT other than 1; do that in the transform"
-                    .into(),
-            );
+    fn subquery(&mut self, imports: &Imports, clauses: &[Clause]) -> Compiled<Vec<Stage>> {
+        let outer = self.scope.bindings.clone();
+        let mut imported = outer.clone();
+        imported.retain(|variable, _| match imports {
+            Imports::All => true,
+            Imports::Listed(listed) => listed.contains(variable),
+            Imports::ByWith => false,
+        });
+        if !matches!((imports, clauses), (Imports::ByWith, [Clause::With(_), ..])) {
+            self.scope.bindings = imported.clone();
         }
-        if !order.is_empty() {
-            return Err("a WITH has ORDER BY; sort in the transform".into());
-        }
-        let mut steps = Vec::new();
-        let mut named = Vec::new();
-        for (value, variable) in items {
-            let (binding, step) = self.scope.name(value)?;
-            steps.extend(step.map(|(register, term)| Step::Let(register, term)));
-            named.push((*variable, binding));
-        }
-        steps.extend(limit.as_ref().map(|_| Step::Single));
-        // The WHERE still sees what the WITH drops.
-        self.scope.bindings.extend(named.clone());
-        steps.extend(
-            filter.as_ref().map(|filter| self.scope.term(filter)).transpose()?.map(Step::Filter),
-        );
-        if !star {
-            self.scope.bindings = named.into_iter().collect();
-        }
-        Ok(steps)
+        let imported_before = std::mem::replace(&mut self.imported, imported);
+        let stages = self.stages(clauses, &[])?;
+        self.imported = imported_before;
+        self.scope.bindings = outer;
+        Ok(stages)
     }
 
     fn changes(&mut self, assignments: &[Assignment]) -> Compiled<Vec<Change>> {
@@ -176,18 +227,26 @@ impl Compiler<'_> {
                             ));
                         }
                     }
+                    self.assigned.keys.extend(values.iter().map(|(key, _)| key.clone()));
                     Change::Properties(self.scope.entity(target)?, values)
                 }
-                Assignment::Map { target, map, replace } => Change::Map {
-                    target: self.scope.entity(target)?,
-                    map: self.scope.term(map)?,
-                    replace: *replace,
-                },
-                Assignment::Labels { target, labels, add, .. } => Change::Labels {
-                    target: self.scope.entity(target)?,
-                    labels: labels.clone(),
-                    add: *add,
-                },
+                Assignment::Map { target, map, replace } => {
+                    self.assigned.any_key = true;
+                    Change::Map {
+                        target: self.scope.entity(target)?,
+                        map: self.scope.term(map)?,
+                        replace: *replace,
+                    }
+                }
+                Assignment::Labels { target, labels, dynamic, add } => {
+                    self.assigned.labels = true;
+                    Change::Labels {
+                        target: self.scope.entity(target)?,
+                        labels: labels.clone(),
+                        dynamic: self.scope.dynamic_names(dynamic)?,
+                        add: *add,
+                    }
+                }
             })
         };
         assignments.iter().map(change).collect()
@@ -219,6 +278,21 @@ mod tests {
             ("FOREACH (id IN $ids | MERGE (:A {id: id}))", ":A(id)"),
             ("MERGE (a:A {id: $a}) MERGE (b:A {id: $b}) MERGE (a)-[:R]->(b)", ":A(id) [:R]"),
             ("MATCH (:A {id: $a})-[r:R]->(:B {id: $b}) DELETE r", ":A(id) :B(id) [:R]"),
+            ("MATCH (:A {id: $a})-[r:R]->(:B) DELETE r", ":A(id) [:R]"),
+            ("MATCH ({x: 1})-[r:R]-(:A {id: $a}) DELETE r", ":A(id) [:R]"),
+            ("MERGE (a:A {id: $a}) MERGE (a)-[:R]->(:B {id: $b})", ":A(id) [:R]"),
+            ("MATCH (n:A) WHERE n.id IN $ids SET n:Seen", ":A(id)"),
+            ("MATCH (n:A) WHERE n.id = $a AND n.x IN $ids SET n:Seen", ":A(id)"),
+            ("UNWIND $xs AS x WITH DISTINCT x WITH count(x) AS c CREATE (:A {v: c})", ""),
+            (
+                "MATCH (a:A {id: 1})-[r:R]->() WITH collect(r) AS rs FOREACH (r IN rs | DELETE r)",
+                ":A(id) [:R]",
+            ),
+            (
+                "MATCH (a:A {id: 1}) CALL (a) { WITH 1 AS one MATCH (a)<-[r:R]-() DELETE r }",
+                ":A(id) [:R]",
+            ),
+            ("MERGE (:$($label) {id: $a})", ""),
         ] {
             assert_eq!(looked_up(statement).as_deref(), Ok(expected), "{statement}");
         }
@@ -229,17 +303,19 @@ mod tests {
         let long = "CREATE (:A) ".repeat(251);
         for (statement, expected) in [
             ("MATCH (n:A) SET n.v = 1", "searches for (n:A) without a key"),
-            ("MERGE (a:A {id: $a}) MERGE (a)-[:R]->(:B {id: $b})", "merges a whole path"),
+            ("MERGE (:A {id: $a})-[:R]->(:B {id: $b})", "merges a whole path"),
+            ("MATCH (:A)-[r:R]->() DELETE r", "searches for (:A) without a key"),
+            ("MATCH (a:A {id: 1}) CALL { MATCH (a)-[r:R]->() DELETE r }", "searches for (a)"),
+            ("MATCH (:A {id: 1})-[r:R]->()-[:R]->() DELETE r", "two relationships of a type"),
             ("MATCH (:A {id: 1})-[r]->(:A {id: 2}) DELETE r", "not exactly one type"),
             ("CREATE p = (:A)-[:R]->(:B)", "names a path"),
             ("MERGE (n:A {id: 1}) SET n.a = 1, n.b = n.a", "writes `a` and then reads it"),
             ("MERGE (n:A {id: 1}) SET n.v = id(n)", "only the graph can work out"),
             ("MERGE (n:A {id: 1}) SET n.v = keys(n)", "reads a whole node"),
             ("CREATE (:A {v: sin($x)})", "uses sin()"),
-            ("UNWIND $xs AS x WITH count(x) AS c CREATE (:A {v: c})", "aggregates with count()"),
-            ("UNWIND $xs AS x WITH DISTINCT x CREATE (:A {v: x})", "has DISTINCT"),
+            ("UNWIND $xs AS x WITH sum(x) AS c CREATE (:A {v: c})", "aggregates with sum()"),
             ("UNWIND $xs AS x WITH x ORDER BY x CREATE (:A {v: x})", "has ORDER BY"),
-            ("CALL { CREATE (:A) } CREATE (:B)", "has a CALL subquery"),
+            ("CALL { CREATE (a:A) RETURN a } CREATE (:B)", "returns rows"),
             (&long, "more than 250 steps"),
         ] {
             let reason = looked_up(statement).expect_err(statement);

@@ -1,6 +1,6 @@
 //! The patterns of MATCH, MERGE and CREATE, as steps.
 
-use super::program::{Change, Register, Step, Subject};
+use super::program::{Change, Register, Search, Step, Subject, Term};
 use super::scope::{Compiled, Scope};
 use crate::ast::{Direction, Element, Expr, Link, Operator, Pattern};
 use crate::shape::{Shape, sorted};
@@ -10,46 +10,22 @@ impl Scope<'_> {
     pub fn search(&mut self, patterns: &[Pattern], filter: &Option<Expr>) -> Compiled<Vec<Step>> {
         let mut conditions: Vec<Expr> = filter.iter().flat_map(Expr::conjuncts).cloned().collect();
         let mut steps = Vec::new();
-        let mut rel_types = Vec::new();
+        let mut rel_types: Vec<Vec<Text>> = Vec::new();
         for pattern in patterns {
-            let mut ends = Vec::new();
-            for node in &pattern.nodes {
-                if let Some(register) = self.known(node)? {
-                    conditions.extend(demands(node));
-                    ends.push(register);
-                    continue;
-                }
-                let mut node = node.clone();
-                conditions.retain(|condition| {
-                    let key = node.variable.and_then(|variable| condition.as_key(variable));
-                    let key = key.filter(|(key, value)| {
-                        node.properties.iter().all(|(known, _)| known != *key)
-                            && self.term(value).is_ok_and(|term| term.is_deterministic)
-                    });
-                    node.properties.extend(key.map(|(key, value)| (key.clone(), value.clone())));
-                    key.is_none()
-                });
-                if node.properties.is_empty() {
-                    return Err(format!(
-                        "it searches for {} without a key. If the message has that key, give it, as in (n:Label {{id: $id}})",
-                        self.describe(&node)
-                    ));
-                }
-                let subject = self.looked_up(&node, None)?;
-                ends.push(subject.register);
-                steps.push(Step::Match(subject));
-            }
-            for (link, ends) in pattern.links.iter().zip(ends.windows(2)) {
+            no_path(pattern)?;
+            for link in &pattern.links {
                 // Two that have different types cannot be the same one.
-                if rel_types.contains(&&link.element.names) {
+                let is_open = |names: &[Text]| names.is_empty() || link.element.names.is_empty();
+                if rel_types.iter().any(|names| is_open(names) || link.element.names == *names) {
                     return Err(
-                        "one MATCH has two relationships of a type; give each its own MATCH".into(),
+                        "one MATCH may have two relationships of a type; give each its own MATCH"
+                            .into(),
                     );
                 }
-                rel_types.push(&link.element.names);
-                steps.push(Step::Match(self.looked_up(&link.element, Some((link, ends)))?));
+                rel_types.push(link.element.names.clone());
             }
-            no_path(pattern)?;
+            let ends = self.nodes_by_key(pattern, &mut conditions, &mut steps)?;
+            self.links(pattern, ends, &mut steps)?;
         }
         for condition in &conditions {
             steps.push(Step::Filter(self.term(condition)?));
@@ -57,14 +33,127 @@ impl Scope<'_> {
         Ok(steps)
     }
 
-    pub fn merged(&mut self, pattern: &Pattern) -> Compiled<Subject> {
+    /// Gives a register for each node that is known or has a key, and there is at least one.
+    fn nodes_by_key(
+        &mut self,
+        pattern: &Pattern,
+        conditions: &mut Vec<Expr>,
+        steps: &mut Vec<Step>,
+    ) -> Compiled<Vec<Option<Register>>> {
+        let mut ends = Vec::new();
+        for node in &pattern.nodes {
+            let known = self.known(node)?;
+            if known.is_some() {
+                conditions.extend(demands(node)?);
+            }
+            ends.push(known);
+        }
+        // No index finds a node without a label, so a hop to it is the better way.
+        for needs_label in [true, false] {
+            for (place, node) in pattern.nodes.iter().enumerate() {
+                let has_label = !node.names.is_empty() || !node.dynamic.is_empty();
+                let has_start = ends.iter().any(Option::is_some);
+                if ends[place].is_none() && if needs_label { has_label } else { !has_start } {
+                    ends[place] = self.node_by_key(node, conditions, steps)?;
+                }
+            }
+        }
+        if ends.iter().all(Option::is_none) {
+            return Err(format!(
+                "it searches for {} without a key. If the message has that key, give it, as in (n:Label {{id: $id}})",
+                self.describe(&pattern.nodes[0])
+            ));
+        }
+        Ok(ends)
+    }
+
+    /// Takes the `conditions` that serve as the key. `None` if the node has no key.
+    fn node_by_key(
+        &mut self,
+        node: &Element,
+        conditions: &mut Vec<Expr>,
+        steps: &mut Vec<Step>,
+    ) -> Compiled<Option<Register>> {
+        self.require_unbound(node)?;
+        let mut node = node.clone();
+        let mut usable = |value: &Expr| self.term(value).ok().filter(|term| term.is_deterministic);
+        conditions.retain(|condition| {
+            let key = node.variable.and_then(|variable| condition.as_key(variable));
+            let key = key.filter(|(key, value)| {
+                node.properties.iter().all(|(known, _)| known != *key) && usable(value).is_some()
+            });
+            node.properties.extend(key.map(|(key, value)| (key.clone(), value.clone())));
+            key.is_none()
+        });
+        let mut among = None;
+        if node.properties.is_empty() {
+            let listed = conditions.iter().enumerate().find_map(|(place, condition)| {
+                let (key, list) = condition.as_listed_key(node.variable?)?;
+                Some((place, key.clone(), usable(list)?))
+            });
+            let Some((place, key, list)) = listed else { return Ok(None) };
+            conditions.remove(place);
+            let item = self.register();
+            steps.push(Step::Among(item, list));
+            among = Some((key, Term::of_register(item)));
+        }
+        let mut subject = self.subject(&node, None)?;
+        subject.properties.extend(among);
+        let register = subject.register;
+        steps.push(Step::Match(Search::ByKey(self.looked_up(subject)?)));
+        Ok(Some(register))
+    }
+
+    /// Goes along the pattern from the nodes that have a register in `ends`.
+    fn links(
+        &mut self,
+        pattern: &Pattern,
+        mut ends: Vec<Option<Register>>,
+        steps: &mut Vec<Step>,
+    ) -> Compiled<()> {
+        let first = ends.iter().position(Option::is_some).unwrap_or_default();
+        for place in (first..pattern.links.len()).chain((0..first).rev()) {
+            let search = self.link(pattern, place, &mut ends[place..place + 2])?;
+            steps.push(Step::Match(search));
+        }
+        Ok(())
+    }
+
+    /// One of the two `ends` has a register, and the other gets one.
+    fn link(
+        &mut self,
+        pattern: &Pattern,
+        place: usize,
+        ends: &mut [Option<Register>],
+    ) -> Compiled<Search> {
+        let mut far = None;
+        if let Some(side) = ends.iter().position(Option::is_none) {
+            let subject = far.insert(self.subject(&pattern.nodes[place + side], None)?);
+            ends[side] = Some(subject.register);
+            self.has_hops = true;
+        }
+        let link = &pattern.links[place];
+        let ends = Vec::from_iter(ends.iter().flatten().copied());
+        let link = self.subject(&link.element, Some((link, &ends)))?;
+        let link = self.looked_up(link)?;
+        Ok(match far {
+            Some(far) if link.terms().any(|term| term.registers.contains(&far.register)) => {
+                return Err("a relationship's property reads the node that it leads to; compare them in a WHERE".into());
+            }
+            Some(far) => Search::Hop { link: link.into(), far },
+            None => Search::ByKey(link),
+        })
+    }
+
+    pub fn merged(&mut self, pattern: &Pattern) -> Compiled<Search> {
         no_path(pattern)?;
         let ends = pattern.nodes.iter().map(|node| self.known(node));
-        match (&ends.collect::<Compiled<Vec<_>>>()?[..], &pattern.links[..]) {
-            ([None], []) => self.looked_up(&pattern.nodes[0], None),
-            (&[Some(left), Some(right)], [link]) => {
-                self.looked_up(&link.element, Some((link, &[left, right])))
+        match &mut ends.collect::<Compiled<Vec<_>>>()?[..] {
+            [None] => {
+                let subject = self.subject(&pattern.nodes[0], None)?;
+                Ok(Search::ByKey(self.looked_up(subject)?))
             }
+            ends @ ([Some(_), _] | [_, Some(_)]) => self.link(pattern, 0, ends),
             _ => Err("it merges a whole path, which makes new nodes unless all of the path exists; \
                       if each node is to exist once, MERGE each by itself and then each relationship"
                 .into()),
@@ -73,10 +162,9 @@ impl Scope<'_> {
 
     pub fn creation(&mut self, patterns: &[Pattern]) -> Compiled<Vec<Step>> {
         // Neo4j does not say what one part of a CREATE sees of another.
-        for (_, value) in
-            patterns.iter().flat_map(Pattern::elements).flat_map(|element| &element.properties)
-        {
-            self.term(value)?;
+        for element in patterns.iter().flat_map(Pattern::elements) {
+            self.terms(&element.properties)?;
+            self.dynamic_names(&element.dynamic)?;
         }
         let mut steps = Vec::new();
         for pattern in patterns {
@@ -103,20 +191,16 @@ impl Scope<'_> {
         Ok(steps)
     }
 
-    fn looked_up(
-        &mut self,
-        element: &Element,
-        link: Option<(&Link, &[Register])>,
-    ) -> Compiled<Subject> {
+    fn looked_up(&mut self, mut subject: Subject) -> Compiled<Subject> {
         fn place<T: PartialEq>(all: &mut Vec<T>, item: T) -> usize {
             all.iter().position(|known| *known == item).unwrap_or_else(|| {
                 all.push(item);
                 all.len() - 1
             })
         }
-        let mut subject = self.subject(element, link)?;
         let keys = subject.properties.iter().map(|(key, _)| key.clone());
-        subject.lookup = match (link, &subject.names[..]) {
+        subject.lookup = match (subject.ends, &subject.names[..]) {
+            _ if !subject.dynamic.is_empty() => 0,
             (Some(_), names) => place(&mut self.rel_types, names[0].clone()),
             (None, []) if subject.properties.is_empty() => {
                 return Err("it merges a node with no label and no key; give it both".into());
@@ -131,11 +215,12 @@ impl Scope<'_> {
         element: &Element,
         link: Option<(&Link, &[Register])>,
     ) -> Compiled<Subject> {
-        if link.is_some_and(|(link, _)| link.steps.is_some() || element.names.len() != 1)
-            || self.known(element)?.is_some()
-        {
-            return Err("a relationship has `*`, a known variable, or not exactly one type; name its type and both its ends".into());
+        let types = element.names.len() + element.dynamic.len();
+        if link.is_some_and(|(link, _)| link.steps.is_some() || types != 1) {
+            return Err("a relationship has `*`, or not exactly one type; name its type".into());
         }
+        self.require_unbound(element)?;
+        let dynamic = self.dynamic_names(&element.dynamic)?;
         let mut properties = self.terms(&element.properties)?;
         properties.sort_by(|(a, _), (b, _)| a.cmp(b));
         if properties.windows(2).any(|pair| pair[0].0 == pair[1].0) {
@@ -144,6 +229,7 @@ impl Scope<'_> {
         Ok(Subject {
             register: self.bind_entity(element.variable),
             names: sorted(element.names.clone()).into(),
+            dynamic,
             properties,
             ends: link.map(|(link, ends)| match link.direction {
                 Direction::Left => [ends[1], ends[0]],
@@ -153,6 +239,11 @@ impl Scope<'_> {
             lookup: 0,
         })
     }
+
+    fn require_unbound(&self, element: &Element) -> Compiled<()> {
+        let repeated = "a pattern has a known relationship, or names a new node twice; compare them in a WHERE";
+        self.known(element)?.map_or(Ok(()), |_| Err(repeated.into()))
+    }
 }
 
 fn no_path(pattern: &Pattern) -> Compiled<()> {
@@ -160,7 +251,10 @@ fn no_path(pattern: &Pattern) -> Compiled<()> {
 }
 
 /// What a MATCH requires of a node that is already known.
-fn demands(node: &Element) -> Vec<Expr> {
+fn demands(node: &Element) -> Compiled<Vec<Expr>> {
+    if !node.dynamic.is_empty() {
+        return Err("it tests a known node for a dynamic label; write that into the text".into());
+    }
     let subject = || Box::new(Expr::Variable(node.variable.unwrap_or_default()));
     let equal = |(key, value): &(Text, Expr)| {
         Expr::Operation(
@@ -170,5 +264,5 @@ fn demands(node: &Element) -> Vec<Expr> {
     };
     // With no label, this still stops a null.
     let labelled = Expr::HasLabels(subject(), node.names.clone());
-    node.properties.iter().map(equal).chain([labelled]).collect()
+    Ok(node.properties.iter().map(equal).chain([labelled]).collect())
 }

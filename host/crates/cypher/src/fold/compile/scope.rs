@@ -5,7 +5,7 @@
 use foldhash::HashMap;
 use indexmap::IndexSet;
 
-use super::program::{Register, Term};
+use super::program::{Items, Operand, Register, Term};
 use crate::ast::{Element, Expr, LoopKind, Operator, Parameters, Variable};
 use crate::evaluate::functions::{self, Aggregate};
 use crate::shape::Shape;
@@ -23,8 +23,23 @@ const INEXACT_FUNCTIONS: &str = "exp log log10 sin cos tan tostringlist";
 #[derive(Clone)]
 pub enum Binding {
     Entity(Register),
+    /// A register that holds a list of nodes or relationships.
+    Entities(Register),
     /// A register, or something as cheap to read again.
     Value(Expr),
+}
+
+impl Binding {
+    /// `None` for what is the same in all rows.
+    pub fn operand(&self) -> Option<Operand> {
+        match self {
+            Self::Entity(register) => Some(Operand::Entity(*register)),
+            Self::Entities(register) | Self::Value(Expr::Variable(register)) => {
+                Some(Operand::Value(*register))
+            }
+            Self::Value(_) => None,
+        }
+    }
 }
 
 pub struct Scope<'a> {
@@ -35,6 +50,7 @@ pub struct Scope<'a> {
     pub shapes: Vec<Shape>,
     pub rel_types: Vec<Text>,
     pub uses_calendar: bool,
+    pub has_hops: bool,
 }
 
 impl<'a> Scope<'a> {
@@ -47,6 +63,7 @@ impl<'a> Scope<'a> {
             shapes: Vec::new(),
             rel_types: Vec::new(),
             uses_calendar: false,
+            has_hops: false,
         }
     }
 
@@ -80,6 +97,43 @@ impl<'a> Scope<'a> {
         Ok((Binding::Value(Expr::Variable(register)), Some((register, term))))
     }
 
+    /// Binds `variable` to the items of `list`.
+    pub fn items(&mut self, list: &Expr, variable: Variable) -> Compiled<Items> {
+        let holds_entities = self.holds_entities(list) == Some(true);
+        let list = match list {
+            Expr::Variable(name) if let Binding::Entities(register) = self.binding(*name)? => {
+                Term::of_register(*register)
+            }
+            other => self.term(other)?,
+        };
+        let item = match holds_entities {
+            true => Operand::Entity(self.bind_entity(Some(variable))),
+            false => Operand::Value(self.bind_value(variable)),
+        };
+        Ok(Items { list, item })
+    }
+
+    /// Whether a list surely holds only nodes or relationships. `None` for an empty one.
+    fn holds_entities(&self, list: &Expr) -> Option<bool> {
+        let binding = |expr: &Expr| match expr {
+            Expr::Variable(variable) => self.bindings.get(variable),
+            _ => None,
+        };
+        let all = |a, b| a && b;
+        match list {
+            Expr::Operation(Operator::List, items) => items
+                .iter()
+                .map(|item| matches!(binding(item), Some(Binding::Entity(_))))
+                .reduce(all),
+            Expr::Operation(Operator::Case, parts) => {
+                let results = parts.chunks(2).filter_map(<[_]>::last);
+                results.filter_map(|result| self.holds_entities(result)).reduce(all)
+            }
+            Expr::Literal(Value::Null) => None,
+            other => Some(matches!(binding(other), Some(Binding::Entities(_)))),
+        }
+    }
+
     /// The element's register, if an earlier pattern has bound it.
     pub fn known(&self, element: &Element) -> Compiled<Option<Register>> {
         let bound = element.variable.filter(|variable| self.bindings.contains_key(variable));
@@ -103,25 +157,22 @@ impl<'a> Scope<'a> {
 
     pub fn term(&mut self, expr: &Expr) -> Compiled<Term> {
         let mut expr = expr.clone();
-        let mut term = Term {
-            expr: Expr::Literal(Value::Null),
-            path: None,
-            entities: Vec::new(),
-            size: 0,
-            has_loop: false,
-            reads: Vec::new(),
-            is_deterministic: true,
-        };
+        let mut term = Term::EMPTY;
         self.rewrite(&mut expr, &mut term)?;
         if term.has_loop && !term.entities.is_empty() {
             // The loop's variable may hold one of those nodes or relationships.
             term.reads.push(None);
         }
+        term.reads_entities |= !term.reads.is_empty();
         Ok(Term { path: self.path(&expr), expr, ..term })
     }
 
     pub fn terms(&mut self, entries: &[(Text, Expr)]) -> Compiled<Vec<(Text, Term)>> {
         entries.iter().map(|(key, value)| Ok((key.clone(), self.term(value)?))).collect()
+    }
+
+    pub fn dynamic_names(&mut self, names: &[Expr]) -> Compiled<Vec<Term>> {
+        names.iter().map(|name| self.term(name)).collect()
     }
 
     fn path(&self, expr: &Expr) -> Option<(usize, Vec<Text>)> {
@@ -150,11 +201,19 @@ impl<'a> Scope<'a> {
             Expr::Variable(variable) => {
                 *expr = match self.binding(*variable)? {
                     Binding::Value(value) => value.clone(),
+                    Binding::Entities(_) => {
+                        return Err("it uses a list of nodes or relationships in an expression; \
+                                    go through that with FOREACH or UNWIND"
+                            .into());
+                    }
                     Binding::Entity(register) => {
                         term.entities.push(*register);
                         Expr::Variable(*register)
                     }
                 };
+                if let Expr::Variable(register) = expr {
+                    term.registers.push(*register);
+                }
                 return Ok(());
             }
             Expr::Subquery(..) => {
@@ -172,7 +231,9 @@ impl<'a> Scope<'a> {
                 ));
             }
             Expr::Function { name, .. } if Aggregate::new(name).is_some() => {
-                return Err(format!("it aggregates with {name}(); do that in the transform"));
+                return Err(format!(
+                    "it aggregates with {name}(), and not by a count() or collect() that is a whole item of a WITH; do that in the transform"
+                ));
             }
             Expr::Function { name, distinct, arguments } => {
                 if functions::check(name, *distinct, arguments.len()).is_err()
@@ -214,8 +275,28 @@ impl<'a> Scope<'a> {
             }
             Expr::Operation(Operator::Index, _) => term.reads.push(None),
             Expr::Property(_, key) => term.reads.push(Some(key.clone())),
+            Expr::HasLabels(..) => term.reads_entities = true,
             _ => {}
         }
         Ok(())
+    }
+}
+
+impl Term {
+    const EMPTY: Self = Self {
+        expr: Expr::Literal(Value::Null),
+        path: None,
+        entities: Vec::new(),
+        registers: Vec::new(),
+        size: 0,
+        has_loop: false,
+        reads: Vec::new(),
+        reads_entities: false,
+        is_deterministic: true,
+    };
+
+    /// Reads a register that holds a value.
+    pub(super) fn of_register(register: Register) -> Self {
+        Self { expr: Expr::Variable(register), registers: vec![register], size: 1, ..Self::EMPTY }
     }
 }

@@ -14,6 +14,8 @@ const NEW_KEYS_TO_PRESUME: usize = 1000;
 /// What a fold touched, for the one after it.
 pub struct Footprint {
     tables: Vec<Touched>,
+    /// Whether the fold may have touched nodes that are under none of its keys.
+    has_hops: bool,
     pub(in crate::fold) watch: Watch,
     /// Whether the next fold may presume that keys are new, where this one's all were.
     pub may_presume: bool,
@@ -33,14 +35,16 @@ struct Touched {
 }
 
 impl Facts {
-    /// Defers the keys that the previous fold touched, while that fold `is_committing`. Where a
-    /// stream has brought only new keys, presumes that the wanted keys are new too.
+    /// Defers the keys that the previous fold touched, while that fold `is_committing`, and all
+    /// keys if either fold has hops. Where a stream has brought only new keys, presumes that the
+    /// wanted keys are new too.
     pub fn defer_or_presume(
         &mut self,
         before: Option<&Footprint>,
         is_committing: bool,
         may_presume: bool,
     ) {
+        let has_hops = self.has_hops || before.is_some_and(|before| before.has_hops);
         for table in self.tables.iter_mut().filter(|table| !table.wanted.is_empty()) {
             let earlier = before
                 .and_then(|before| before.tables.iter().find(|other| other.shape == table.shape));
@@ -56,6 +60,9 @@ impl Facts {
                     }
                     // A fold notes its nodes only under the shapes that it looks up itself.
                     None if is_committing => Knowledge::Deferred { is_expected: true },
+                    Some(None) if is_committing && has_hops => {
+                        Knowledge::Deferred { is_expected: true }
+                    }
                     _ => Knowledge::Wanted,
                 };
             }
@@ -79,10 +86,12 @@ impl Facts {
     pub fn into_footprint(self, entities: usize) -> Footprint {
         let repeats = self.tables.iter().map(|table| table.repeats).sum::<usize>() as f64;
         let found = self.stored.keys().filter(|(is_link, _)| !is_link).count() as f64;
-        let pairs = self.pairs.len() as f64 * (repeats / found.max(1.0)).min(1.0);
+        let links = (self.pairs.len() + self.hops.len()) as f64;
+        let pairs = links * (repeats / found.max(1.0)).min(1.0);
         let repetition = (repeats + pairs) / entities.max(1) as f64;
         Footprint {
             tables: self.tables.into_iter().map(Table::into_touched).collect(),
+            has_hops: self.has_hops,
             watch: self.watch,
             may_presume: true,
             entities,

@@ -11,7 +11,7 @@ use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 use jiff::Timestamp;
 
-use super::id::{EntityIds, Pair, RelTypeId, StoredId, StoredIds};
+use super::id::{End, EntityIds, Hop, Pair, RelTypeId, StoredId, StoredIds};
 use super::order::Accesses;
 use super::rows;
 use crate::evaluate::compare::Key;
@@ -22,6 +22,8 @@ use crate::{Dialect, Schema, Shape, Statement, Write, distinct};
 
 /// Every watched property is read from every node or relationship that is found.
 const MOST_WATCHED: usize = 64;
+/// A hop from a node with more relationships than this is left to the graph.
+const MOST_DEGREE: usize = 1000;
 
 /// The questions and answers of one fold, which outlast its passes.
 pub struct Facts {
@@ -32,10 +34,16 @@ pub struct Facts {
     pub tables: Vec<Table>,
     /// The relationship types that are looked up.
     pub rel_types: IndexSet<Text, RandomState>,
-    /// The relationships that the graph has for each pair. Pairs past
-    /// `pairs_asked` are still to be asked for.
-    pub pairs: IndexMap<Pair<StoredId>, StoredIds, RandomState>,
+    /// The pairs that are looked up. Those past `pairs_asked` are still to be asked for.
+    pub pairs: IndexSet<Pair<StoredId>, RandomState>,
     pairs_asked: usize,
+    /// The relationships that the graph has returned, for a pair or for a hop, by their ends.
+    between: HashMap<Pair<StoredId>, StoredIds>,
+    /// The relationships that each hop finds. Hops past `hops_asked` are still to be asked for.
+    hops: IndexMap<Hop<StoredId>, StoredIds, RandomState>,
+    hops_asked: usize,
+    /// Whether any statement has a hop, and so can reach nodes by no key.
+    pub has_hops: bool,
     /// All that the graph has returned, keyed by whether it is a relationship and by the graph's id.
     stored: IndexMap<(bool, i64), Stored, RandomState>,
     watch: Watch,
@@ -113,7 +121,8 @@ pub enum Knowledge {
 /// An answer that is not empty.
 pub enum Found {
     Node { table: usize, slot: usize },
-    Link(usize),
+    Link(Pair<StoredId>),
+    Hop,
 }
 
 /// A node or a relationship, as the graph has it.
@@ -123,6 +132,8 @@ pub struct Stored {
     pub ends: Option<[StoredId; 2]>,
     /// The values of the watched properties.
     pub values: Box<[Value]>,
+    /// Whether it is known to have no property at all.
+    pub is_bare: bool,
 }
 
 /// The labels and properties that statements read, and that every lookup therefore returns.
@@ -139,6 +150,7 @@ impl Facts {
         let mut rel_types = IndexSet::default();
         let mut mappings = HashMap::default();
         let mut wants_clock = false;
+        let mut has_hops = false;
         for statement in distinct(statements) {
             let query = statement.query();
             let Ok(program) = &query.program else { continue };
@@ -152,21 +164,20 @@ impl Facts {
             };
             mappings.insert(query.identity(), mapping);
             wants_clock |= program.uses_calendar && dialect != Dialect::Memgraph;
+            has_hops |= program.has_hops;
         }
-        let table = |shape: &Shape| Table {
-            shape: shape.clone(),
-            is_indexed: schema.serves(shape),
-            // Only Neo4j can say within a transaction that the constraint is still there.
-            constraint: schema.uniqueness(shape).filter(|_| dialect.is_neo4j()).cloned(),
-            ..Table::default()
-        };
+        let table = |shape: &Shape| Table::new(shape.clone(), schema, dialect);
         Self {
             dialect,
             mappings: mappings.into(),
             tables: shapes.into_iter().map(table).collect(),
             rel_types,
-            pairs: IndexMap::default(),
+            pairs: IndexSet::default(),
             pairs_asked: 0,
+            between: HashMap::default(),
+            hops: IndexMap::default(),
+            hops_asked: 0,
+            has_hops,
             stored: IndexMap::default(),
             watch,
             is_stale: false,
@@ -191,8 +202,11 @@ impl Facts {
             return false;
         }
         self.stored = IndexMap::default();
-        self.pairs = IndexMap::default();
+        self.pairs = IndexSet::default();
         self.pairs_asked = 0;
+        self.between = HashMap::default();
+        self.hops = IndexMap::default();
+        self.hops_asked = 0;
         for table in &mut self.tables {
             for (place, slot) in table.slots.values_mut().enumerate() {
                 if slot.knowledge == Knowledge::Known {
@@ -206,6 +220,31 @@ impl Facts {
 
     pub fn stored(&self, id: StoredId) -> &Stored {
         &self.stored[id.index()]
+    }
+
+    pub fn between(&self, pair: Pair<StoredId>) -> &[StoredId] {
+        self.between.get(&pair).map_or(&[], |links| links)
+    }
+
+    /// Has the graph asked for a pair, unless a hop from one of its ends finds all of it.
+    pub fn want_pair(&mut self, (rel_type, ends): Pair<StoredId>) {
+        let covers = |end: End| {
+            let links = self.hops.get(&(rel_type, end, end.of(ends)));
+            links.is_some_and(|links| links.len() <= MOST_DEGREE)
+        };
+        if !self.has_hops || !End::BOTH.into_iter().any(covers) {
+            self.pairs.insert((rel_type, ends));
+        }
+    }
+
+    /// The relationships that the graph has for a hop. There are none until it has been asked.
+    pub fn hop(&mut self, hop: Hop<StoredId>) -> Result<&[StoredId]> {
+        match self.hops.entry(hop).or_default() {
+            links if links.len() <= MOST_DEGREE => Ok(links),
+            _ => unsupported(format_args!(
+                "following more than {MOST_DEGREE} relationships from one node"
+            )),
+        }
     }
 
     /// In the order of their ids.
@@ -241,6 +280,14 @@ impl Facts {
         value.unwrap_or(&Value::Null)
     }
 
+    /// Whether the graph is known to have this value already.
+    pub fn has_value(&self, stored: &Stored, key: &Text, value: &Value) -> bool {
+        let place = self.watch.properties[usize::from(stored.ends.is_some())].get_index_of(key);
+        place
+            .and_then(|place| stored.values.get(place))
+            .is_some_and(|old| rows::is_same(old, value))
+    }
+
     pub fn watch_labels(&mut self) {
         self.is_stale |= !self.watch.labels && !self.stored.is_empty();
         self.watch.labels = true;
@@ -260,6 +307,16 @@ impl Facts {
 }
 
 impl Table {
+    pub fn new(shape: Shape, schema: &Schema, dialect: Dialect) -> Self {
+        Self {
+            is_indexed: schema.serves(&shape),
+            // Only Neo4j can say within a transaction that the constraint is still there.
+            constraint: schema.uniqueness(&shape).filter(|_| dialect.is_neo4j()).cloned(),
+            shape,
+            ..Self::default()
+        }
+    }
+
     /// Notes that a statement has searched by a slot's key, so the graph may have to be asked.
     pub fn note_search(&mut self, place: usize, has_found: bool) {
         let slot = &mut self.slots[place];

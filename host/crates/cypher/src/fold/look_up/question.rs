@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Facts, Found, Knowledge, Stored, Table};
+use super::{Facts, Found, Knowledge, MOST_DEGREE, Stored, Table};
 use crate::evaluate::compare::Key;
 use crate::evaluate::error::{Result, unsupported};
-use crate::fold::id::{RelTypeId, StoredId};
+use crate::fold::id::{End, RelTypeId, StoredId};
 use crate::fold::rows::{self, Rows, only, unexpected};
 use crate::lexer::quote;
 use crate::shape::sorted;
@@ -15,7 +15,7 @@ use crate::{Records, Write};
 
 /// Setting an absent property to null changes nothing, but takes Neo4j's write lock. The lock keeps
 /// what a fold has read true until it commits.
-const LOCK: &str = "SET n._sluicebox_owner = null";
+const LOCK: &str = "_sluicebox_owner = null";
 
 pub enum Question {
     /// Whether the graph would run a text.
@@ -31,6 +31,11 @@ pub enum Question {
         rel_type: RelTypeId,
         count: usize,
     },
+    Hops {
+        rel_type: RelTypeId,
+        end: End,
+        count: usize,
+    },
 }
 
 impl Question {
@@ -44,6 +49,11 @@ impl Question {
 /// A key that finds very many nodes is no key.
 fn most_found(asked: usize) -> usize {
     2 * asked + 10_000
+}
+
+/// Beyond this, reading the relationships costs more than a fold could save.
+fn most_followed(hops: usize) -> usize {
+    (20 * hops + 10_000).min(200_000)
 }
 
 impl Facts {
@@ -69,12 +79,13 @@ impl Facts {
             }
         }
         // Both ends are locked by now, so no other transaction has a relationship under way.
-        let asked = std::mem::replace(&mut self.pairs_asked, self.pairs.len());
-        questions.extend(
-            (0..self.rel_types.len())
-                .map(RelTypeId::new)
-                .filter_map(|rel_type| self.ask_links(rel_type, asked)),
-        );
+        let pairs_asked = std::mem::replace(&mut self.pairs_asked, self.pairs.len());
+        let hops_asked = std::mem::replace(&mut self.hops_asked, self.hops.len());
+        for rel_type in (0..self.rel_types.len()).map(RelTypeId::new) {
+            questions.extend(self.ask_links(rel_type, pairs_asked));
+            questions
+                .extend(End::BOTH.iter().flat_map(|end| self.ask_hops(rel_type, *end, hops_asked)));
+        }
         questions
     }
 
@@ -98,8 +109,7 @@ impl Facts {
             wanted.iter().filter_map(|slot| Some(slots.get_index(*slot)?.0)).collect();
         keys.sort_unstable();
         let labels = rows::labels(&shape.labels);
-        let mut columns: Vec<_> =
-            shape.keys.iter().map(|key| format!("n.{}", quote(key))).collect();
+        let mut columns: Vec<_> = shape.keys.iter().map(|key| read("n", key)).collect();
         let column = |place: usize| keys.iter().map(move |key| key.0[place].clone());
         let (rows, search) = if *is_indexed || !self.dialect.is_neo4j() || columns.is_empty() {
             let mut rows = Rows::new(self.dialect, keys.len());
@@ -115,37 +125,75 @@ impl Facts {
             let all = (0..columns.len()).map(|place| column(place).collect::<Value>());
             (Rows::new(self.dialect, 1).with("keys", all.collect()), search)
         };
-        columns.extend(self.watch.labels.then(|| "labels(n)".into()));
-        let write = self.ask(rows, &search, wanted.len(), columns, false);
+        columns.extend(self.node_columns("n"));
+        let write = self.ask(rows, &search, most_found(wanted.len()), &columns, None);
         (Question::Nodes { table, slots: wanted }, write)
     }
 
     fn ask_links(&self, rel_type: RelTypeId, from: usize) -> Option<(Question, Write)> {
-        let pairs = self.pairs[from..].keys().filter(|(other, _)| *other == rel_type);
+        let pairs = self.pairs[from..].iter().filter(|(other, _)| *other == rel_type);
         let ends: Vec<_> = pairs.map(|(_, ends)| ends.map(|end| self.graph_id(end))).collect();
 
         let count = Some(ends.len()).filter(|count| *count > 0)?;
         let rows = Rows::between(self.dialect, &ends);
         let search = format!("(a)-[n{}]->(b)", rows::labels([&self.rel_types[rel_type.index()]]));
-        let columns = vec!["id(startNode(n))".into(), "id(endNode(n))".into()];
-        Some((Question::Links { rel_type, count }, self.ask(rows, &search, count, columns, true)))
+        let write = self.ask(rows, &search, most_found(count), &self.link_columns(), None);
+        Some((Question::Links { rel_type, count }, write))
     }
 
-    /// Each node or relationship that is found gives its id, the `columns`, and the watched properties.
+    fn ask_hops(&self, rel_type: RelTypeId, end: End, from: usize) -> Option<(Question, Write)> {
+        let hops = self.hops[from..].keys().filter(|hop| (hop.0, hop.1) == (rel_type, end));
+        let mut nodes = Vec::from_iter(hops.map(|(.., node)| self.graph_id(*node)));
+        nodes.sort_unstable();
+        let count = Some(nodes.len()).filter(|count| *count > 0)?;
+        let mut rows = Rows::new(self.dialect, count);
+        let id = rows.column(nodes.into_iter());
+        let link = format!("[n{}]", rows::labels([&self.rel_types[rel_type.index()]]));
+        let (pattern, far) = match end {
+            End::Source => (format!("(a)-{link}->()"), "endNode(n)"),
+            End::Target => (format!("(a)<-{link}-()"), "startNode(n)"),
+        };
+        // One more than is allowed shows that the node is a hub, and the rest stay unread.
+        let search = format!(
+            "(a) WHERE id(a) = {id} CALL {{ WITH a MATCH {pattern} RETURN n LIMIT {} }}",
+            MOST_DEGREE + 1
+        );
+        let mut columns = self.link_columns();
+        columns.push("size(keys(n))".into());
+        columns.extend(self.node_columns(far));
+        let write = self.ask(rows, &search, most_followed(count), &columns, Some(far));
+        Some((Question::Hops { rel_type, end, count }, write))
+    }
+
+    /// What is watched of a node.
+    fn node_columns(&self, node: &str) -> impl Iterator<Item = String> {
+        let labels = self.watch.labels.then(|| format!("labels({node})"));
+        labels.into_iter().chain(self.watch.properties[0].iter().map(move |key| read(node, key)))
+    }
+
+    /// A relationship's ends, and what is watched of it.
+    fn link_columns(&self) -> Vec<String> {
+        let ends = ["id(startNode(n))".into(), "id(endNode(n))".into()];
+        ends.into_iter().chain(self.watch.properties[1].iter().map(|key| read("n", key))).collect()
+    }
+
+    /// Each `n` that is found gives its id and the `columns`. `far` is a node to lock with it.
     fn ask(
         &self,
         rows: Rows,
         search: &str,
-        count: usize,
-        mut columns: Vec<String>,
-        links: bool,
+        most: usize,
+        columns: &[String],
+        far: Option<&str>,
     ) -> Write {
-        let watched = &self.watch.properties[usize::from(links)];
-        columns.extend(watched.iter().map(|key| format!("n.{}", quote(key))));
-        // Memgraph fails the later of two writers instead, and the embedded graph has only one.
-        let lock = if self.dialect.is_neo4j() { LOCK } else { "" };
+        let lock = match far {
+            // Memgraph fails the later of two writers instead, and the embedded graph has only one.
+            _ if !self.dialect.is_neo4j() => String::new(),
+            Some(far) => format!("WITH n, {far} AS far SET n.{LOCK}, far.{LOCK}"),
+            None => format!("SET n.{LOCK}"),
+        };
         // Collecting first keeps Neo4j from reading a property before it has the lock.
-        rows.with("most", Value::Int(most_found(count) as i64)).then(&format!(
+        rows.with("most", Value::Int(most as i64)).then(&format!(
             "MATCH {search} WITH n LIMIT $most {lock} WITH collect(n) AS found \
              UNWIND found AS n RETURN collect([id(n){}]) AS found",
             columns.iter().map(|column| format!(", {column}")).collect::<String>()
@@ -170,7 +218,7 @@ impl Facts {
                 ),
             },
             Question::Nodes { table, mut slots } => {
-                for node in found(records, slots.len())? {
+                for node in found(records, most_found(slots.len()))? {
                     self.learn_node(table, node).map_or_else(unexpected, Ok)?;
                 }
                 let known = &mut self.tables[table];
@@ -183,55 +231,96 @@ impl Facts {
             }
             Question::Links { rel_type, count } => {
                 let names: Arc<[Text]> = [self.rel_types[rel_type.index()].clone()].into();
-                let learn =
-                    |link| self.learn_link(rel_type, &names, link).map_or_else(unexpected, Ok);
-                found(records, count)?.iter().map(learn).collect()
+                let learn = |link: &Value| {
+                    let learnt =
+                        link.as_list().and_then(|link| self.learn_link(rel_type, &names, link));
+                    learnt.map_or_else(unexpected, |(_, ends)| Ok(Found::Link((rel_type, ends))))
+                };
+                found(records, most_found(count))?.iter().map(learn).collect()
+            }
+            Question::Hops { rel_type, end, count } => {
+                let names: Arc<[Text]> = [self.rel_types[rel_type.index()].clone()].into();
+                let links = found(records, most_followed(count))?;
+                for link in links {
+                    self.learn_hop(rel_type, end, &names, link).map_or_else(unexpected, Ok)?;
+                }
+                Ok(Vec::from_iter(links.first().map(|_| Found::Hop)))
             }
         }
     }
 
     fn learn_node(&mut self, table: usize, node: &Value) -> Option<()> {
-        let table = &mut self.tables[table];
         let (id, rest) = node.as_list()?.split_first()?;
-        let (key, rest) = rest.split_at_checked(table.shape.keys.len())?;
-        let (labels, values) = rest.split_at_checked(self.watch.labels.into())?;
+        let known = &self.tables[table];
+        let (key, watched) = rest.split_at_checked(known.shape.keys.len())?;
         // A search with no index may also find other mixtures of the keys' parts.
-        let slot = table.slots.get_mut(&Key(key.into()));
-        let Some(slot) = slot.filter(|slot| slot.knowledge == Knowledge::Asked) else {
-            return (!table.is_indexed && key.len() > 1).then_some(());
+        let slot = known.slots.get_full(&Key(key.into()));
+        let Some((slot, ..)) = slot.filter(|(.., slot)| slot.knowledge == Knowledge::Asked) else {
+            return (!known.is_indexed && key.len() > 1).then_some(());
         };
+        let node = self.store_node(id, watched)?;
+        let stored = &mut self.tables[table].slots[slot].stored;
+        // Twice would mean that the graph takes two of our keys for one.
+        (stored.first() != Some(&node)).then(|| stored.push(node))
+    }
+
+    /// `watched` answers [`Self::node_columns`].
+    fn store_node(&mut self, id: &Value, watched: &[Value]) -> Option<StoredId> {
+        let (labels, values) = watched.split_at_checked(self.watch.labels.into())?;
         let labels = labels.iter().filter_map(Value::as_list).flatten();
         let labels = labels.filter_map(|label| label.as_text().map(Text::from));
         let entry = self.stored.entry((false, id.as_int()?));
-        // Twice would mean that the graph takes two of our keys for one.
-        (slot.stored.first() != Some(&StoredId::new(entry.index()))).then_some(())?;
-        slot.stored.push(StoredId::new(entry.index()));
-        let names = if self.watch.labels { sorted(labels).into() } else { Arc::default() };
-        entry.or_insert(Stored { names, ends: None, values: values.into() });
-        Some(())
+        let node = StoredId::new(entry.index());
+        entry.or_insert_with(|| {
+            let names = if self.watch.labels { sorted(labels).into() } else { Arc::default() };
+            Stored { names, ends: None, values: values.into(), is_bare: false }
+        });
+        Some(node)
     }
 
+    /// `link` is an id, and the answer to [`Self::link_columns`].
     fn learn_link(
         &mut self,
         rel_type: RelTypeId,
         names: &Arc<[Text]>,
-        link: &Value,
-    ) -> Option<Found> {
-        let [id, start, end, values @ ..] = link.as_list()? else { return None };
+        link: &[Value],
+    ) -> Option<(StoredId, [StoredId; 2])> {
+        let [id, start, end, values @ ..] = link else { return None };
         let place =
             |end: &Value| self.stored.get_index_of(&(false, end.as_int()?)).map(StoredId::new);
         let ends = [place(start)?, place(end)?];
-        let stored = Stored { names: names.clone(), ends: Some(ends), values: values.into() };
-        let (place, _) = self.stored.insert_full((true, id.as_int()?), stored);
-        let (pair, _, stored) = self.pairs.get_full_mut(&(rel_type, ends))?;
-        stored.push(StoredId::new(place));
-        Some(Found::Link(pair))
+        let entry = self.stored.entry((true, id.as_int()?));
+        let link = StoredId::new(entry.index());
+        entry.or_insert_with(|| {
+            self.between.entry((rel_type, ends)).or_default().push(link);
+            Stored { names: names.clone(), ends: Some(ends), values: values.into(), is_bare: false }
+        });
+        Some((link, ends))
+    }
+
+    fn learn_hop(
+        &mut self,
+        rel_type: RelTypeId,
+        end: End,
+        names: &Arc<[Text]>,
+        row: &Value,
+    ) -> Option<()> {
+        let (link, rest) = row.as_list()?.split_at_checked(3 + self.watch.properties[1].len())?;
+        let (properties, far) = rest.split_first()?;
+        self.store_node(end.other().of([&link[1], &link[2]]), far)?;
+        let (link, ends) = self.learn_link(rel_type, names, link)?;
+        self.stored[link.index()].is_bare = properties.as_int()? == 0;
+        self.hops.get_mut(&(rel_type, end, end.of(ends))).map(|links| links.push(link))
     }
 }
 
-fn found(records: &Records, asked: usize) -> Result<&[Value]> {
+fn read(entity: &str, key: &Text) -> String {
+    format!("{entity}.{}", quote(key))
+}
+
+fn found(records: &Records, most: usize) -> Result<&[Value]> {
     match only(records)? {
-        [Value::List(found)] if found.len() < most_found(asked) => Ok(found),
+        [Value::List(found)] if found.len() < most => Ok(found),
         _ => unsupported("keys that each find many nodes or relationships"),
     }
 }

@@ -16,11 +16,11 @@ impl Overlay<'_> {
         let (members, stored, table) = match found {
             Found::Node { table, slot } => {
                 let slot = &self.facts.tables[table].slots[slot];
-                (Some(&slot.members), &slot.stored, table)
+                (Some(&slot.members), &slot.stored[..], table)
             }
-            Found::Link(pair) => {
-                let (&(rel_type, ends), stored) =
-                    self.facts.pairs.get_index(pair).expect("it was asked for");
+            Found::Hop => return false,
+            Found::Link((rel_type, ends)) => {
+                let stored = self.facts.between((rel_type, ends));
                 let ends = ends.map(|end| self.entity_ids.get(end.index()).copied().flatten());
                 (
                     ends[0].zip(ends[1]).and_then(|ends| self.links.get(&(rel_type, ends.into()))),
@@ -30,7 +30,7 @@ impl Overlay<'_> {
             }
         };
         let (Some(id), &[place]) =
-            (members.and_then(|members| self.placeholder(members, table)), &stored[..])
+            (members.and_then(|members| self.placeholder(members, table)), stored)
         else {
             return false;
         };
@@ -63,7 +63,7 @@ impl Overlay<'_> {
             if let ([Some(start), Some(end)], true) =
                 (ends.map(|end| self.stored_ids[end]), members.was_searched)
             {
-                self.facts.pairs.entry((*rel_type, [start, end])).or_default();
+                self.facts.want_pair((*rel_type, [start, end]));
             }
         }
     }
@@ -90,8 +90,9 @@ impl Overlay<'_> {
                 && self.placeholder(members, 0).is_none()
                 && ends.iter().any(|end| unsettled.contains(end))
         };
-        (!self.facts.has_deferred() || self.only_adds() && !self.links.iter().any(may_change))
-            .then_some(unsettled)
+        let can_go_ahead =
+            || self.only_adds() && !self.facts.has_hops && !self.links.iter().any(may_change);
+        (!self.facts.has_deferred() || can_go_ahead()).then_some(unsettled)
     }
 
     /// Whether a MATCH was taken to find something that the graph has said it lacks.

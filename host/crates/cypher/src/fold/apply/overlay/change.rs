@@ -19,6 +19,9 @@ impl Overlay<'_> {
         let count = properties.len();
         for (key, value) in properties {
             self.admit(key, &value)?;
+            if let Value::Float(zero @ 0.0) = value {
+                self.check_zero(id, key, zero)?;
+            }
             let is_key = self.keys.contains(key) && self.goes_by(id, key);
             if is_key && !self.prepare_key_change(id, key, &value)? {
                 continue;
@@ -92,7 +95,6 @@ impl Overlay<'_> {
     }
 
     pub fn delete(&mut self, id: EntityId, detach: bool) -> Result<()> {
-        self.position.require_single_row()?;
         if self.guard.has_constraints() {
             let names = self.names(id);
             self.guard.note(&names, Use::GivenUp, |_, _| true)?;
@@ -105,6 +107,23 @@ impl Overlay<'_> {
         entity.deletion.get_or_insert(detach);
         entity.placeholder_for = None;
         self.has_deletions = true;
+        Ok(())
+    }
+
+    /// Some versions of Neo4j take 0.0 and -0.0 for the same value, and do not write one over the
+    /// other. That must happen neither to this write, nor to the net effect.
+    fn check_zero(&mut self, id: EntityId, key: &Text, zero: f64) -> Result<()> {
+        if !self.facts.dialect.is_neo4j() {
+            return Ok(());
+        }
+        let current = self.watched(id, key)?;
+        let place = self.facts.watch_property(self.entities[id].ends.is_some(), key)?;
+        let stored = self.loaded_from(id).map(|stored| self.facts.stored_value(stored, place));
+        let is_other_zero =
+            |old: &Value| matches!(old, Value::Float(old @ 0.0) if old.to_bits() != zero.to_bits());
+        if stored.into_iter().chain([&current]).any(is_other_zero) {
+            return unsupported("writing 0.0 over -0.0, or the reverse");
+        }
         Ok(())
     }
 
@@ -124,8 +143,7 @@ impl Overlay<'_> {
         let old = self.watched(id, key)?;
         let names = self.names(id);
         self.spend(self.facts.tables.len())?;
-        // `==` takes -0.0 for 0.0.
-        if old == *new && !matches!(new, Value::Float(0.0) | Value::List(_) | Value::Point(_)) {
+        if rows::is_same(&old, new) {
             return Ok(false);
         }
         for (value, what) in [(&old, Use::GivenUp), (new, Use::Taken)] {

@@ -2,6 +2,8 @@
 
 mod adopt;
 mod change;
+mod dynamic;
+mod links;
 
 use std::sync::Arc;
 
@@ -12,9 +14,10 @@ use super::guard::{Guard, Use};
 use crate::Schema;
 use crate::evaluate::compare::{Key, equal};
 use crate::evaluate::error::{Result, unsupported};
-use crate::fold::id::{EntityId, EntityIds, Pair, RelTypeId, StoredId};
+use crate::fold::compile::program::Assigned;
+use crate::fold::id::{EntityId, EntityIds, Hop, Pair, StoredId};
 use crate::fold::look_up::{Facts, Knowledge, Members};
-use crate::fold::order::{Accesses, Position};
+use crate::fold::order::{Position, ValueAccesses};
 use crate::limits;
 use crate::value::{Text, Value};
 
@@ -40,6 +43,13 @@ pub struct Overlay<'a> {
     has_removed_key: bool,
     /// The new relationships of each pair.
     links: HashMap<Pair<EntityId>, Members>,
+    /// The new relationships of each node, if any statement has hops.
+    hops: HashMap<Hop<EntityId>, Members>,
+    schema: &'a Schema,
+    /// Whether this pass has met a new dynamic label or type. What came before is not under it.
+    has_new_lookup: bool,
+    /// What the current statement may change. Reading anything else is safe in any order.
+    pub assigned: Arc<Assigned>,
     guard: Guard<'a>,
     /// The properties that a table or a constraint goes by.
     keys: HashSet<Text>,
@@ -65,7 +75,7 @@ pub struct Entity {
     /// The table of the search that created the entity, or 0 for a relationship. `None` once a
     /// statement could tell that the entity is new, so a stored one cannot take its place.
     placeholder_for: Option<u8>,
-    accesses: Accesses,
+    accesses: ValueAccesses,
 }
 
 /// Why something is made.
@@ -93,6 +103,10 @@ impl<'a> Overlay<'a> {
                 statements * facts.rel_types.len().min(1),
                 Default::default(),
             ),
+            hops: HashMap::default(),
+            schema,
+            has_new_lookup: false,
+            assigned: Arc::default(),
             facts,
             entities: Vec::with_capacity(2 * statements),
             known: 0,
@@ -113,7 +127,7 @@ impl<'a> Overlay<'a> {
 
     /// Goes back to what the graph has.
     pub fn restart(&mut self, is_first_pass: bool) -> Result<()> {
-        if self.facts.tables.len() > MOST_TABLES {
+        if self.facts.tables.len().max(self.facts.rel_types.len()) > MOST_TABLES {
             return unsupported("statements that find nodes in very many ways");
         }
         self.entities.clear();
@@ -136,6 +150,8 @@ impl<'a> Overlay<'a> {
         self.assumed.clear();
         self.is_first_pass = is_first_pass;
         self.links.clear();
+        self.hops.clear();
+        self.has_new_lookup = false;
         self.guard.restart();
         self.position = Position::default();
         self.spent = 0;
@@ -145,7 +161,7 @@ impl<'a> Overlay<'a> {
     }
 
     pub fn begin_statement(&mut self) {
-        self.position = Position { statement: self.position.statement + 1, ..Position::default() };
+        self.position = self.position.next();
         self.began = None;
         self.searched_by = (false, false);
     }
@@ -211,19 +227,6 @@ impl<'a> Overlay<'a> {
         Ok((found, self.is_first_pass || is_expected))
     }
 
-    pub fn find_links(&mut self, rel_type: RelTypeId, ends: [EntityId; 2]) -> Result<EntityIds> {
-        ends.iter().try_for_each(|end| self.check_lives(*end))?;
-        let deleted = self.has_deletions.then_some(&self.entities);
-        let stored_ends = self.loaded_from(ends[0]).zip(self.loaded_from(ends[1]));
-        let stored = stored_ends.and_then(|ends| self.facts.pairs.get(&(rel_type, ends.into())));
-        let made = self.links.entry((rel_type, ends)).or_default();
-        self.spent += made.ids.len() + stored.map_or(0, |stored| stored.len());
-        let mut found = search(made, self.position, deleted)?;
-        let loaded = stored.into_iter().flatten().map(|stored| stored.loaded());
-        found.extend(loaded.filter(|id| deleted.is_none_or(|all| all[*id].deletion.is_none())));
-        Ok(found)
-    }
-
     pub fn create(
         &mut self,
         names: &Arc<[Text]>,
@@ -261,19 +264,20 @@ impl<'a> Overlay<'a> {
             ..Entity::default()
         });
         self.stored_ids.push(None);
-        let Some(ends) = ends else { return self.update_tables(id, true).map(|()| id) };
-        ends.iter().try_for_each(|end| self.check_lives(*end))?;
-        if let Some(rel_type) = self.facts.rel_types.get_index_of(&names[0]) {
-            let Members { ids, accesses, .. } =
-                self.links.entry((RelTypeId::new(rel_type), ends)).or_default();
-            accesses.touch(self.position, true)?;
-            ids.push(id);
+        match ends {
+            Some(ends) => self.enter_link(id, &names[0], ends)?,
+            None => self.update_tables(id, true)?,
         }
         Ok(id)
     }
 
     pub fn read(&mut self, id: EntityId, key: &Text) -> Result<Value> {
-        self.touch(id, false)?;
+        let Assigned { keys, any_key, .. } = &*self.assigned;
+        if *any_key || keys.contains(key) {
+            self.touch(id, false)?
+        } else {
+            self.check_lives(id)?
+        }
         match (self.watched(id, key)?, self.searched_by) {
             // From its index, Neo4j may give the number that was searched for, and not the one stored.
             (Value::Float(_), (true, _)) | (Value::Int(_), (_, true))
@@ -301,7 +305,11 @@ impl<'a> Overlay<'a> {
         if labels.is_empty() {
             return self.check_lives(id).map(|()| true);
         }
-        self.touch(id, false)?;
+        if self.assigned.labels {
+            self.touch(id, false)?
+        } else {
+            self.check_lives(id)?
+        }
         let names = self.names(id);
         self.spend(labels.len() * names.len())?;
         Ok(labels.iter().all(|label| names.contains(label)))
@@ -402,17 +410,17 @@ fn stands_for_another_type(stored: &Value) -> bool {
     }
 }
 
-/// The members that are not deleted. `entities` is given only if there are deletions.
+/// Drops the members that are deleted, and gives the rest. `entities` is given only if there are deletions.
 fn search(
     members: &mut Members,
     now: Position,
     entities: Option<&Vec<Entity>>,
 ) -> Result<EntityIds> {
     members.accesses.touch(now, false)?;
-    let mut found = EntityIds::from(&members.ids[..]);
     if let Some(entities) = entities {
-        found.retain(|id| entities[*id].deletion.is_none());
+        members.ids.retain(|id| entities[*id].deletion.is_none());
     }
+    let found = EntityIds::from(&members.ids[..]);
     if found.is_empty() {
         members.missed_first = !members.was_searched;
     }

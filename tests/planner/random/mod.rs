@@ -3,6 +3,8 @@
 //! Where a key finds several nodes, Cypher leaves their order open. So only a `U` node, of which
 //! there is one for each key, gives values to others or is the end of an undirected MERGE.
 
+mod hops;
+
 use rand::{RngExt, rngs::StdRng, seq::IndexedRandom};
 
 use crate::support::{Json, json};
@@ -10,14 +12,26 @@ use crate::support::{Json, json};
 pub struct Writer<'a> {
     random: &'a mut StdRng,
     text: String,
-    /// The variables in scope. Those of `U` nodes start with `u`.
+    /// The variables in scope. Those of `U` nodes start with `u`, and those that may hold any node
+    /// with `f`.
     nodes: Vec<String>,
     links: Vec<String>,
     keys: Vec<String>,
     variables: usize,
     after_write: bool,
+    /// Whether there may be several rows for variables that are no longer in scope.
+    has_lost_rows: bool,
+    style: Style,
+}
+
+#[derive(Clone, Copy)]
+pub struct Style {
     /// Whether the statement reads no property, so that a fold mostly needs one pass.
-    is_write_only: bool,
+    pub is_write_only: bool,
+    /// Whether it follows relationships, aggregates or has subqueries.
+    pub has_hops: bool,
+    /// Whether the graph has dynamic labels and `CALL (a) { }`.
+    pub is_recent: bool,
 }
 
 /// All keys are from `base` to `base + 3`. Something `is_bad` fails most statements that use it.
@@ -32,6 +46,8 @@ pub fn parameters(random: &mut StdRng, base: i64, is_bad: bool) -> Json {
     let mut parameters = json!({
         "a": key(random), "b": key(random), "f": key(random) as f64, "v": small(random),
         "maybe": random.random_bool(0.6).then(|| key(random)), "text": format!("t'{}", small(random)),
+        "kind": (["A", "B"].choose(random)), "rel": (["R", "S"].choose(random)),
+        "zero": ([0.0, 0.0, -0.0, 0.5].choose(random)),
         "list": list, "map": map, "deep": {"in": {"key": key(random)}, "id": key(random)},
     });
     if is_bad {
@@ -60,7 +76,7 @@ pub fn format(text: &str, parameters: &Json) -> String {
 
 impl<'a> Writer<'a> {
     /// A `barrier` has something that level 2 does not take.
-    pub fn statement(random: &'a mut StdRng, barrier: bool, is_write_only: bool) -> String {
+    pub fn statement(random: &'a mut StdRng, barrier: bool, style: Style) -> String {
         let nodes = Vec::new();
         let links = Vec::new();
         let keys = Vec::new();
@@ -72,14 +88,15 @@ impl<'a> Writer<'a> {
             keys,
             variables: 0,
             after_write: false,
-            is_write_only,
+            has_lost_rows: false,
+            style,
         };
         if writer.chance(8) {
             writer.text += "WITH $deep AS event ";
             writer.keys.push("event.in.key".into());
         }
         writer.node();
-        (0..writer.random.random_range(0..if is_write_only { 3 } else { 5 }))
+        (0..writer.random.random_range(0..if style.is_write_only { 3 } else { 5 }))
             .for_each(|_| writer.clause());
         if barrier {
             writer.barrier();
@@ -104,11 +121,14 @@ impl<'a> Writer<'a> {
         format!("{prefix}{}", self.variables)
     }
 
+    fn in_scope(&self) -> String {
+        let all = self.nodes.iter().chain(&self.links).chain(&self.keys);
+        Vec::from_iter(all.map(|name| name.split('.').next().unwrap())).join(", ")
+    }
+
     fn read(&mut self, clause: String) {
         if std::mem::take(&mut self.after_write) {
-            let all = [&self.nodes[..], &self.links, &self.keys].concat();
-            let all: Vec<_> = all.iter().map(|name| name.split('.').next().unwrap()).collect();
-            let kept = self.pick(&["*", &all.join(", ")]);
+            let kept = self.pick(&["*", &self.in_scope()]);
             self.text += &format!("WITH {kept} ");
         }
         self.text += &(clause + " ");
@@ -137,7 +157,11 @@ impl<'a> Writer<'a> {
 
     /// A CREATE for each node that is found would double them again and again.
     fn has_one_row(&self) -> bool {
-        self.links.is_empty() && self.nodes.iter().all(|node| node.starts_with('u'))
+        self.has_no_links() && self.nodes.iter().all(|node| node.starts_with('u'))
+    }
+
+    fn has_no_links(&self) -> bool {
+        self.links.is_empty() && !self.has_lost_rows
     }
 
     fn some_node(&mut self) -> String {
@@ -145,7 +169,10 @@ impl<'a> Writer<'a> {
     }
 
     fn clause(&mut self) {
-        match self.random.random_range(0..if self.is_write_only { 12 } else { 14 }) {
+        if self.style.has_hops && self.chance(2) {
+            return self.clause_with_hops();
+        }
+        match self.random.random_range(0..if self.style.is_write_only { 12 } else { 14 }) {
             0..4 => self.node(),
             4..7 => self.link(),
             7..10 => self.set(),
@@ -189,6 +216,7 @@ impl<'a> Writer<'a> {
         let inside = match self.random.random_range(0..if many { 4 } else { 12 }) {
             0..4 => format!(":U {{id: {key}}}"),
             4..7 => format!(":A {{id: {key}}}"),
+            7 if self.style.is_recent && self.chance(2) => format!(":$($kind) {{id: {key}}}"),
             7 | 8 => format!(":B {{id: {key}}}"),
             9 => format!(":A {{code: {key}}}"),
             10 => format!(":B:A {{id: {key}}}"),
@@ -232,18 +260,25 @@ impl<'a> Writer<'a> {
     fn merge(&mut self, name: &str, pattern: String, is_node: bool) {
         let mut clause = format!("MERGE {pattern}");
         for event in ["CREATE", "MATCH"] {
-            if !self.is_write_only && self.chance(3) {
+            if !self.style.is_write_only && self.chance(3) {
                 clause += &format!(" ON {event} SET {}", self.assignment(name, is_node));
             }
         }
         self.write(clause);
     }
 
+    fn link_kind(&mut self) -> String {
+        if self.style.is_recent && self.chance(12) {
+            return ":$($rel)".into();
+        }
+        self.pick(&[":R", ":R", ":S", ":R {w: $v}"])
+    }
+
     fn link(&mut self) {
         let name = self.fresh("r");
         let from = self.some_node();
         let to = self.some_node();
-        let kind = self.pick(&[":R", ":R", ":S", ":R {w: $v}"]);
+        let kind = self.link_kind();
         let either_way = from.starts_with('u') && to.starts_with('u') && self.chance(2);
         let arrows = if either_way {
             ("-", "-")
@@ -260,7 +295,7 @@ impl<'a> Writer<'a> {
                 self.read(format!("MATCH {link}{pattern}"));
                 self.nodes.push(end);
             }
-            2 | 3 if !either_way && self.links.is_empty() => {
+            2 | 3 if !either_way && self.has_no_links() => {
                 self.write(format!("CREATE {link}({to})"))
             }
             _ => self.merge(&name, format!("{link}({to})"), false),
@@ -305,6 +340,7 @@ impl<'a> Writer<'a> {
             "N.x = $v",
             "N.x = $v, N.y = $maybe",
             "N.t = $text",
+            "N.z = $zero",
             "N.l = $list",
             "N += $map",
             "N.y = $map.y",
@@ -318,6 +354,7 @@ impl<'a> Writer<'a> {
             options.push("N:Extra");
         }
         if target.starts_with('n') {
+            options.extend(self.style.is_recent.then_some("N:$($kind)"));
             options.extend([
                 "N:B",
                 "N:A",
@@ -336,7 +373,7 @@ impl<'a> Writer<'a> {
             .map(|node| format!("N.from = {node}.id"));
         options.extend(giver.as_deref());
         options.retain(|option| {
-            !self.is_write_only
+            !self.style.is_write_only
                 || !option
                     .split_once('=')
                     .is_some_and(|(_, value)| value.contains("N.") || value.contains(".id"))
@@ -362,12 +399,12 @@ impl<'a> Writer<'a> {
         let node = self.some_node();
         match self.random.random_range(0..4) {
             3 => {
-                self.read(format!("WITH count({node}) AS found"));
+                self.read(format!("WITH count({node}) + 0 AS found"));
                 self.write("CREATE (:Tally {id: $a, found: found})".into());
             }
-            0 => self.write(format!("MERGE ({node})-[:OF]->(:Part {{id: $a}})")),
+            0 => self.write(format!("MERGE ({node})-[:OF]->(:Part {{id: $a}})-[:OF]->(:Part)")),
             1 => {
-                self.read(format!("MATCH ({node})-[old:R]->()"));
+                self.read(format!("MATCH ({node})-[old:R|S]->()"));
                 self.write("DELETE old".into());
             }
             _ => {
