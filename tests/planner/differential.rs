@@ -112,6 +112,14 @@ impl Round {
         }
     }
 
+    /// Returns the path of a file with all messages, for replaying a round that has failed.
+    fn save(&self, seed: u64) -> String {
+        let path = format!("{}/differential-{seed}.jsonl", env!("CARGO_TARGET_TMPDIR"));
+        let lines = self.streams.iter().flatten().map(|message| format!("{message}\n"));
+        std::fs::write(&path, lines.collect::<String>()).unwrap();
+        path
+    }
+
     fn write(&self, world: &World, level: &str, writer: usize) -> Outcome {
         let name = format!("statements{writer}");
         let size = self.batch_size.to_string();
@@ -176,18 +184,17 @@ pub fn compare(world: &World, batches: u64) -> [u64; 3] {
             let extra = a.graph.iter().filter(|row| b.graph.binary_search(row).is_err());
             extra.take(6).cloned().collect::<Vec<_>>().join("\n")
         };
+        let [expected, actual] = [&singly, &planned].map(|it| (&it.stops, it.unmatched));
         assert!(
-            (&singly.stops, &singly.graph) == (&planned.stops, &planned.graph),
-            "seed {seed}: {:#?} {:?}\nstops: {:?} and {:?}\none at a time:\n{}\nplanned, at {:?}:\n{}",
+            expected == actual && singly.graph == planned.graph,
+            "seed {seed}: {:#?} {schema:?}\nmessages: {}\nstops and unmatched: {expected:?} and {actual:?}\n\
+             one at a time:\n{}\nplanned, at {:?}:\n{}",
             round.texts,
-            schema,
-            singly.stops,
-            planned.stops,
+            round.save(seed),
             only(&singly, &planned),
             planned.levels,
             only(&planned, &singly)
         );
-        assert_eq!(singly.unmatched, planned.unmatched, "seed {seed}: {:#?}", round.texts);
         batches += planned.messages / round.batch_size as u64;
         stops += planned.stops.len();
         (0..3).for_each(|level| levels[level] += planned.levels[level]);

@@ -101,6 +101,31 @@ fn all_rows_are_found_before_a_subquery_deletes() {
 }
 
 #[test]
+fn a_node_that_is_changed_deleted_and_merged_again_in_one_transaction_is_there() {
+    let upsert = "MERGE (a:A {id: $a}) SET a = {id: $a, n: $n}";
+    let texts = [
+        "MATCH (a:A {id: $a + 10}) SET a.id = $a",
+        upsert,
+        // Level 2 does not take this, so it ends one fold.
+        "MATCH (b:B) SET b.n = $n",
+        "MATCH (a:A {id: $a}) DETACH DELETE a",
+        "MATCH (b:B) SET b.n = $n",
+        upsert,
+    ];
+    let of_text = |(text, n)| each(text, (0..2).map(|a| json!({"a": a, "n": n})));
+    let messages = Vec::from_iter(texts.into_iter().zip(0..).flat_map(of_text));
+    for world in World::all() {
+        world.query("CREATE CONSTRAINT FOR (a:A) REQUIRE a.id IS UNIQUE");
+        for level in ["0", "1", "2"] {
+            world.query(&format!("{WIPE}; CREATE (:A {{id: 0}}), (:A {{id: 11}})"));
+            let run = run(&world, "mirror", &messages, &["--level", level]).succeeds();
+            assert_eq!(summary(&run)["transactions"], 1);
+            assert_eq!(world.value("MATCH (a:A) RETURN collect(a.n)"), json!([5, 5]), "{level}");
+        }
+    }
+}
+
+#[test]
 fn a_zero_keeps_the_sign_that_it_would_get_alone() {
     let sequences: [&[f64]; _] =
         [&[-0.0, 0.0], &[0.0, -0.0], &[1.0, 0.0], &[1.0, -0.0], &[0.0], &[-0.0]];

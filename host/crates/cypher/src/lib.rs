@@ -4,6 +4,7 @@ pub mod ast;
 mod bodies;
 mod bookkeeping;
 mod built_in;
+mod clearing;
 mod dialect;
 pub mod evaluate;
 mod fold;

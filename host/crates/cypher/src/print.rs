@@ -12,10 +12,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::parser::Notes;
-use super::{Kind, Token, bookkeeping, lexer, quote};
+use super::{Kind, Token, bookkeeping, clearing, lexer, quote};
 use crate::value::{Map, Text};
 
-/// A statement's text, and the parameters that stand for its strings.
+/// A statement's text, and the parameters that printing has added, as for its strings.
 #[derive(Clone, Debug)]
 pub(super) struct Printed {
     pub text: Arc<str>,
@@ -29,15 +29,26 @@ pub(super) struct Printer<'a> {
     notes: &'a Notes,
     /// The text that follows each of some tokens.
     additions: BTreeMap<usize, String>,
+    /// The clauses that go before some tokens. See [`clearing`].
+    clearings: BTreeMap<usize, String>,
 }
 
 impl<'a> Printer<'a> {
     pub fn new(source: &'a str, tokens: &'a [Token<'a>], notes: &'a Notes) -> Self {
-        let mut printer = Self { source, tokens, notes, additions: BTreeMap::new() };
+        let mut printer =
+            Self { source, tokens, notes, additions: BTreeMap::new(), clearings: BTreeMap::new() };
         for (index, guard) in bookkeeping::guards(notes) {
             printer.add_after(index, &guard);
         }
         printer
+    }
+
+    /// For a statement that shares its transaction with others.
+    pub fn with_clearing(mut self) -> Self {
+        for (index, clause) in clearing::clauses(self.tokens, self.notes) {
+            self.clearings.entry(index).or_default().push_str(&clause);
+        }
+        self
     }
 
     /// `text` is ours, and holds nothing of the user's.
@@ -78,6 +89,10 @@ impl<'a> Printer<'a> {
                 text.extend(gap.matches('\n'));
             } else if !gap.is_empty() || follows_word && token.kind != Kind::Symbol {
                 text.push(' ');
+            }
+            if let Some(clauses) = self.clearings.get(&index) {
+                text += clauses;
+                strings.insert(clearing::PARAMETER.into(), Vec::new().into());
             }
             match (replace(index, token), token.kind) {
                 (Some(replacement), _) => text += &replacement,

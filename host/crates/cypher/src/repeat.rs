@@ -91,6 +91,9 @@ impl Repeater {
             let parameters = strings.chain([("rows".into(), rows.into())]).collect();
             writes.push(Write { query: self.over_rows(&body).into(), parameters, answer });
         }
+        if dialect.is_neo4j() {
+            writes.iter_mut().for_each(Write::turn_clearing_on);
+        }
         (writes, shared)
     }
 

@@ -66,7 +66,7 @@ impl Query {
     fn analyse(text: &str, source: &str, rules: &Rules) -> Result<Self, String> {
         let tokens = tokenize(text).map_err(|error| error.to_string())?;
         let parsed = policy::check(text, &tokens, rules)?;
-        let printer = Printer::new(text, &tokens, &parsed.notes);
+        let printer = Printer::new(text, &tokens, &parsed.notes).with_clearing();
         let parameters = tokens.iter().filter(|token| token.kind == Kind::Parameter);
         let parameters: Parameters = parameters.map(|token| token.name().into()).collect();
         let literal = |name: &Text| lift::number(name).filter(|_| text != source);

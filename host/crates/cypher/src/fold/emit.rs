@@ -148,8 +148,12 @@ impl Emitter {
                 _ => by_id(self.between(overlay, &ids), "(a)-[n]->(b)"),
             };
             let action = match change {
-                Edit::Deletion { detach: true } => "DETACH DELETE n".into(),
-                Edit::Deletion { detach: false } => "DELETE n".into(),
+                Edit::Deletion { detach } => {
+                    // An earlier part of the transaction may have written it. See `clearing`.
+                    let needs_clearing = is_node && overlay.facts.dialect.is_neo4j();
+                    let clearing = if needs_clearing { "SET n = {} " } else { "" };
+                    format!("{clearing}{}DELETE n", if detach { "DETACH " } else { "" })
+                }
                 Edit::Update { is_erased, labels: [old, new] } => {
                     let entities: Vec<_> = ids.iter().map(|id| &overlay.entities()[*id]).collect();
                     // No constraint sees a value that its label never had.

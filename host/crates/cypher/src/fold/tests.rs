@@ -126,7 +126,11 @@ fn each_key_is_looked_up_once_and_only_the_net_effect_is_written() {
         (
             "MERGE (s:Sensor {id: $id}) DETACH DELETE s",
             vec![found(&[&[70, 1]]), written(1)],
-            &[look_up, "MATCH (n) WHERE id(n) = $c0[r] DETACH DELETE n [70]", "done, unmatched []"],
+            &[
+                look_up,
+                "MATCH (n) WHERE id(n) = $c0[r] SET n = {} DETACH DELETE n [70]",
+                "done, unmatched []",
+            ],
         ),
     ];
     for (text, answers, expected) in cases {

@@ -84,10 +84,10 @@ impl Parser<'_> {
             Clause::Set(self.assignments(true)?)
         } else if self.eat("REMOVE") {
             Clause::Set(self.assignments(false)?)
-        } else if self.eat_any(&["DELETE", "NODETACH DELETE"]) {
-            self.delete(false)?
-        } else if self.eat("DETACH DELETE") {
-            self.delete(true)?
+        } else if let start = self.at
+            && self.eat_any(&["DELETE", "NODETACH DELETE", "DETACH DELETE"])
+        {
+            self.delete(start)?
         } else if self.eat("FOREACH (") {
             self.foreach()?
         } else {
@@ -95,9 +95,16 @@ impl Parser<'_> {
         }))
     }
 
-    fn delete(&mut self, detach: bool) -> Result<Clause> {
+    /// `start` is the clause's first token.
+    fn delete(&mut self, start: usize) -> Result<Clause> {
         self.notes.deletes = true;
-        Ok(Clause::Delete { detach, targets: self.list(Self::expression)? })
+        let targets = self.list(Self::expression)?;
+        for target in &targets {
+            if let Expr::Variable(variable) = target {
+                self.notes.deleted_variables.push((start, *variable));
+            }
+        }
+        Ok(Clause::Delete { detach: self.tokens[start].is("DETACH"), targets })
     }
 
     fn merge(&mut self) -> Result<Clause> {

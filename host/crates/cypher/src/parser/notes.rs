@@ -21,6 +21,9 @@ pub struct Notes {
     /// A clause of the statement writes. A procedure does not count.
     pub(crate) writes: bool,
     pub(crate) deletes: bool,
+    /// Each variable that a DELETE names, with the first token of that clause.
+    pub(crate) deleted_variables: Vec<(usize, Variable)>,
+    pub(crate) names_a_path: bool,
     /// A parameter stands where a variable may not.
     pub(crate) fixed_parameter: bool,
     /// The statement asks for the time at which it began.

@@ -131,6 +131,7 @@ impl Parser<'_> {
         let mut path = Path::default();
         if self.peek(1).is("=") {
             path.pattern.path = Some(self.variable()?);
+            self.notes.names_a_path = true;
             self.accept(1);
         }
         self.path_selector();
