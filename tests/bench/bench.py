@@ -19,7 +19,17 @@ import large
 import probes
 import strain
 import tenants
-from contenders import BASELINES, RUN, TARGET, Contenders, Job, Result, contenders, into_neo4j, with_options
+from contenders import (
+    BASELINES,
+    RUN,
+    TARGET,
+    Contenders,
+    Job,
+    Result,
+    contenders,
+    into_neo4j,
+    with_options,
+)
 from messages import Message
 from servers import PASSWORD, fill_topic
 from workloads import ADDING, UPDATING, WORKLOADS
@@ -30,7 +40,9 @@ HEADER = """\
 |---|---|---|---|---|---|---|"""
 
 
-def prepare(name: str, seed: int, scale: float, partitions: int = 1) -> tuple[Job, list[Message]]:
+def prepare(
+    name: str, seed: int, scale: float, partitions: int = 1
+) -> tuple[Job, list[Message]]:
     messages = list(WORKLOADS[name].messages(Random(seed), scale))
     job = Job(name, f"bench-{name}-{uuid.uuid4()}", len(messages))
     fill_topic(job.topic, messages, partitions, job.workload.encode)

@@ -12,6 +12,7 @@ use indexmap::IndexMap;
 use super::apply::overlay::{Entity, Overlay};
 use super::id::EntityId;
 use super::look_up::Stored;
+use super::look_up::comparison::Updates;
 use super::rows::{self, Rows, only, unexpected};
 use crate::evaluate::compare::Key;
 use crate::evaluate::error::{Result, unsupported};
@@ -30,6 +31,8 @@ pub struct Emitter {
     counts: Vec<usize>,
     /// The graph's id for each node and relationship of the overlay, once it has one.
     ids: Vec<i64>,
+    /// Those of nodes, and those of relationships.
+    pub updates: [Updates; 2],
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -111,11 +114,13 @@ impl Emitter {
         let mut groups = Groups::default();
         for (id, stored) in old {
             let entity = &overlay.entities()[id];
-            let is_new =
-                |(key, value): &(Text, Value)| !overlay.facts.has_value(stored, key, value);
-            let is_changed = entity.is_erased
-                || entity.written.iter().any(is_new)
-                || entity.names != stored.names;
+            let Entity { written, is_erased, .. } = entity;
+            let has_properties = overlay.facts.has_properties(stored, written, *is_erased);
+            if entity.deletion.is_none() && !written.is_empty() {
+                let updates = &mut self.updates[usize::from(entity.ends.is_some())];
+                updates.note(written, *is_erased, has_properties);
+            }
+            let is_changed = !has_properties || entity.names != stored.names;
             if entity.deletion.is_some() || is_changed && overlay.deleted_ends(entity).count() == 0
             {
                 let labels =

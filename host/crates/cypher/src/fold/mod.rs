@@ -14,8 +14,9 @@
 //!    tell the difference, as with `ON CREATE`, there would be another pass.
 //! 4. [`emit`] writes the difference: `SET n.t = 21` for sensor 1, and a `CREATE` for sensor 2.
 //!
-//! A hop, as in `MATCH (s)-[:AT]->(site)`, takes a further round: the second pass knows the stored
-//! sensor and asks for its relationships, and the third has them.
+//! A hop, as in `MATCH (s)-[:AT]->(site)`, depends on what the graph has, so its first pass would be
+//! lost. That pass then only collects keys, and notes the nodes at which hops begin. The graph is
+//! asked for those nodes and then for their relationships, and the second pass has both.
 //!
 //! Where the outcome is uncertain, as when a statement would fail, the fold is given up and the
 //! graph gets the statements themselves. Keys that the previous transaction touched are looked up
@@ -152,13 +153,16 @@ impl<'a> Fold<'a> {
 
     pub fn into_footprint(self) -> Footprint {
         let entities = self.overlay.entities().len();
-        self.overlay.facts.into_footprint(entities)
+        self.overlay.facts.into_footprint(entities, self.emitter.updates)
     }
 
     fn learn(&mut self, results: &[Records]) -> Folded<()> {
         self.emitter.check(results)?;
         for (question, records) in std::mem::take(&mut self.asked).into_iter().zip(results) {
             let found = self.overlay.facts.learn(question, records)?;
+            if self.overlay.only_collects_keys() {
+                found.iter().for_each(|found| self.overlay.want_hops(found));
+            }
             let can_adopt = matches!(self.outcome, Some(Ok(())));
             if !found.into_iter().all(|found| can_adopt && self.overlay.adopt(found)) {
                 self.outcome = None;
@@ -232,7 +236,8 @@ impl<'a> Fold<'a> {
         };
         let outcome = outcome
             .map_err(|Failures { statements, first }| Unfolded { statements, ..first.into() });
-        self.outcome = (!self.overlay.facts.forget_if_stale()).then_some(outcome);
+        let is_stale = self.overlay.facts.forget_if_stale();
+        self.outcome = (!is_stale && !self.overlay.only_collects_keys()).then_some(outcome);
         Ok(())
     }
 }

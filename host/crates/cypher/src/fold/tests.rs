@@ -35,7 +35,7 @@ fn summary(write: &Write) -> String {
     let mut words =
         Vec::from_iter(clauses[..end].split_whitespace().map(|word| word.replace('`', "")));
     for column in (0..).map_while(|index| write.parameters.get(&format!("c{index}"))) {
-        let values = column.as_list().unwrap().iter().map(|value| value.as_int().unwrap());
+        let values = column.as_list().unwrap().iter().filter_map(Value::as_int);
         words.push(format!("{:?}", Vec::from_iter(values)));
     }
     words.join(" ")
@@ -190,6 +190,27 @@ fn a_key_of_the_previous_transaction_waits_for_its_commit() {
             "done, unmatched []",
         ]
     );
+}
+
+#[test]
+fn after_a_fold_with_updates_the_next_reads_first_and_writes_only_what_differs() {
+    let schema = schema();
+    let replace = "MERGE (s:Sensor {id: $id}) SET s = {id: $id, t: $t}";
+    // Sensor 1 is as the message has it. Sensor 2 differs, or has a further property.
+    let cases: [(_, [&[i64]; 3]); _] = [
+        (SET, [&[70, 1], &[70, 1, 20], &[71, 2, 4]]),
+        (replace, [&[70, 1, 0, 1], &[70, 1, 0, 2, 1, 20], &[71, 2, 0, 3, 2, 5]]),
+    ];
+    for (text, [before, same, other]) in cases {
+        let first = statements(text, &[[1, 20]]);
+        let mut previous = Fold::new(&first, &schema, Dialect::Neo4j, None);
+        assert!(drive(&mut previous, false, vec![found(&[before]), written(1)]).is_ok());
+        let footprint = previous.into_footprint();
+        let second = statements(text, &[[1, 20], [2, 5]]);
+        let mut fold = Fold::new(&second, &schema, Dialect::Neo4j, Some(&footprint));
+        let log = drive(&mut fold, false, vec![found(&[same, other]), written(1)]).ok().unwrap();
+        assert!(log[1].contains("[71]"), "{log:#?}");
+    }
 }
 
 #[test]

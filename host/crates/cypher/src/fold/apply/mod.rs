@@ -76,6 +76,8 @@ pub fn apply(
         let program = query.program.as_ref().expect("only statements with a program are folded");
         let mapping = &mappings[&query.identity()];
         row.resize(program.registers, None);
+        // A step that is left out must not leave another program's entity in its register.
+        bound.clear();
         bound.resize(program.registers, None);
         overlay.assigned = program.assigned.clone();
         for statement in run {
@@ -114,6 +116,9 @@ impl Runner<'_, '_> {
         self.at(number);
         let next = number.map(|number| number + 1);
         match step {
+            _ if self.overlay.only_collects_keys() && step.is_keyless_write() => {
+                self.steps(rest, next)
+            }
             Step::Match(search) => {
                 let found = self.matched(search)?;
                 self.each(search, &found, &[], rest, number)

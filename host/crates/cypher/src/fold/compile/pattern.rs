@@ -43,7 +43,9 @@ impl Scope<'_> {
         let mut ends = Vec::new();
         for node in &pattern.nodes {
             let known = self.known(node)?;
-            if known.is_some() {
+            // A search for a relationship stops a null by itself.
+            let is_bare = *node == Element { variable: node.variable, ..Element::default() };
+            if known.is_some() && (!is_bare || pattern.links.is_empty()) {
                 conditions.extend(demands(node)?);
             }
             ends.push(known);

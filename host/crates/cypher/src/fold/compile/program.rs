@@ -168,6 +168,18 @@ pub struct Term {
     pub is_deterministic: bool,
 }
 
+impl Step {
+    /// Whether the step writes, passes each row on, and finds or makes no node.
+    pub fn is_keyless_write(&self) -> bool {
+        match self {
+            Self::Create(subject) | Self::Merge { search: Search::ByKey(subject), .. } => {
+                subject.ends.is_some()
+            }
+            other => matches!(other, Self::Set(_) | Self::Delete { .. }),
+        }
+    }
+}
+
 impl Subject {
     pub fn terms(&self) -> impl Iterator<Item = &Term> {
         self.properties.iter().map(|(_, term)| term).chain(&self.dynamic)

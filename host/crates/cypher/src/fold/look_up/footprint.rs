@@ -5,11 +5,14 @@ use std::hash::BuildHasher;
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 
+use super::comparison::Updates;
 use super::{Facts, Knowledge, Table, Watch};
 use crate::shape::Shape;
 
 /// A wrong presumption costs a transaction, so it takes this many new keys in a row.
 const NEW_KEYS_TO_PRESUME: usize = 1000;
+/// What a hop counts for: its relationship, the far node, and mostly a delete and a create.
+const HOP_LOOKUPS: usize = 4;
 
 /// What a fold touched, for the one after it.
 pub struct Footprint {
@@ -83,10 +86,15 @@ impl Facts {
         }
     }
 
-    pub fn into_footprint(self, entities: usize) -> Footprint {
+    /// `updates` are those of nodes, and those of relationships.
+    pub fn into_footprint(mut self, entities: usize, updates: [Updates; 2]) -> Footprint {
+        for (comparison, updates) in self.watch.comparisons.iter_mut().zip(updates) {
+            *comparison = std::mem::take(comparison).after(updates);
+        }
         let repeats = self.tables.iter().map(|table| table.repeats).sum::<usize>() as f64;
-        let found = self.stored.keys().filter(|(is_link, _)| !is_link).count() as f64;
-        let links = (self.pairs.len() + self.hops.len()) as f64;
+        let slots = self.tables.iter().flat_map(|table| table.slots.values());
+        let found = slots.filter(|slot| !slot.stored.is_empty()).count() as f64;
+        let links = (self.pairs.len() + HOP_LOOKUPS * self.hops.len()) as f64;
         let pairs = links * (repeats / found.max(1.0)).min(1.0);
         let repetition = (repeats + pairs) / entities.max(1) as f64;
         Footprint {

@@ -1,5 +1,6 @@
 //! The second stage: what a fold needs to ask the graph, and what the graph has answered.
 
+pub mod comparison;
 pub mod footprint;
 pub mod question;
 
@@ -11,6 +12,7 @@ use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 use jiff::Timestamp;
 
+use self::comparison::Comparison;
 use super::id::{End, EntityIds, Hop, Pair, RelTypeId, StoredId, StoredIds};
 use super::order::Accesses;
 use super::rows;
@@ -132,20 +134,31 @@ pub struct Stored {
     pub ends: Option<[StoredId; 2]>,
     /// The values of the watched properties.
     pub values: Box<[Value]>,
-    /// Whether it is known to have no property at all.
-    pub is_bare: bool,
+    /// How many properties it has, if that is watched.
+    pub property_count: Option<u32>,
 }
 
-/// The labels and properties that statements read, and that every lookup therefore returns.
+/// What every lookup returns of the nodes and relationships that it finds.
 #[derive(Clone, Default)]
 pub struct Watch {
     labels: bool,
-    /// The property names for nodes, then those for relationships.
-    properties: [IndexSet<Text, RandomState>; 2],
+    /// The property names for nodes, then those for relationships. Each says whether a statement
+    /// reads it. The others are only compared.
+    properties: [IndexMap<Text, bool, RandomState>; 2],
+    comparisons: [Comparison; 2],
 }
 
 impl Facts {
-    pub fn new(statements: &[Statement], schema: &Schema, dialect: Dialect, watch: Watch) -> Self {
+    pub fn new(
+        statements: &[Statement],
+        schema: &Schema,
+        dialect: Dialect,
+        mut watch: Watch,
+    ) -> Self {
+        for (properties, comparison) in watch.properties.iter_mut().zip(&watch.comparisons) {
+            properties.retain(|_, is_read| *is_read);
+            comparison.keys.iter().for_each(|key| _ = properties.entry(key.clone()).or_default());
+        }
         let mut shapes = IndexSet::new();
         let mut rel_types = IndexSet::default();
         let mut mappings = HashMap::default();
@@ -266,11 +279,19 @@ impl Facts {
     /// [`Stored::values`].
     pub fn watch_property(&mut self, is_link: bool, key: &Text) -> Result<usize> {
         let watched = &mut self.watch.properties[usize::from(is_link)];
-        match watched.get_index_of(key) {
-            Some(place) => Ok(place),
-            None if watched.len() == MOST_WATCHED => unsupported("reading very many properties"),
-            None => rows::check_name(key).map(|()| watched.insert_full(key.clone()).0),
+        if let Some((place, _, is_read)) = watched.get_full_mut(key) {
+            *is_read = true;
+            return Ok(place);
         }
+        if watched.values().filter(|is_read| **is_read).count() >= MOST_WATCHED {
+            return unsupported("reading very many properties");
+        }
+        rows::check_name(key).map(|()| watched.insert_full(key.clone(), true).0)
+    }
+
+    /// A deleted relationship that a hop has found may be kept in the place of a new one.
+    fn watches_count(&self, is_link: bool) -> bool {
+        self.watch.comparisons[usize::from(is_link)].counts_properties || is_link && self.has_hops
     }
 
     /// A watched property. If it was not read with the rest, this is null and the facts are stale.
@@ -280,12 +301,20 @@ impl Facts {
         value.unwrap_or(&Value::Null)
     }
 
-    /// Whether the graph is known to have this value already.
-    pub fn has_value(&self, stored: &Stored, key: &Text, value: &Value) -> bool {
-        let place = self.watch.properties[usize::from(stored.ends.is_some())].get_index_of(key);
-        place
-            .and_then(|place| stored.values.get(place))
-            .is_some_and(|old| rows::is_same(old, value))
+    /// Whether the graph is known to have these properties already, and if `is_erased`, no others.
+    pub fn has_properties(
+        &self,
+        stored: &Stored,
+        written: &[(Text, Value)],
+        is_erased: bool,
+    ) -> bool {
+        let watched = &self.watch.properties[usize::from(stored.ends.is_some())];
+        let has = |(key, value): &(Text, Value)| {
+            let old = watched.get_index_of(key).and_then(|place| stored.values.get(place));
+            old.is_some_and(|old| rows::is_same(old, value))
+        };
+        let count = || written.iter().filter(|(_, value)| !value.is_null()).count() as u32;
+        written.iter().all(has) && (!is_erased || stored.property_count == Some(count()))
     }
 
     pub fn watch_labels(&mut self) {

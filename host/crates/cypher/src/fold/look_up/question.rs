@@ -159,22 +159,40 @@ impl Facts {
             MOST_DEGREE + 1
         );
         let mut columns = self.link_columns();
-        columns.push("size(keys(n))".into());
         columns.extend(self.node_columns(far));
         let write = self.ask(rows, &search, most_followed(count), &columns, Some(far));
         Some((Question::Hops { rel_type, end, count }, write))
     }
 
     /// What is watched of a node.
-    fn node_columns(&self, node: &str) -> impl Iterator<Item = String> {
+    fn node_columns(&self, node: &str) -> Vec<String> {
         let labels = self.watch.labels.then(|| format!("labels({node})"));
-        labels.into_iter().chain(self.watch.properties[0].iter().map(move |key| read(node, key)))
+        labels.into_iter().chain(self.property_columns(node, false)).collect()
     }
 
     /// A relationship's ends, and what is watched of it.
     fn link_columns(&self) -> Vec<String> {
         let ends = ["id(startNode(n))".into(), "id(endNode(n))".into()];
-        ends.into_iter().chain(self.watch.properties[1].iter().map(|key| read("n", key))).collect()
+        ends.into_iter().chain(self.property_columns("n", true)).collect()
+    }
+
+    fn property_columns(&self, entity: &str, is_link: bool) -> impl Iterator<Item = String> {
+        let count = self.watches_count(is_link).then(|| format!("size(keys({entity}))"));
+        let keys = self.watch.properties[usize::from(is_link)].keys();
+        count.into_iter().chain(keys.map(move |key| read(entity, key)))
+    }
+
+    /// Takes the answer to [`Self::property_columns`].
+    fn stored_from(
+        &self,
+        names: Arc<[Text]>,
+        ends: Option<[StoredId; 2]>,
+        columns: &[Value],
+    ) -> Option<Stored> {
+        let (count, values) =
+            columns.split_at_checked(self.watches_count(ends.is_some()).into())?;
+        let property_count = count.first().and_then(Value::as_int).map(|count| count as u32);
+        Some(Stored { names, ends, values: values.into(), property_count })
     }
 
     /// Each `n` that is found gives its id and the `columns`. `far` is a node to lock with it.
@@ -269,12 +287,11 @@ impl Facts {
         let (labels, values) = watched.split_at_checked(self.watch.labels.into())?;
         let labels = labels.iter().filter_map(Value::as_list).flatten();
         let labels = labels.filter_map(|label| label.as_text().map(Text::from));
+        let names = if self.watch.labels { sorted(labels).into() } else { Arc::default() };
+        let stored = self.stored_from(names, None, values)?;
         let entry = self.stored.entry((false, id.as_int()?));
         let node = StoredId::new(entry.index());
-        entry.or_insert_with(|| {
-            let names = if self.watch.labels { sorted(labels).into() } else { Arc::default() };
-            Stored { names, ends: None, values: values.into(), is_bare: false }
-        });
+        entry.or_insert(stored);
         Some(node)
     }
 
@@ -289,11 +306,12 @@ impl Facts {
         let place =
             |end: &Value| self.stored.get_index_of(&(false, end.as_int()?)).map(StoredId::new);
         let ends = [place(start)?, place(end)?];
+        let stored = self.stored_from(names.clone(), Some(ends), values)?;
         let entry = self.stored.entry((true, id.as_int()?));
         let link = StoredId::new(entry.index());
         entry.or_insert_with(|| {
             self.between.entry((rel_type, ends)).or_default().push(link);
-            Stored { names: names.clone(), ends: Some(ends), values: values.into(), is_bare: false }
+            stored
         });
         Some((link, ends))
     }
@@ -305,11 +323,11 @@ impl Facts {
         names: &Arc<[Text]>,
         row: &Value,
     ) -> Option<()> {
-        let (link, rest) = row.as_list()?.split_at_checked(3 + self.watch.properties[1].len())?;
-        let (properties, far) = rest.split_first()?;
+        let link_columns =
+            3 + usize::from(self.watches_count(true)) + self.watch.properties[1].len();
+        let (link, far) = row.as_list()?.split_at_checked(link_columns)?;
         self.store_node(end.other().of([&link[1], &link[2]]), far)?;
         let (link, ends) = self.learn_link(rel_type, names, link)?;
-        self.stored[link.index()].is_bare = properties.as_int()? == 0;
         self.hops.get_mut(&(rel_type, end, end.of(ends))).map(|links| links.push(link))
     }
 }

@@ -3,7 +3,7 @@
 use super::{Overlay, search};
 use crate::evaluate::error::{Result, unsupported};
 use crate::fold::id::{End, EntityId, EntityIds, RelTypeId};
-use crate::fold::look_up::Members;
+use crate::fold::look_up::{Found, Members};
 use crate::value::{Text, Value};
 
 impl Overlay<'_> {
@@ -41,6 +41,26 @@ impl Overlay<'_> {
         Ok(found)
     }
 
+    /// Has the graph asked for the hops that have begun at the placeholder for a key that it has found.
+    pub fn want_hops(&mut self, found: &Found) {
+        let Found::Node { table, slot } = *found else { return };
+        let slot = &self.facts.tables[table].slots[slot];
+        let mut wanted = Vec::new();
+        for rel_type in (0..self.facts.rel_types.len()).map(RelTypeId::new) {
+            for end in End::BOTH {
+                if slot
+                    .members
+                    .ids
+                    .iter()
+                    .any(|node| self.hops.contains_key(&(rel_type, end, *node)))
+                {
+                    wanted.extend(slot.stored.iter().map(|node| (rel_type, end, *node)));
+                }
+            }
+        }
+        wanted.into_iter().for_each(|hop| _ = self.facts.hop(hop));
+    }
+
     pub fn end(&self, link: EntityId, end: End) -> EntityId {
         end.of(self.entities[link].ends.expect("it is a relationship"))
     }
@@ -74,7 +94,7 @@ impl Overlay<'_> {
             let entity = &self.entities[old];
             if let (Some(ends), Some(_)) = (entity.ends, entity.deletion)
                 && self.deleted_ends(entity).count() == 0
-                && let Some(stored) = self.stored_ids[old]
+                && self.stored_ids[old].is_some()
                 && let Some(rel_type) = self.facts.rel_types.get_index_of(&entity.names[0])
                 && let Some(made) = self.links.get_mut(&(RelTypeId::new(rel_type), ends))
                 && let Some(new) = std::iter::from_fn(|| made.ids.pop())
@@ -83,7 +103,7 @@ impl Overlay<'_> {
                 && self.entities[new].written.iter().all(|(_, value)| *value != Value::Float(0.0))
             {
                 self.stored_ids.swap(old.index(), new.index());
-                self.entities[new].is_erased = !self.facts.stored(stored).is_bare;
+                self.entities[new].is_erased = true;
             }
         }
     }

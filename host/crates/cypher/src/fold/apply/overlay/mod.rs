@@ -175,6 +175,11 @@ impl<'a> Overlay<'a> {
         *self.began.get_or_insert_with(|| self.facts.now())
     }
 
+    /// Whether this pass is only to find out what to ask, and leaves out all other work.
+    pub fn only_collects_keys(&self) -> bool {
+        self.is_first_pass && self.facts.has_hops
+    }
+
     /// Whether nothing was deleted or given up, so the changes can be written in any order.
     fn only_adds(&self) -> bool {
         !self.has_deletions && !self.has_removed_key && !self.guard.has_given_up()
