@@ -68,6 +68,8 @@ impl Round {
         let plain = texts.len();
         let poisoned = random.random_ratio(1, 5);
         let formatted = random.random_ratio(1, 10);
+        // Neo4j plans each of those texts by itself, which would take most of a long run's time.
+        let batches = if formatted { batches.min(6) } else { batches };
         if batch_size > 12 || random.random_ratio(1, 6) {
             texts.push(Writer::statement(random, true, style));
         }
@@ -214,6 +216,11 @@ fn compare_all_levels(world: World, batches: u64) {
 #[test]
 fn plans_equal_single_statements_on_neo4j() {
     compare_all_levels(World::neo4j(), 400);
+}
+
+#[test]
+fn plans_equal_single_statements_on_neo4j_5() {
+    compare_all_levels(World::neo4j_5(), 200);
 }
 
 #[test]

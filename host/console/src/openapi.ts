@@ -438,6 +438,7 @@ export interface components {
       batch_size?: number | null;
       transform_memory?: number | null;
       transform_timeout?: number | null;
+      workers?: number | null;
     };
     Trial: {
       messages: components["schemas"]["Messages"];
