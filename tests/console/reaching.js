@@ -49,7 +49,7 @@ await expect(field("Batch size")).toBeEditable();
 for (const control of await page.locator(".fields :is(input, select)").all()) {
   const [tag, type] = await control.evaluate((it) => [it.tagName, it.type]);
   if (tag === "SELECT") await control.selectOption({ index: 1 });
-  else await control.fill(type === "number" ? "50" : "other");
+  else await control.fill(type === "number" ? "8" : "other");
 }
 await api("POST", "streams/s/dead-letters/drop", { all: true });
 await button("Save").click();
