@@ -12,7 +12,7 @@ fn a_backup_made_under_load_comes_back_with_each_message_once() {
     service.sluicebox(&["tenant", "create", "acme"]).succeeds();
     service.sluicebox(&["query", "--tenant", "acme", "CREATE (:Theirs)"]).succeeds();
     let stream = ["--from", &topic.url, "--transform=messages.messages", "--start=beginning"];
-    let slowly = ["--max-rate=100", "--batch-size=2"];
+    let slowly = ["--max-rate=100", "--batch-size=2", "--group", &topic.group];
     service.sluicebox(&[&["stream", "create", "s"], &stream[..], &slowly].concat()).succeeds();
     service.sluicebox(&["stream", "start", "s"]).succeeds();
     wait_until("it is writing", || service.count() > 0);

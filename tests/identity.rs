@@ -84,23 +84,24 @@ fn a_stream_that_is_dropped_or_regrouped_keeps_each_topics_position() {
     let service = Service::new();
     let a = Topic::with(["a"]);
     let b = Topic::with(["b"]);
+    let name = &a.name;
     let create = |clauses: &str| {
         let topics = format!("TOPICS {}, {}", a.name, b.name);
         service.query(&format!(
-            "CREATE STREAM s {topics} TRANSFORM messages.messages START AT BEGINNING {clauses}"
+            "CREATE STREAM {name} {topics} TRANSFORM messages.messages START AT BEGINNING {clauses}"
         ));
-        service.query("START STREAM s");
+        service.query(&format!("START STREAM {name}"));
     };
     create(&format!("CONSUMER_GROUP own{}", a.name));
     service.await_payloads(&["a", "b"]);
-    service.query("DROP STREAM s");
+    service.query(&format!("DROP STREAM {name}"));
     a.send(0, ["c"]);
     create("");
     service.await_payloads(&["a", "b", "c"]);
 
-    service.query(&format!("ALTER STREAM s TOPICS {0} CONSUMER_GROUP other{0}", a.name));
+    service.query(&format!("ALTER STREAM {name} TOPICS {0} CONSUMER_GROUP other{0}", a.name));
     b.send(0, ["d"]);
-    service.query(&format!("ALTER STREAM s TOPICS {}, {}", a.name, b.name));
+    service.query(&format!("ALTER STREAM {name} TOPICS {}, {}", a.name, b.name));
     service.await_payloads(&["a", "b", "c", "d"]);
 }
 

@@ -59,9 +59,10 @@ export const script = (name) =>
   `export function ${name}(message) { return { query: "CREATE (:${name})" }; }\n`;
 export const dialog = page.getByRole("dialog");
 
-/** A stream on the given topic, from its beginning. */
+/** On the given topic, from its beginning. Other tests use the same names, so it has its own group. */
 export function create(name, definition, tenant) {
-  const source = { servers: given.broker, topics: [given.topic], start: "beginning" };
+  const group = `sluicebox.${tenant ?? "default"}.${name}.${given.topic}`;
+  const source = { servers: given.broker, topics: [given.topic], start: "beginning", group };
   return api("POST", `streams/${name}`, { ...source, ...definition }, tenant);
 }
 

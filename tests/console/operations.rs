@@ -1,5 +1,8 @@
 //! Looking at a broker, trying a transform and connecting a draft, over HTTP.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
+
 use crate::support::kafka::{KAFKA, KAFKA_WITH_LOGIN, Topic};
 use crate::support::pulsar::PULSAR;
 use crate::support::service::{Feed, Service};
@@ -120,7 +123,7 @@ fn a_trial_blames_each_message_and_writes_nothing() {
     let tried = service.call("POST", "trial", trial(&long, json!(vec!["1"; 40])));
     assert!(tried["messages"][39]["error"].as_str().unwrap().contains("too large to show"));
     let topic = Topic::with(0..40);
-    let rest = json!({"servers": KAFKA, "topics": [topic.name], "start": "beginning", "batch_size": 40, "batch_interval": 60_000});
+    let rest = json!({"servers": KAFKA, "topics": [topic.name], "group": topic.group, "start": "beginning", "batch_size": 40, "batch_interval": 60_000});
     service.call("POST", "streams/s", with(template(&long), rest));
     service.sluicebox(&["stream", "check", "s"]).fails(&["too much to show"]);
 
@@ -170,4 +173,29 @@ fn a_stream_that_writes_nothing_says_so_until_it_does() {
             assert_eq!(notice_after(sent).is_some(), says_so, "{count} of {id}");
         }
     }
+}
+
+#[test]
+fn an_upload_is_given_up_when_its_client_leaves_during_the_build() {
+    let service = Service::start(World::embedded(), &[]);
+    let script = "export function f() { return { query: 'CREATE (:Seen)' }; }";
+    let address = service.address("HTTP").replace("http://", "");
+    let mut client = TcpStream::connect(&address).unwrap();
+    let head = format!(
+        "PUT /v1/modules/m?script=m.js HTTP/1.1\r\nHost: {address}\r\nAuthorization: Bearer {}\r\n\
+         Content-Length: {}\r\nExpect: 100-continue\r\n\r\n",
+        service.token(),
+        script.len()
+    );
+    client.write_all(head.as_bytes()).unwrap();
+    // This answer shows that the upload has begun.
+    let answer = BufReader::new(&client).lines().next().unwrap().unwrap();
+    assert_eq!(answer, "HTTP/1.1 100 Continue");
+    client.write_all(script.as_bytes()).unwrap();
+    drop(client);
+
+    let last_entry = || service.call("GET", "audit", Json::Null).as_array()?.last().cloned();
+    wait_until("it has ended", || last_entry().is_some_and(|it| it["action"] == "upload module"));
+    assert_eq!(last_entry().unwrap()["outcome"], "failed");
+    assert_eq!(service.call("GET", "modules", Json::Null), json!([]));
 }

@@ -63,7 +63,6 @@ expect(unset.map(([name]) => name).sort()).toEqual([
   "credentials",
   "draft",
   "graph",
-  "group",
   "schema_registry",
 ]);
 

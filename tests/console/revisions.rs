@@ -79,7 +79,8 @@ fn a_stream_goes_back_to_an_earlier_definition_after_a_restart() {
     let service = Service::start(World::embedded(), &[]);
     let topic = Topic::with([1]);
     let create = ["stream", "create", "s", "--from", &topic.url, "--transform=builtin.cypher"];
-    service.sluicebox(&[&create[..], &["--set=query=CREATE (:V1)"]].concat()).succeeds();
+    let rest = ["--set=query=CREATE (:V1)", "--group", &topic.group];
+    service.sluicebox(&[&create[..], &rest].concat()).succeeds();
     service.sluicebox(&["stream", "rollback", "s"]).fails(&["no such earlier version"]);
     for version in 2..=22 {
         service.call(
@@ -123,7 +124,9 @@ fn a_seeks_preview_counts_what_it_can_and_moves_nothing() {
         feed.send(1..=5);
         let create =
             ["stream", "create", "s", "--from", feed.url(), "--transform=messages.messages"];
-        service.sluicebox(&[&create[..], &["--start=beginning"]].concat()).succeeds();
+        service
+            .sluicebox(&[&create[..], &["--start=beginning", "--group", feed.name()]].concat())
+            .succeeds();
         service.sluicebox(&["stream", "start", "s"]).succeeds();
         wait_until("all is written", || service.count() == 5);
         service.sluicebox(&["stream", "stop", "s"]).succeeds();

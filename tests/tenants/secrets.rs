@@ -25,8 +25,8 @@ fn a_secret_shows_nowhere_and_outlasts_a_change_of_key() {
     let boss = operator.host("acme", &["--allow", KAFKA_WITH_LOGIN]);
     let first_key = key();
     let create = format!(
-        "CREATE STREAM s TOPICS {} TRANSFORM builtin.cypher SETTINGS {{'query': 'CREATE (:Seen)'}} START AT BEGINNING \
-         BOOTSTRAP_SERVERS '{KAFKA_WITH_LOGIN}' \
+        "CREATE STREAM s TOPICS {0} TRANSFORM builtin.cypher SETTINGS {{'query': 'CREATE (:Seen)'}} START AT BEGINNING \
+         CONSUMER_GROUP `sluicebox.acme.{0}` BOOTSTRAP_SERVERS '{KAFKA_WITH_LOGIN}' \
          CONFIGS {{'security.protocol': 'SASL_PLAINTEXT', 'sasl.username': 'sluice', 'sasl.password': '{PASSWORD}'}}",
         topic.name
     );
