@@ -78,7 +78,7 @@ fn an_open_transaction_in_one_topic_does_not_hold_up_another() {
     host.wait_until("the transaction is written", |_| world.count() == 7);
 }
 
-/// It is more than a host keeps in memory, so partitions are paused and fetched again.
+/// It is more than a host keeps in memory, so messages wait in the spill file.
 #[test]
 fn many_partitions_keep_the_order_whether_they_interleave_or_follow_each_other() {
     const COUNT: usize = 24_000;

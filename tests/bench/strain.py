@@ -29,7 +29,8 @@ def bad_messages(job: Job, messages: list[Message], rounds: int) -> str:
         fill_topic(jobs[name].topic, flawed)
     os.environ["SLUICEBOX_LOG"] = "error"
     rates: dict[str, list[float]] = {name: [] for name in FLAWS}
-    for _ in range(rounds):
+    # The first round only warms the servers.
+    for _ in range(rounds + 1):
         for name, own in jobs.items():
             empty_neo4j(job.workload.keys)
             transform = f"{MODULES}/bench_transforms.wasm:lenient"
@@ -37,10 +38,11 @@ def bad_messages(job: Job, messages: list[Message], rounds: int) -> str:
             rates[name].append(job.messages / usage.seconds)
             letters = query(INTO_NEO4J, "MATCH (d:_SluiceboxDeadLetter) RETURN d.x")
             assert len(letters.split()) == bool(FLAWS[name]) * job.messages // SPACING
+    medians = {name: median(runs[1:]) for name, runs in rates.items()}
     return "\n".join(
-        f"One in {SPACING:,} {name}: {median(runs):,.0f} a second, "
-        f"{median(runs) / median(rates['none']):.2f} of the clean rate."
-        for name, runs in rates.items()
+        f"One in {SPACING:,} {name}: {rate:,.0f} a second, "
+        f"{rate / medians['none']:.2f} of the clean rate."
+        for name, rate in medians.items()
     )
 
 

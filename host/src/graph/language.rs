@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::{Error, Graph, Result};
 use crate::bolt::{Portion, Request};
 use crate::cypher::Dialect;
-use crate::limits::CONNECT_TIME;
+use crate::limits::TRANSACTION_TIME;
 use crate::value::Map;
 
 /// Cypher 5 has no LET.
@@ -27,9 +27,10 @@ impl Graph {
         if self.dialect != Dialect::Neo4j || self.language.is_some() {
             return Ok(());
         }
-        let extra = self.transaction_options(CONNECT_TIME);
+        // On a server that has just started, the first statement also loads the planner.
+        let extra = self.transaction_options(TRANSACTION_TIME);
         let probe = Request::Run { query: PROBE.into(), parameters: Map::default(), extra };
-        match self.exchange(&[probe, Request::Discard(Portion::ALL)], CONNECT_TIME).await {
+        match self.exchange(&[probe, Request::Discard(Portion::ALL)], TRANSACTION_TIME).await {
             Ok(_) => self.language = Some(Language::Cypher25),
             // Memgraph can be told to call itself Neo4j, but its errors give it away.
             Err(Error::Statement { failure, .. }) if failure.is_memgraphs() => {

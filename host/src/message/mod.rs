@@ -67,7 +67,18 @@ impl From<PulsarId> for Identity {
 }
 
 /// How a later reader can tell that the broker's log still goes on from a position.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 pub enum Continuity {
     #[default]
     Unknown,

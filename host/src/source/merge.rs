@@ -14,6 +14,9 @@ use crate::message::Message;
 /// that a broker sends together reach their partitions a moment apart.
 pub const ARRIVAL_TIME: Duration = Duration::from_millis(2);
 
+/// The messages that an emptied buffer keeps room for.
+const KEPT_CAPACITY: usize = 64;
+
 pub struct Merge {
     buffers: Vec<Buffer>,
     /// Each partition that is not idle, under a time that is at most that of its next message.
@@ -52,9 +55,9 @@ impl Merge {
 
     pub fn push(&mut self, partition: usize, message: Message) {
         self.expect(partition);
+        self.raise_floor(partition, message.timestamp);
         let buffer = &mut self.buffers[partition];
         let weight = message.weight();
-        buffer.floor = buffer.floor.max(message.timestamp.unwrap_or(i64::MIN));
         buffer.messages.push_back((buffer.floor, message));
         buffer.weight += weight;
         self.weight += weight;
@@ -72,7 +75,6 @@ impl Merge {
     pub fn pass_over(&mut self) {
         if let Some(Reverse((_, partition))) = self.earliest.pop() {
             self.buffers[partition].is_idle = true;
-            self.buffers[partition].messages.shrink_to(16);
         }
     }
 
@@ -86,6 +88,7 @@ impl Merge {
                 continue;
             }
             let Some((_, message)) = buffer.messages.pop_front() else {
+                buffer.messages.shrink_to(KEPT_CAPACITY);
                 return Next::Awaits(partition);
             };
             let weight = message.weight();
@@ -96,32 +99,12 @@ impl Merge {
         Next::Idle
     }
 
-    /// Drops the latest messages until the rest weigh no more than `weight`. Gives each partition
-    /// that lost some, with the offset from which it must be pushed again.
-    pub fn truncate(&mut self, weight: usize) -> Vec<(usize, i64)> {
-        let last = |buffer: &Buffer, partition| Some((buffer.messages.back()?.0, partition));
-        let mut latest: BinaryHeap<_> = self
-            .buffers
-            .iter()
-            .zip(0..)
-            .filter_map(|(buffer, index)| last(buffer, index))
-            .collect();
-        let mut offsets = vec![None; self.buffers.len()];
-        // The earliest message stays, however large it is, so that the merge gets on.
-        while self.weight > weight
-            && let Some((_, partition)) = latest.pop()
-            && let buffer = &mut self.buffers[partition]
-            && (buffer.messages.len() > 1 || !latest.is_empty())
-            && let Some((time, message)) = buffer.messages.pop_back()
-        {
-            buffer.floor = time;
-            buffer.weight -= message.weight();
-            self.weight -= message.weight();
-            offsets[partition] = Some(message.offset);
-            latest.extend(last(buffer, partition));
-        }
-        self.buffers.iter_mut().for_each(|buffer| buffer.messages.shrink_to_fit());
-        offsets.into_iter().zip(0..).filter_map(|(offset, index)| Some((index, offset?))).collect()
+    /// Tells the merge when the partition's next pushed message will be. Whether that is later than
+    /// it had supposed.
+    pub fn raise_floor(&mut self, partition: usize, timestamp: Option<i64>) -> bool {
+        let floor = &mut self.buffers[partition].floor;
+        let later = timestamp.filter(|time| time > floor);
+        later.map(|time| *floor = time).is_some()
     }
 
     /// Roughly the bytes that all waiting messages take.
@@ -140,11 +123,6 @@ impl Merge {
 
     pub fn is_idle(&self, partition: usize) -> bool {
         self.buffers[partition].is_idle
-    }
-
-    /// The earliest time that the partition's next pushed message can have.
-    pub fn floor(&self, partition: usize) -> i64 {
-        self.buffers[partition].floor
     }
 }
 
@@ -177,7 +155,7 @@ mod tests {
     }
 
     #[test]
-    fn the_order_is_the_same_however_messages_arrive_and_are_dropped() {
+    fn the_order_is_the_same_however_messages_arrive_or_are_announced() {
         let mut random = StdRng::seed_from_u64(1);
         for _ in 0..200 {
             let mut log = |_| Vec::from_iter((0..20).map(|n| n * 3 + random.random_range(0..9)));
@@ -201,12 +179,15 @@ mod tests {
                     Next::Awaits(_) => {
                         let partition = random.random_range(0..logs.len());
                         let offset = fetched[partition];
-                        if let Some(time) = logs[partition].get(offset) {
-                            merge.push(partition, message(partition, offset, *time));
-                            fetched[partition] += 1;
-                        }
-                        for (partition, offset) in merge.truncate(6 * size_of::<Message>()) {
-                            fetched[partition] = offset as usize;
+                        match logs[partition].get(offset) {
+                            Some(time) if random.random() => {
+                                merge.raise_floor(partition, Some(*time));
+                            }
+                            Some(time) => {
+                                merge.push(partition, message(partition, offset, *time));
+                                fetched[partition] += 1;
+                            }
+                            None => {}
                         }
                     }
                     Next::Idle => break,

@@ -158,7 +158,11 @@ pub trait Source: Send + Sync {
     fn close(&self) {}
 }
 
+/// Reading the clock costs as much as reading a small message.
+pub const MESSAGES_PER_CLOCK_READING: usize = 16;
+
 pub trait Reader: Send {
+    /// A call that has waited for messages gives [`Event::Idle`], and the next call gives the first.
     fn next(&mut self, wait: Duration) -> Result<Event>;
 
     /// About where each partition ends, counted as `Position::next` is, where that is known.

@@ -67,6 +67,9 @@ impl Batching {
                     if batch.messages.len() == self.size || batch.weight >= limits::BATCH_BYTES {
                         break None;
                     }
+                    if !batch.messages.len().is_multiple_of(source::MESSAGES_PER_CLOCK_READING) {
+                        continue;
+                    }
                 }
                 Ok(Event::Passed(positions)) => batch.positions.extend(positions),
                 Ok(Event::Idle) if wanted() => {}

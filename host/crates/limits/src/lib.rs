@@ -10,8 +10,12 @@ pub const LINE_BYTES: usize = 16 * MIB;
 pub const PULSAR_ENTRY_BYTES: usize = 256 * MIB;
 /// A batch closes early at this size, so large messages fit a guest's memory.
 pub const BATCH_BYTES: usize = 4 * MIB;
-/// Messages that wait for earlier ones in other partitions.
-pub const MERGE_BYTES: usize = 32 * MIB;
+/// Messages that wait in memory for earlier ones in other partitions.
+pub const MERGE_BYTES: usize = 16 * MIB;
+/// Kafka's partitions share this for messages that wait, in memory or in the spill file.
+pub const READ_AHEAD_BYTES: usize = 512 * MIB;
+/// A partition may pass its share by one message, so many with large messages need a limit too.
+pub const SPILL_BYTES: usize = 2048 * MIB;
 /// Batches that wait for the transform.
 pub const FETCHED_QUEUE_BYTES: usize = 4 * MIB;
 /// The instances of one stream's transform.

@@ -11,8 +11,10 @@ mod oauth;
 mod offsets;
 mod reader;
 mod settings;
+mod spill;
 mod start;
 
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -35,6 +37,7 @@ pub struct Kafka {
     group: String,
     client_id: String,
     static_member: StaticMember,
+    spill_folder: PathBuf,
     fallback_start: Option<Start>,
     /// For a group whose offsets a new stream takes over.
     forerunner: Option<Maker>,
@@ -89,6 +92,7 @@ impl Kafka {
             group,
             client_id,
             static_member,
+            spill_folder: data.path.clone(),
             fallback_start: settings.fallback_start.or(until_end.then_some(Start::Beginning)),
             forerunner,
             ends: None,

@@ -12,11 +12,12 @@ use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use super::fetch::{FetchQueue, Fetched};
 use super::gaps::{check_range, truncated};
 use super::group::Consumer;
+use super::spill::Spill;
 use super::{Error, Kafka, Result, list, native, offset_list};
-use crate::limits::{CONNECT_TIME, MERGE_BYTES, MIB};
+use crate::limits::{CONNECT_TIME, MERGE_BYTES, MIB, READ_AHEAD_BYTES, SPILL_BYTES};
 use crate::message::{Continuity, Message, Partition, Position, Positions};
 use crate::source::merge::{ARRIVAL_TIME, Merge, Next};
-use crate::source::{Event, Reader, Start};
+use crate::source::{Event, MESSAGES_PER_CLOCK_READING, Reader, Start};
 
 /// How much is taken from the client at a time.
 const FILL_BYTES: usize = MIB / 4;
@@ -30,16 +31,13 @@ pub struct KafkaReader {
     queue: FetchQueue,
     rebalances: u64,
     polled: Instant,
+    calls: usize,
     /// Sorted by partition.
     cursors: Vec<Cursor>,
     merge: Merge,
-    /// The cursors that ran too far ahead of the others, and are not fetched. The one that is
-    /// needed first comes last.
-    paused: Vec<usize>,
-    /// How many of those to resume together.
-    resumed_at_once: usize,
-    /// The cursor that was resumed last, until its messages arrive.
-    resuming: Option<usize>,
+    spill: Spill,
+    /// A partition that has this much waiting is paused, until half of that is left.
+    most_waiting: usize,
 }
 
 struct Cursor {
@@ -89,10 +87,10 @@ impl KafkaReader {
             queue: FetchQueue::new(consumer.clone(), &partitions),
             rebalances: consumer.context().membership.rebalances(),
             polled: Instant::now(),
+            calls: 0,
             merge: Merge::new(cursors.len()),
-            paused: Vec::new(),
-            resumed_at_once: 1,
-            resuming: None,
+            spill: Spill::new(kafka.spill_folder.clone(), cursors.len()),
+            most_waiting: (READ_AHEAD_BYTES / cursors.len().max(1)).min(MERGE_BYTES / 2),
             cursors,
             consumer,
             kafka,
@@ -159,13 +157,17 @@ impl KafkaReader {
 
     /// Takes what the client has fetched into the merge.
     fn fill(&mut self, wait: Duration) -> Result<Event> {
+        if self.serve_client()? {
+            return Ok(Event::Changed);
+        }
+        self.pause_and_resume()?;
         let has_others = self.cursors.len() > 1;
-        let most = self.merge.weight() + FILL_BYTES;
+        let most = self.merge.weight() + self.spill.weight() + FILL_BYTES;
         let mut next = self.queue.poll(wait);
         let began = Instant::now();
         while let Some(fetched) = next {
             self.take(&fetched)?;
-            if self.merge.weight() > most {
+            if self.merge.weight() + self.spill.weight() > most {
                 break;
             }
             next = self.queue.poll(Duration::ZERO).or_else(|| {
@@ -178,15 +180,16 @@ impl KafkaReader {
                 self.merge.expect(index);
             }
         }
-        if self.merge.weight() > MERGE_BYTES {
-            self.pause_latest()?;
-        }
         Ok(Event::Idle)
     }
 
-    /// Serves the client's own events. Whether one was a rebalance.
-    fn poll_group(&mut self) -> Result<bool> {
+    /// Serves the client's own events, if that is due. Whether one was a rebalance.
+    fn serve_client(&mut self) -> Result<bool> {
+        if self.polled.elapsed() <= GROUP_INTERVAL {
+            return Ok(false);
+        }
         self.polled = Instant::now();
+        self.pause_and_resume()?;
         let consumer = &self.consumer;
         // A poll ends at each commit's answer, too.
         let error = (0..EVENTS_AT_ONCE).find_map(|_| consumer.poll(Duration::ZERO)?.err());
@@ -203,7 +206,6 @@ impl KafkaReader {
         let Ok(index) = found else { return Ok(()) };
         let cursor = &mut self.cursors[index];
         let offset = fetched.offset();
-        self.resuming.take_if(|resuming| *resuming == index);
         match fetched.error() {
             None if offset < cursor.fetched.next => {}
             None if offset < cursor.end => {
@@ -217,7 +219,7 @@ impl KafkaReader {
                 cursor.fetched = message.position_after();
                 cursor.has_gap = false;
                 cursor.is_at_end = false;
-                self.merge.push(index, message);
+                self.keep(index, message)?;
             }
             None | Some(Code::PartitionEOF) => self.pass_gap(index, offset),
             Some(Code::AutoOffsetReset) => {
@@ -243,48 +245,71 @@ impl KafkaReader {
         }
     }
 
-    /// Keeps memory bounded: the messages that are needed last are dropped, to be fetched again.
-    fn pause_latest(&mut self) -> Result<()> {
-        let mut rewound = Vec::new();
-        for (index, offset) in self.merge.truncate(MERGE_BYTES * 3 / 4) {
-            let cursor = &mut self.cursors[index];
-            cursor.readable = cursor.readable.max(cursor.fetched.next);
-            cursor.fetched.next = offset;
-            cursor.has_gap = false;
-            cursor.is_at_end = false;
-            if !std::mem::replace(&mut cursor.is_paused, true) {
-                self.paused.push(index);
-            }
-            rewound.push(index);
+    /// Until its turn: in memory while there is room, and else in the spill file.
+    fn keep(&mut self, index: usize, message: Message) -> Result<()> {
+        if self.spill.weight_of(index) == 0 && self.merge.weight() < MERGE_BYTES {
+            self.merge.push(index, message);
+            return Ok(());
         }
-        self.paused.sort_by_key(|index| std::cmp::Reverse((self.merge.floor(*index), *index)));
-        self.resuming.take_if(|index| self.cursors[*index].is_paused);
-        // As many as fit now will fit again.
-        let kept = (0..self.cursors.len()).filter(|index| self.merge.weight_of(*index) > 0);
-        self.resumed_at_once = kept.count().div_ceil(2);
-        self.consumer.pause(&self.list(&rewound)).map_err(|error| self.kafka.unavailable(error))?;
-        self.seek(&rewound)
+        if self.spill.weight() > SPILL_BYTES {
+            return Err(Error::Fatal(format!(
+                "the next messages of {} partitions take over {} MiB, and must all wait for their turn. \
+                 Share the partitions among more hosts, or the topics among more streams",
+                self.cursors.len(),
+                SPILL_BYTES / MIB
+            )));
+        }
+        self.merge.expect(index);
+        self.spill.push(index, &message).map_err(|error| self.spill_failure(error))
     }
 
-    fn resume_earliest(&mut self) -> Result<()> {
-        let resumed = self.paused.split_off(self.paused.len().saturating_sub(self.resumed_at_once));
-        resumed.iter().for_each(|index| self.cursors[*index].is_paused = false);
-        self.resuming = resumed.last().copied();
-        self.resumed_at_once = (2 * self.resumed_at_once).clamp(1, self.cursors.len());
-        self.consumer.resume(&self.list(&resumed)).map_err(|error| self.kafka.unavailable(error))
+    /// Brings the partition's next messages back into the merge, once no other can come first.
+    fn unspill(&mut self, index: usize, timestamp: Option<i64>) -> Result<()> {
+        if !self.merge.raise_floor(index, timestamp) {
+            let Cursor { partition, fetched, .. } = &self.cursors[index];
+            let messages = self.spill.pop(index, partition, fetched.identity);
+            for message in messages.map_err(|error| self.spill_failure(error))? {
+                self.merge.push(index, message);
+            }
+        }
+        Ok(())
+    }
+
+    fn spill_failure(&self, error: std::io::Error) -> Error {
+        Error::Unavailable(format!(
+            "messages that wait for their turn cannot be kept in {}: {error}. Make room on its disk",
+            self.kafka.spill_folder.display()
+        ))
+    }
+
+    /// Stops fetching the partitions that are far ahead of the others. The client discards what it
+    /// has fetched of them, and later goes on after the last message that was taken from it.
+    fn pause_and_resume(&mut self) -> Result<()> {
+        let mut paused = Vec::new();
+        let mut resumed = Vec::new();
+        for (index, cursor) in self.cursors.iter_mut().enumerate() {
+            let waiting = self.merge.weight_of(index) + self.spill.weight_of(index);
+            match cursor.is_paused {
+                false if waiting > self.most_waiting => paused.push(index),
+                true if waiting <= self.most_waiting / 2 => resumed.push(index),
+                _ => continue,
+            }
+            cursor.is_paused = !cursor.is_paused;
+        }
+        if paused.is_empty() && resumed.is_empty() {
+            return Ok(());
+        }
+        let done = self.consumer.pause(&self.list(&paused));
+        let done = done.and_then(|()| self.consumer.resume(&self.list(&resumed)));
+        done.map_err(|error| self.kafka.unavailable(error))
     }
 }
 
 impl Reader for KafkaReader {
     fn next(&mut self, wait: Duration) -> Result<Event> {
-        if self.polled.elapsed() > GROUP_INTERVAL && self.poll_group()? {
+        self.calls += 1;
+        if self.calls.is_multiple_of(MESSAGES_PER_CLOCK_READING) && self.serve_client()? {
             return Ok(Event::Changed);
-        }
-        if !self.paused.is_empty()
-            && self.resuming.is_none()
-            && self.merge.weight() < MERGE_BYTES / 2
-        {
-            self.resume_earliest()?;
         }
         loop {
             let index = match self.merge.next() {
@@ -294,10 +319,10 @@ impl Reader for KafkaReader {
                 Next::Awaits(index) => index,
             };
             let cursor = &mut self.cursors[index];
-            if std::mem::take(&mut cursor.has_gap) {
+            if let Some(timestamp) = self.spill.next_timestamp(index) {
+                self.unspill(index, timestamp)?;
+            } else if std::mem::take(&mut cursor.has_gap) {
                 return Ok(Event::Passed([(cursor.partition.clone(), cursor.fetched)].into()));
-            } else if cursor.is_paused {
-                self.resume_earliest()?;
             } else if self.has_more(index)? {
                 return self.fill(wait);
             } else {
@@ -318,7 +343,9 @@ impl Reader for KafkaReader {
 impl Drop for KafkaReader {
     /// Stops fetching, and discards what was fetched ahead. A pause would outlast the assignment.
     fn drop(&mut self) {
-        let resumed = self.consumer.resume(&self.list(&self.paused));
+        let is_paused = |index: &usize| self.cursors[*index].is_paused;
+        let paused = Vec::from_iter((0..self.cursors.len()).filter(is_paused));
+        let resumed = self.consumer.resume(&self.list(&paused));
         if let Err(error) = resumed.and(self.consumer.unassign()) {
             tracing::debug!("the Kafka client did not stop fetching: {error}");
         }

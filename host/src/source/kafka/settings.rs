@@ -187,11 +187,11 @@ impl Settings {
     }
 }
 
-/// Timestamp order needs a fetch of every partition in memory at once. So where there are many,
-/// each fetch is made smaller, unless the user has set its size. Whether it was.
+/// Timestamp order needs a fetch of every partition at once. So where there are many, each fetch is
+/// made smaller, unless the user has set its size. Whether it was.
 pub(super) fn share_fetches(config: &mut ClientConfig, partitions: usize) -> bool {
     const KEY: &str = "max.partition.fetch.bytes";
-    let bytes = (MERGE_BYTES / 4 / partitions.max(1)).max(16 * 1024);
+    let bytes = (MERGE_BYTES / 8 / partitions.max(1)).max(64 * 1024);
     let is_smaller = bytes < MIB && config.get(KEY).is_none();
     if is_smaller {
         config.set(KEY, bytes.to_string());

@@ -175,7 +175,7 @@ impl PulsarReader {
 
     /// The partitions that have messages share the memory. One permit can bring a whole entry.
     fn grant_permits(&mut self) {
-        let share = MERGE_BYTES / 4 / self.merge.active().max(1);
+        let share = MERGE_BYTES / 2 / self.merge.active().max(1);
         for (index, cursor) in self.cursors.iter_mut().enumerate() {
             let wanted = (share / cursor.entry_weight).clamp(1, MOST_PERMITS) as i64;
             let has_room = self.merge.weight_of(index) < share && !cursor.is_finished();
