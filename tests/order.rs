@@ -78,13 +78,15 @@ fn an_open_transaction_in_one_topic_does_not_hold_up_another() {
     host.wait_until("the transaction is written", |_| world.count() == 7);
 }
 
-/// It is more than a host keeps in memory, so messages wait in the spill file.
+/// It is more than a host keeps in memory, so messages wait in the spill file. In the last spread,
+/// three partitions have it all, and are paused until their turn.
 #[test]
 fn many_partitions_keep_the_order_whether_they_interleave_or_follow_each_other() {
     const COUNT: usize = 24_000;
     let began = jiff::Timestamp::now().as_millisecond();
     let padding = "x".repeat(4000);
-    let spreads: [fn(usize) -> usize; 2] = [|n| n * 7 % 120, |n| n / 200 * 7 % 120];
+    let spreads: [fn(usize) -> usize; _] =
+        [|n| n * 7 % 120, |n| n / 200 * 7 % 120, |n| 2 - n / 4000 % 3];
     for partition_of in spreads {
         let world = World::embedded();
         let topic = Topic::new(120);

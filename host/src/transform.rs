@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use tokio_util::sync::CancellationToken;
+
 use crate::decode::{self, Decoder};
 use crate::message::Message;
 use crate::message::dead_letter::{Stage, Verdict};
@@ -21,7 +23,13 @@ pub trait Transform: Send + Sync {
 /// May remember earlier batches. Drop it whenever one of its results is thrown away.
 pub trait Instance: Send {
     /// Blocks, for no longer than the transform's time limit and that of the schema registry.
-    fn apply(&mut self, messages: &[Message], decoder: &Decoder) -> Result<Output, Fault>;
+    /// Once `stop` is cancelled it may fail at once, and that says nothing about the messages.
+    fn apply(
+        &mut self,
+        messages: &[Message],
+        decoder: &Decoder,
+        stop: &CancellationToken,
+    ) -> Result<Output, Fault>;
 
     /// What it holds in the sandbox.
     fn memory_bytes(&self) -> usize {

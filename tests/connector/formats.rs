@@ -222,6 +222,28 @@ fn a_broken_message_is_a_dead_letter_and_a_broken_registry_an_outage() {
 }
 
 #[test]
+fn a_batch_that_is_decoded_in_parts_keeps_each_value_and_each_fault_with_its_message() {
+    let world = World::embedded();
+    let topic = Topic::new(1);
+    let number = register(json!({"schema": r#""long""#}));
+    let is_broken = |offset: usize| offset % 400 == 150;
+    // Avro writes a small number as its double.
+    let content = |offset| if is_broken(offset) { vec![] } else { vec![(offset % 50 * 2) as u8] };
+    send(&topic, (0..1000).map(|offset| framed(number, &content(offset))));
+    let options =
+        ["--schema-registry", APICURIO, "--on-error=dead-letter", "--batch-interval=60000"];
+    world.run(&topic.url, &wasm("messages"), &options).succeeds();
+
+    let written = (0..1000).filter(|offset| !is_broken(*offset)).map(|offset| offset % 50);
+    let mut expected = Vec::from_iter(written.map(|value| value.to_string()));
+    expected.sort();
+    assert_eq!(world.payloads(), json!(expected));
+    let letters = world.sluicebox(&["dead-letter", "list", &topic.name, "--json"]).rows();
+    let offset = |letter: &Json| letter["place"].as_str()?.rsplit(' ').next()?.parse::<u32>().ok();
+    assert_eq!(Vec::from_iter(letters.iter().filter_map(offset)), [150, 550, 950]);
+}
+
+#[test]
 fn a_registry_is_asked_once_with_its_login_over_tls() {
     let registry = Registry::start();
     let topic = Topic::new(1);

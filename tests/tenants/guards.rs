@@ -84,12 +84,16 @@ fn a_misbehaving_module_stops_only_its_own_stream() {
 }
 
 #[test]
-fn a_spinning_stream_gives_way_to_the_tenants_others() {
+fn a_spinning_stream_gives_way_to_the_tenants_others_and_can_be_stopped() {
     let street = Street::new(&["guest_time_ms=3600000"]);
     let spun = Topic::with(["print 1", "loop"]);
     let fair = Topic::new(1);
     street.upload_guest();
-    street.rogue.start("spins", &spun.url, &["--transform", "guest.obey"]);
+    street.rogue.start(
+        "spins",
+        &spun.url,
+        &["--transform", "guest.obey", "--on-error=dead-letter"],
+    );
     wait_until("it spins", || {
         street.rogue.run(&["stream", "logs", "spins"]).stdout.contains("printed")
     });
@@ -97,6 +101,10 @@ fn a_spinning_stream_gives_way_to_the_tenants_others() {
     fair.send(0, [1]);
     wait_until("the other writes", || street.rogue.status("fair")["counts"]["messages"] == 1);
     street.neighbour_carries_on();
+
+    street.rogue.run(&["stream", "stop", "spins"]).succeeds();
+    let stopped = street.rogue.status("spins");
+    assert_eq!(json!([stopped["state"], stopped["counts"]["dead_letters"]]), json!(["stopped", 0]));
 }
 
 #[test]

@@ -15,6 +15,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
+use tokio_util::sync::CancellationToken;
+
 use self::options::Options;
 pub use self::options::Setting;
 use self::writer::Writer;
@@ -94,7 +96,12 @@ impl Transform for Builtin {
 }
 
 impl Instance for Builtin {
-    fn apply(&mut self, messages: &[Message], decoder: &Decoder) -> Result<Output, Fault> {
+    fn apply(
+        &mut self,
+        messages: &[Message],
+        decoder: &Decoder,
+        _: &CancellationToken,
+    ) -> Result<Output, Fault> {
         let mut writer = Writer::default();
         let rejections = each_decoded(messages, |index, message| {
             writer.for_message(index, |writer| self.0.write(message, decoder, writer))

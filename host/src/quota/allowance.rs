@@ -3,9 +3,11 @@
 //! Heavy work takes turns at the tenant's cores. So a tenant has no more busy threads for having
 //! more streams, and the system's scheduler shares the machine evenly between tenants.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::num::NonZeroU32;
-use std::sync::{Arc, Mutex};
+use std::ops::Range;
+use std::panic::resume_unwind;
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
@@ -15,8 +17,12 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::quota::throttle::Throttle;
 
+/// So many threads give more statements than one writer can take.
+const AUTOMATIC_THREADS: usize = 4;
+
 thread_local! {
     static TURN: RefCell<Option<OwnedSemaphorePermit>> = const { RefCell::new(None) };
+    static HELPERS_CPU: Cell<Duration> = const { Cell::new(Duration::ZERO) };
 }
 
 /// The default has no limit.
@@ -75,9 +81,39 @@ pub fn give_way() {
     TURN.set(cores.and_then(take_turn));
 }
 
-/// All that this thread has used.
+/// How many threads work that can be shared gets, unless the user says.
+pub fn automatic_threads() -> usize {
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    AUTOMATIC_THREADS.min(*CORES)
+}
+
+/// Does `work` on consecutive parts of `0..count` side by side, and gives the results in order. No
+/// part but the last is smaller than `least`. A tenant's turn is at one core, so it gets one part.
+pub fn in_parts<T: Send>(
+    count: usize,
+    least: usize,
+    work: impl Fn(Range<usize>) -> T + Sync,
+) -> Vec<T> {
+    let threads = if TURN.with_borrow(Option::is_some) { 1 } else { automatic_threads() };
+    let size = count.div_ceil(threads).max(least);
+    let part = |start: usize| work(start..count.min(start + size));
+    std::thread::scope(|scope| {
+        let help = |start| scope.spawn(move || (part(start), thread_cpu()));
+        let helpers = Vec::from_iter((size..count).step_by(size).map(help));
+        let mut results = vec![part(0)];
+        for helper in helpers {
+            let (result, cpu) = helper.join().unwrap_or_else(|panic| resume_unwind(panic));
+            HELPERS_CPU.set(HELPERS_CPU.get() + cpu);
+            results.push(result);
+        }
+        results
+    })
+}
+
+/// All that this thread has used, with the threads that did parts of its work.
 pub fn thread_cpu() -> Duration {
-    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
+    HELPERS_CPU.get() + clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }
 
 fn take_turn(cores: Arc<Semaphore>) -> Option<OwnedSemaphorePermit> {

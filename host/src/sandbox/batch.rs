@@ -1,12 +1,17 @@
 //! Messages into the contract's columns.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::bindings::wit::{Batch, Column, Encoding, Partition};
 use crate::decode::Decoder;
 use crate::message::Message;
+use crate::quota::allowance::in_parts;
 use crate::transform::{Fault, each_decoded};
 use crate::value::Value;
+
+/// Fewer messages than this are not worth a thread.
+const DECODED_BY_A_THREAD: usize = 250;
 
 pub fn pack(messages: &[Message]) -> Batch {
     let mut partitions = Vec::new();
@@ -58,12 +63,27 @@ pub fn add_decoded(
         }
         column.lengths.push(value.map_or(-1, |_| (column.bytes.len() - start) as i32));
     };
-    let rejections = each_decoded(messages, |_, message| {
-        let value = decoder.decodes_values().then(|| decoder.typed_value(message, None));
-        append(&mut batch.decoded_keys, decoder.key_for_guest(message)?);
-        append(&mut batch.decoded_values, value.transpose()?.flatten());
-        Ok(())
-    })?;
+    let decode = |part: Range<usize>| {
+        let mut keys = column([]);
+        let mut values = column([]);
+        let mut rejections = each_decoded(&messages[part.clone()], |_, message| {
+            let value = decoder.decodes_values().then(|| decoder.typed_value(message, None));
+            append(&mut keys, decoder.key_for_guest(message)?);
+            append(&mut values, value.transpose()?.flatten());
+            Ok(())
+        })?;
+        rejections.iter_mut().for_each(|(index, _)| *index += part.start);
+        Ok((keys, values, rejections))
+    };
+    let mut rejections = Vec::new();
+    for part in in_parts(messages.len(), DECODED_BY_A_THREAD, decode) {
+        let (keys, values, rejected) = part?;
+        for (all, part) in [(&mut batch.decoded_keys, keys), (&mut batch.decoded_values, values)] {
+            all.bytes.extend(part.bytes);
+            all.lengths.extend(part.lengths);
+        }
+        rejections.extend(rejected);
+    }
     if rejections.is_empty() { Ok(()) } else { Err(Fault::Rejected(rejections)) }
 }
 

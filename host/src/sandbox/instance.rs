@@ -1,5 +1,6 @@
 //! One live instance: calls into it, and says why one failed.
 
+use tokio_util::sync::CancellationToken;
 use wasmtime::{Store, UpdateDeadline};
 
 use super::bindings::{Guest, wit};
@@ -28,7 +29,7 @@ impl Running {
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(|store| {
             crate::quota::allowance::give_way();
-            store.data().check_time().map(|()| UpdateDeadline::Continue(1))
+            store.data().check_call().map(|()| UpdateDeadline::Continue(1))
         });
         let guest =
             call(&mut store, |store| component.instantiate(store)).map_err(while_starting)?;
@@ -46,8 +47,14 @@ impl Instance for Running {
         self.store.data().memory_bytes
     }
 
-    fn apply(&mut self, messages: &[Message], decoder: &Decoder) -> Result<Output, Fault> {
+    fn apply(
+        &mut self,
+        messages: &[Message],
+        decoder: &Decoder,
+        stop: &CancellationToken,
+    ) -> Result<Output, Fault> {
         let exports = self.guest.sluicebox_transform_transform();
+        self.store.data_mut().stop = stop.clone();
         let mut batch = batch::pack(messages);
         if decoder.decodes_values() || decoder.has_key_format() {
             batch::add_decoded(&mut batch, messages, decoder, self.decoded_as)?;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio_util::sync::CancellationToken;
 use wasmtime::component::{HasSelf, Linker, Resource, ResourceTable};
 use wasmtime::{Engine, ResourceLimiter, Result, StoreContextMut};
 use wasmtime_wasi::clocks::WasiClocksView;
@@ -49,6 +50,7 @@ pub struct State {
     pub stderr: log::Pipe,
     /// The message that the guest last said it was working on.
     pub working_on: Option<usize>,
+    pub stop: CancellationToken,
 }
 
 impl State {
@@ -79,6 +81,7 @@ impl State {
             stdout,
             stderr,
             working_on: None,
+            stop: CancellationToken::new(),
         }
     }
 
@@ -94,7 +97,9 @@ impl State {
         self.stderr.end_line();
     }
 
-    pub fn check_time(&self) -> Result<()> {
+    /// Fails if the call is not to go on.
+    pub fn check_call(&self) -> Result<()> {
+        wasmtime::ensure!(!self.stop.is_cancelled(), "its stream has stopped");
         if self.has_time() { Ok(()) } else { Err(Breach::Time(self.limits.time).into()) }
     }
 

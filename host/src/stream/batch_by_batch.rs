@@ -25,15 +25,15 @@ impl Stream {
     ) -> Result<WriteEnd, Failure> {
         let stop = self.stop.clone();
         let size = self.batching.size;
-        let mut preparer = self.preparer();
+        let mut preparer = self.preparer(stop.clone());
         let mut committer = self.committer();
         while let Some(batch) = await_next(&mut input, &mut committer, &stop).await? {
             let mut bisector = committer.bisector(&batch.messages);
             // A dead letter that was foreseen, and never sent, is no reason to go on like this.
             let mut has_failed = false;
-            while let Some(piece) = tokio::task::block_in_place(|| {
-                bisector.next(&mut preparer, || !stop.is_cancelled())
-            })? {
+            while let Some(piece) =
+                tokio::task::block_in_place(|| bisector.next(&mut preparer, || true))?
+            {
                 let Prepared { entry, counts, .. } = Prepared::new(&piece, &batch, Vec::new());
                 let excess = experience.excess.after(counts.messages, &entry.letters);
                 let was_refused = has_failed

@@ -68,14 +68,16 @@ impl<'a> Bisector<'a> {
         }
     }
 
-    /// The next piece that the transform takes. Blocks, and gives nothing once it is not `wanted`.
-    /// An error names a message only when all before it has been given out.
+    /// The next piece that the transform takes. Blocks, and gives nothing once it is not `wanted` or
+    /// the preparer is stopped. An error names a message only when all before it has been given out.
     pub fn next(
         &mut self,
         preparer: &mut Preparer,
         wanted: impl Fn() -> bool,
     ) -> Result<Option<Piece<'a>>, Failure> {
-        while let Some(span) = self.spans.pop().filter(|_| wanted()) {
+        while let Some(span) =
+            self.spans.pop().filter(|_| wanted() && !preparer.stop.is_cancelled())
+        {
             let messages = &self.messages[span.range.clone()];
             let began = Instant::now();
             let verdicts = self.verdicts.range(span.range.clone());
@@ -105,6 +107,7 @@ impl<'a> Bisector<'a> {
                         span,
                     }));
                 }
+                Err(_) if preparer.stop.is_cancelled() => break,
                 Err(fault) => {
                     let failure = Failure::from(fault);
                     let suspect = failure.suspect();
@@ -259,6 +262,8 @@ mod tests {
     use std::sync::Arc;
     use std::sync::atomic::{AtomicUsize, Ordering};
 
+    use tokio_util::sync::CancellationToken;
+
     use super::*;
     use crate::decode::Decoder;
     use crate::message::dead_letter::Stage;
@@ -280,7 +285,12 @@ mod tests {
     }
 
     impl Instance for Trap {
-        fn apply(&mut self, messages: &[Message], _: &Decoder) -> Result<Output, Fault> {
+        fn apply(
+            &mut self,
+            messages: &[Message],
+            _: &Decoder,
+            _: &CancellationToken,
+        ) -> Result<Output, Fault> {
             self.calls.fetch_add(1, Ordering::Relaxed);
             if messages.iter().any(|message| self.bad.contains(&message.offset)) {
                 let verdict = Verdict { stage: Stage::Transform, cause: "it trapped".into() };

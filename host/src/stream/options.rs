@@ -12,13 +12,12 @@ use utoipa::ToSchema;
 use super::Writing;
 use crate::cypher::Level;
 use crate::limits::{MIB, WORKERS};
+use crate::quota::allowance::automatic_threads;
 use crate::sandbox::Limits;
 use crate::transform::Transform;
 
 pub const BATCH_SIZE: NonZeroU32 = NonZeroU32::new(1000).unwrap();
 pub const BATCH_INTERVAL_MS: NonZeroU32 = NonZeroU32::new(100).unwrap();
-/// So many workers of a built-in give more statements than one writer can take.
-const AUTOMATIC_WORKERS: usize = 4;
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema, clap::Args)]
 pub struct TransformLimits {
@@ -81,9 +80,7 @@ impl TransformLimits {
     }
 
     pub fn workers(self, transform: &dyn Transform) -> Result<usize, String> {
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        let automatic =
-            || if transform.may_keep_state() { 1 } else { cores().min(AUTOMATIC_WORKERS) };
+        let automatic = || if transform.may_keep_state() { 1 } else { automatic_threads() };
         Ok(self.given_workers()?.unwrap_or_else(automatic))
     }
 

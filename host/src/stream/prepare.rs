@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use tokio_util::sync::CancellationToken;
+
 use super::{Progress, Stream};
 use crate::cypher::{Dialect, Level, QueryCache, Rules, Statement, Template};
 use crate::decode::Decoder;
@@ -32,6 +34,8 @@ pub struct Preparer {
     instance: Option<Box<dyn Instance>>,
     queries: QueryCache,
     progress: Arc<Progress>,
+    /// Interrupts the transform.
+    pub(super) stop: CancellationToken,
     /// The graph for which it rejects a statement that is sure to fail. A stream that stops at such
     /// a statement has none, so that it can show the graph's own error.
     foresees_for: Option<Dialect>,
@@ -42,8 +46,9 @@ pub struct Preparer {
 }
 
 impl Stream {
-    pub(super) fn preparer(&self) -> Preparer {
+    pub(super) fn preparer(&self, stop: CancellationToken) -> Preparer {
         Preparer {
+            stop,
             progress: self.progress.clone(),
             foresees_for: self
                 .dead_letters
@@ -62,6 +67,7 @@ impl Preparer {
             queries: QueryCache::new(job.rules.clone()),
             job,
             progress: Arc::default(),
+            stop: CancellationToken::new(),
             foresees_for: None,
             sound_texts: None,
             ignores_texts: false,
@@ -127,7 +133,7 @@ impl Preparer {
     ) -> Result<(Output, Vec<Statement>), Fault> {
         let mut instance =
             self.instance.take().map_or_else(|| self.job.transform.instantiate(), Ok)?;
-        let mut output = instance.apply(messages, &self.job.decoder)?;
+        let mut output = instance.apply(messages, &self.job.decoder, &self.stop)?;
         let mut rejections = std::mem::take(&mut output.rejections);
         let templates: Vec<_> =
             output.queries.iter().map(|text| self.template(text, level)).collect();

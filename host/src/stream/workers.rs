@@ -54,7 +54,7 @@ impl Stream {
         });
         let spawn = |_| {
             let workers = workers.clone();
-            let preparer = self.preparer();
+            let preparer = self.preparer(workers.ended.clone());
             spawn_blocking(move || workers.work(preparer))
         };
         let running = Vec::from_iter((0..self.job.workers).map(spawn));
@@ -81,7 +81,7 @@ impl Workers {
             let Some((batch, mut turn)) = next.flatten() else { break };
             let mut bisector = Bisector::new(&batch.messages, self.tolerance, self.level);
             loop {
-                let piece = bisector.next(&mut preparer, || !self.ended.is_cancelled());
+                let piece = bisector.next(&mut preparer, || true);
                 if !turn.wait() {
                     return Ok(());
                 }

@@ -15,7 +15,7 @@ pub(super) const PARAMETER: &str = "_sluicebox_clears";
 /// Clauses to print, each with the index of the token that it goes before.
 pub(super) fn clauses(tokens: &[Token], notes: &Notes) -> Vec<(usize, String)> {
     // A path has no properties to set, and any variable may have been given one.
-    if notes.names_a_path {
+    if notes.deleted_variables.is_empty() || notes.names_a_path {
         return Vec::new();
     }
     let last_reads =

@@ -94,6 +94,7 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    #[inline(always)]
     fn token(&mut self) -> Result<Token<'a>, String> {
         let token;
         (token, self.input) =

@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
+use tokio_util::sync::CancellationToken;
+
 use crate::decode::Decoder;
 use crate::message::Message;
 use crate::sandbox::{Limits, Module};
@@ -45,10 +47,15 @@ impl Instance for Follower {
         self.instance.memory_bytes()
     }
 
-    fn apply(&mut self, messages: &[Message], decoder: &Decoder) -> Result<Output, Fault> {
+    fn apply(
+        &mut self,
+        messages: &[Message],
+        decoder: &Decoder,
+        stop: &CancellationToken,
+    ) -> Result<Output, Fault> {
         if !Arc::ptr_eq(&self.module, &self.following.latest.lock().unwrap()) {
             *self = self.following.start()?;
         }
-        self.instance.apply(messages, decoder)
+        self.instance.apply(messages, decoder, stop)
     }
 }

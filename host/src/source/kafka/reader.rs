@@ -34,6 +34,8 @@ pub struct KafkaReader {
     calls: usize,
     /// Sorted by partition.
     cursors: Vec<Cursor>,
+    /// The cursor of the latest message, which most likely has the next one too.
+    latest: usize,
     merge: Merge,
     spill: Spill,
     /// A partition that has this much waiting is paused, until half of that is left.
@@ -55,6 +57,12 @@ struct Cursor {
     /// The client has reported the partition's end, and no message has come since.
     is_at_end: bool,
     is_paused: bool,
+}
+
+impl Cursor {
+    fn key(&self) -> (&[u8], i32) {
+        (self.partition.topic.as_bytes(), self.partition.number)
+    }
 }
 
 impl KafkaReader {
@@ -88,6 +96,7 @@ impl KafkaReader {
             rebalances: consumer.context().membership.rebalances(),
             polled: Instant::now(),
             calls: 0,
+            latest: 0,
             merge: Merge::new(cursors.len()),
             spill: Spill::new(kafka.spill_folder.clone(), cursors.len()),
             most_waiting: (READ_AHEAD_BYTES / cursors.len().max(1)).min(MERGE_BYTES / 2),
@@ -199,11 +208,15 @@ impl KafkaReader {
         error.map_or(Ok(()), |error| self.kafka.tolerate(error)).map(|()| false)
     }
 
+    fn index_of(&mut self, partition: (&[u8], i32)) -> Option<usize> {
+        if self.cursors.get(self.latest)?.key() != partition {
+            self.latest = self.cursors.binary_search_by_key(&partition, Cursor::key).ok()?;
+        }
+        Some(self.latest)
+    }
+
     fn take(&mut self, fetched: &Fetched) -> Result<()> {
-        let found = self.cursors.binary_search_by_key(&fetched.partition(), |cursor| {
-            (cursor.partition.topic.as_bytes(), cursor.partition.number)
-        });
-        let Ok(index) = found else { return Ok(()) };
+        let Some(index) = self.index_of(fetched.partition()) else { return Ok(()) };
         let cursor = &mut self.cursors[index];
         let offset = fetched.offset();
         match fetched.error() {

@@ -249,7 +249,10 @@ mod tests {
                     assert_eq!(format!("{message:?}"), format!("{expected:?}"));
                 }
             }
-            assert_eq!(spill.weight_of(index), waiting[index].iter().map(Message::weight).sum());
+            assert_eq!(
+                spill.weight_of(index),
+                waiting[index].iter().map(Message::weight).sum::<usize>()
+            );
             assert!(spill.blocks.count < 200);
         }
         assert!(spill.weight() == 0 && spill.blocks.file.is_none());

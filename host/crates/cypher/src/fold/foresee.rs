@@ -8,7 +8,6 @@ use crate::{Dialect, Statement};
 impl Statement {
     /// Why the graph would refuse the statement, whatever it holds. `None` promises nothing.
     pub fn sure_failure(&self, dialect: Dialect) -> Option<String> {
-        let given = |(key, term): &'_ (Text, Term)| Some((key.clone(), term.given(&self.values)?));
         let stored = |key: &Text, value: &Value| {
             let what = unstorable(value).filter(|_| dialect != Dialect::Memgraph)?;
             Some(format!(
@@ -16,11 +15,11 @@ impl Statement {
             ))
         };
         let set = |entries: &[(Text, Term)]| {
-            entries.iter().filter_map(given).find_map(|(key, value)| stored(&key, value))
+            entries.iter().find_map(|(key, term)| stored(key, term.given(&self.values)?))
         };
         let merged = |Subject { properties, .. }: &Subject| {
-            let (key, _) =
-                properties.iter().filter_map(given).find(|(_, value)| value.is_null())?;
+            let is_null = |term: &Term| term.given(&self.values).is_some_and(Value::is_null);
+            let (key, _) = properties.iter().find(|(_, term)| is_null(term))?;
             Some(format!("it cannot merge on a null property value for `{key:.100}`"))
         };
         for step in &self.query().program.as_ref().ok()?.stages[0].steps {

@@ -1,5 +1,5 @@
 //! Decides whether to read the properties that statements only write, so that a write which would
-//! change nothing can be left out. Reading costs Neo4j about a third of what writing does.
+//! change nothing can be left out. Reading costs Neo4j less than writing does.
 
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
