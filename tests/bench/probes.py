@@ -31,7 +31,9 @@ def waits_ms(
     topic: str, messages: list[Message], committed: Callable[[], int]
 ) -> list[float]:
     """From produced to committed, at a steady rate, for a stream that has caught up."""
-    producer, before = new_producer(), committed()
+    # A new idempotent producer may hold its first messages for 500 ms, until it has an id.
+    producer = new_producer(is_idempotent=False)
+    before = committed()
     producer.list_topics(topic)
     produced: list[float] = []
     # When the service was seen to have committed how many messages.

@@ -43,11 +43,11 @@ def constraints(keys: dict[str, str]) -> list[str]:
     ]
 
 
-def new_producer() -> Producer:
+def new_producer(is_idempotent: bool = True) -> Producer:
     return Producer(
         {
             "bootstrap.servers": KAFKA,
-            "enable.idempotence": True,
+            "enable.idempotence": is_idempotent,
             "queue.buffering.max.messages": 0,
             "log_level": 3,
         }
