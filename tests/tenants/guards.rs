@@ -108,6 +108,19 @@ fn a_spinning_stream_gives_way_to_the_tenants_others_and_can_be_stopped() {
 }
 
 #[test]
+fn messages_that_wait_on_disk_count_against_the_storage_quota() {
+    let street = Street::new(&["storage_mib=20"]);
+    let topic = Topic::new(30);
+    (0..30).for_each(|partition| topic.send(partition, [json!("x".repeat(900_000))]));
+    street.rogue.start("wide", &topic.url, &[]);
+    let error = street.rogue.await_state("wide", "failed");
+    assert!(error.contains("over 1 MiB") && error.contains("storage_mib"), "{error}");
+    street.grant(&["--quota", "storage_mib=2048"]);
+    street.rogue.run(&["stream", "start", "wide"]).succeeds();
+    street.rogue.await_seen(30);
+}
+
+#[test]
 fn a_tenant_meets_its_quotas() {
     let quotas = [
         "streams=1",

@@ -111,6 +111,12 @@ impl Quotas {
         }
     }
 
+    /// For one stream, so that all of them together stay within the storage quota.
+    pub(super) fn spill_bytes(&self) -> usize {
+        let streams = finite(self.streams).map_or(1, |streams| streams.get() as usize);
+        crate::limits::SPILL_BYTES.min(bytes(self.storage_mib) / streams)
+    }
+
     pub(super) fn query_time(&self, wanted: Duration) -> Duration {
         wanted.min(Duration::from_millis(self.query_time_ms.into()))
     }

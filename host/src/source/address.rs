@@ -31,6 +31,8 @@ pub struct Options {
     pub stream_id: String,
     pub settings: kafka::Settings,
     pub until_end: bool,
+    /// The limit of the file in which Kafka's messages wait for other partitions.
+    pub spill_bytes: usize,
     pub delivery: Delivery,
     pub after_wipe: AfterWipe,
     /// Of this, Kafka takes no secret.

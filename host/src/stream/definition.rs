@@ -25,6 +25,7 @@ pub struct SourceDefinition {
     pub forerunner: Option<&'static str>,
     pub after_wipe: AfterWipe,
     pub until_end: bool,
+    pub spill_bytes: usize,
     pub data: Arc<Folder>,
 }
 
@@ -69,6 +70,7 @@ impl SourceDefinition {
             forerunner: self.forerunner,
             after_wipe: self.after_wipe,
             until_end: self.until_end,
+            spill_bytes: self.spill_bytes,
             group,
             stream_id,
             delivery,

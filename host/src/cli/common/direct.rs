@@ -48,6 +48,7 @@ pub fn source(
         forerunner: None,
         after_wipe: AfterWipe::Stop,
         until_end: false,
+        spill_bytes: crate::limits::SPILL_BYTES,
         data: data.open()?.into(),
     })
 }

@@ -161,6 +161,7 @@ impl Streams {
             client_options,
             after_wipe: AfterWipe::FollowGroup,
             until_end: false,
+            spill_bytes: self.scope.settings.quotas.spill_bytes(),
             data: self.scope.data.clone(),
             forerunner: (spec.group.is_none() && self.scope.settings.any_group)
                 .then_some(MEMGRAPH_GROUP),

@@ -38,6 +38,7 @@ pub struct Kafka {
     client_id: String,
     static_member: StaticMember,
     spill_folder: PathBuf,
+    spill_bytes: usize,
     fallback_start: Option<Start>,
     /// For a group whose offsets a new stream takes over.
     forerunner: Option<Maker>,
@@ -93,6 +94,7 @@ impl Kafka {
             client_id,
             static_member,
             spill_folder: data.path.clone(),
+            spill_bytes: options.spill_bytes,
             fallback_start: settings.fallback_start.or(until_end.then_some(Start::Beginning)),
             forerunner,
             ends: None,

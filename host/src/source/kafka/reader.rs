@@ -14,7 +14,7 @@ use super::gaps::{check_range, truncated};
 use super::group::Consumer;
 use super::spill::Spill;
 use super::{Error, Kafka, Result, list, native, offset_list};
-use crate::limits::{CONNECT_TIME, MERGE_BYTES, MIB, READ_AHEAD_BYTES, SPILL_BYTES};
+use crate::limits::{CONNECT_TIME, MERGE_BYTES, MIB, READ_AHEAD_BYTES};
 use crate::message::{Continuity, Message, Partition, Position, Positions};
 use crate::source::merge::{ARRIVAL_TIME, Merge, Next};
 use crate::source::{Event, MESSAGES_PER_CLOCK_READING, Reader, Start};
@@ -90,6 +90,7 @@ impl KafkaReader {
                 is_paused: false,
             });
         }
+        let read_ahead = (kafka.spill_bytes / 2).clamp(MERGE_BYTES, READ_AHEAD_BYTES);
         let consumer = kafka.consumer();
         let reader = Self {
             queue: FetchQueue::new(consumer.clone(), &partitions),
@@ -99,7 +100,7 @@ impl KafkaReader {
             latest: 0,
             merge: Merge::new(cursors.len()),
             spill: Spill::new(kafka.spill_folder.clone(), cursors.len()),
-            most_waiting: (READ_AHEAD_BYTES / cursors.len().max(1)).min(MERGE_BYTES / 2),
+            most_waiting: (read_ahead / cursors.len().max(1)).min(MERGE_BYTES / 2),
             cursors,
             consumer,
             kafka,
@@ -176,7 +177,8 @@ impl KafkaReader {
         let began = Instant::now();
         while let Some(fetched) = next {
             self.take(&fetched)?;
-            if self.merge.weight() + self.spill.weight() > most {
+            let is_ahead = self.waiting(self.latest) > self.most_waiting;
+            if is_ahead || self.merge.weight() + self.spill.weight() > most {
                 break;
             }
             next = self.queue.poll(Duration::ZERO).or_else(|| {
@@ -264,12 +266,13 @@ impl KafkaReader {
             self.merge.push(index, message);
             return Ok(());
         }
-        if self.spill.weight() > SPILL_BYTES {
+        if self.spill.weight() > self.kafka.spill_bytes {
             return Err(Error::Fatal(format!(
                 "the next messages of {} partitions take over {} MiB, and must all wait for their turn. \
-                 Share the partitions among more hosts, or the topics among more streams",
+                 Share the partitions among more hosts, or the topics among more streams. \
+                 For a tenant, the operator can raise the quota storage_mib",
                 self.cursors.len(),
-                SPILL_BYTES / MIB
+                self.kafka.spill_bytes / MIB
             )));
         }
         self.merge.expect(index);
@@ -295,13 +298,19 @@ impl KafkaReader {
         ))
     }
 
+    /// The weight of the partition's messages that are fetched and not given out.
+    fn waiting(&self, index: usize) -> usize {
+        self.merge.weight_of(index) + self.spill.weight_of(index)
+    }
+
     /// Stops fetching the partitions that are far ahead of the others. The client discards what it
     /// has fetched of them, and later goes on after the last message that was taken from it.
     fn pause_and_resume(&mut self) -> Result<()> {
         let mut paused = Vec::new();
         let mut resumed = Vec::new();
-        for (index, cursor) in self.cursors.iter_mut().enumerate() {
-            let waiting = self.merge.weight_of(index) + self.spill.weight_of(index);
+        for index in 0..self.cursors.len() {
+            let waiting = self.waiting(index);
+            let cursor = &mut self.cursors[index];
             match cursor.is_paused {
                 false if waiting > self.most_waiting => paused.push(index),
                 true if waiting <= self.most_waiting / 2 => resumed.push(index),
