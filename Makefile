@@ -55,7 +55,7 @@ fuzz: rust-tools
 ## Formatters, linters and all tests, against real Kafka, Pulsar, Neo4j, Apicurio and Prometheus.
 test: rust-tools language-tools server-tools browser lint transforms test-guests target/clients/ready
 	cargo test --locked --workspace --no-run
-	scripts/servers with sh -c 'RUST_TEST_THREADS=3 cargo test --locked --workspace && $(FAULTS)'
+	scripts/servers with sh -c 'RUST_TEST_THREADS=3 cargo test --locked --workspace --no-fail-fast && $(FAULTS)'
 
 ## The long fault run, on the release build. Options: make faults COUNT=50 SEED=2
 COUNT := 250

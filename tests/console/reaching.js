@@ -25,7 +25,9 @@ await create("s", {
 });
 await api("POST", "streams/s/start");
 await expect.poll(async () => (await api("GET", "dead-letters")).s).toBe(1150);
-await expect.poll(async () => (await api("GET", "streams/s/readings")).length).toBeGreaterThan(0);
+await expect
+  .poll(() => api("GET", "streams/s/readings"))
+  .toContainEqual(expect.objectContaining({ commit_ms: expect.any(Number) }));
 await api("POST", "streams/s/stop");
 await begin("streams/s");
 await expect(page.getByRole("region", { name: "Commit time" })).toContainText(/\d ms/);

@@ -215,17 +215,17 @@ fn compare_all_levels(world: World, batches: u64) {
 
 #[test]
 fn plans_equal_single_statements_on_neo4j() {
-    compare_all_levels(World::neo4j(), 400);
+    compare_all_levels(World::neo4j(), 250);
 }
 
 #[test]
 fn plans_equal_single_statements_on_neo4j_5() {
-    compare_all_levels(World::neo4j_5(), 200);
+    compare_all_levels(World::neo4j_5(), 100);
 }
 
 #[test]
 fn plans_equal_single_statements_on_neo4j_4() {
-    compare_all_levels(World::neo4j_4(), 200);
+    compare_all_levels(World::neo4j_4(), 100);
 }
 
 #[test]

@@ -128,7 +128,7 @@ mod tests {
     use crate::value::Value;
 
     #[test]
-    fn a_label_is_scanned_once_to_index_it_and_not_for_each_lookup() {
+    fn nodes_are_scanned_once_for_each_index_and_not_for_each_lookup() {
         let folder = tempfile::tempdir().unwrap();
         let mut engine = Engine::open(Folder::open(folder.path()).unwrap(), None).unwrap();
         let deadline = Instant::now() + Duration::from_secs(3600);
@@ -136,7 +136,7 @@ mod tests {
         for id in 0..200 {
             engine.run(&merge, &[("id", Value::Int(id))].into(), deadline).unwrap();
         }
-        assert_eq!(SCANS.get(), 1);
+        assert_eq!(SCANS.get(), 2, "one for the key, and one for pairs of nodes");
         assert_eq!(engine.store.count("N"), 200);
     }
 }
