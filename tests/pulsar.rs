@@ -1,6 +1,9 @@
 //! Pulsar as a source.
 
-use crate::support::pulsar::PulsarTopic;
+use std::time::Duration;
+
+use crate::support::proxy::Gate;
+use crate::support::pulsar::{PULSAR, PulsarTopic};
 use crate::support::*;
 
 #[test]
@@ -121,4 +124,25 @@ fn a_bad_message_inside_or_at_the_end_of_a_batch_can_be_passed_over() {
     }
     world.run(&topic.url, &guest("obey"), &[]).succeeds();
     assert_eq!(world.count(), 2);
+}
+
+#[test]
+fn a_stream_goes_on_after_a_broker_that_is_starting_has_left_it_without_an_answer() {
+    let world = World::embedded();
+    let topic = PulsarTopic::new(0);
+    let gate = Gate::to(PULSAR.trim_start_matches("pulsar://"));
+    topic.send("", "NONE", 1, ["before"]);
+    let from = format!("pulsar://{}/{}", gate.address, topic.name);
+    let mut host = world.start(&from, &wasm("messages"), &[]);
+    host.wait_until("the first is written", |_| world.count() == 1);
+
+    gate.open(false);
+    host.wait_for_log("cannot use Pulsar");
+    gate.delay(Duration::from_secs(3600));
+    gate.open(true);
+    host.wait_for_log("no answer");
+    gate.delay(Duration::ZERO);
+    gate.open(true);
+    topic.send("", "NONE", 1, ["after"]);
+    host.wait_until("the second is written", |_| world.count() == 2);
 }

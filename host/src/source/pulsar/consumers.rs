@@ -37,7 +37,7 @@ impl Pulsar {
                 matches!(error.error(), ServerError::ConsumerBusy | ServerError::ServiceNotReady)
             })
         };
-        self.wait(async {
+        self.client.wait(async {
             loop {
                 let connection = self.connection_for(&wanted.topic).await?;
                 match connection.subscribe(wanted.clone(), listener.clone()).await {
@@ -51,14 +51,14 @@ impl Pulsar {
     }
 
     async fn connection_for(&self, topic: &str) -> anyhow::Result<Connection> {
-        let broker = self.client.lookup_topic(topic).await?;
+        let broker = self.client.get().await?.lookup_topic(topic).await?;
         let known = self.connections.lock().unwrap().get(&broker.broker_url).cloned();
         if let Some(connection) = known.filter(|connection| !connection.is_lost()) {
             return Ok(connection);
         }
         let behind = broker.proxy.then(|| broker.broker_url.clone());
         let connection =
-            Connection::new(link::open(&broker.url, behind, &self.client_options).await?);
+            Connection::new(link::open(&broker.url, behind, &self.client.options).await?);
         self.connections.lock().unwrap().insert(broker.broker_url, connection.clone());
         Ok(connection)
     }
@@ -102,7 +102,7 @@ impl Pulsar {
 
     /// Those of a new cursor at the beginning.
     fn marks(&self, partition: &Partition, view: View) -> Result<Marks> {
-        self.wait(self.cursor(partition, PulsarId(0), view, Arc::new(drop))?.marks())
+        self.client.wait(self.cursor(partition, PulsarId(0), view, Arc::new(drop))?.marks())
     }
 
     /// The ledger of the earliest message that can be read without the compacted view.

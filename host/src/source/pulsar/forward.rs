@@ -7,16 +7,18 @@ use crate::message::Message;
 
 impl Pulsar {
     pub(super) fn produce(&self, topic: &str, messages: &[Message]) -> Result<()> {
-        let mut producer =
-            self.wait(self.client.producer().with_topic(full_name(topic)).build())?;
+        let mut producer = self.client.wait(async {
+            self.client.get().await?.producer().with_topic(full_name(topic)).build().await
+        })?;
         for some in messages.chunks(50) {
-            let sent =
-                some.iter().map(|message| self.wait(producer.send_non_blocking(record(message))));
+            let sent = some
+                .iter()
+                .map(|message| self.client.wait(producer.send_non_blocking(record(message))));
             sent.collect::<Result<Vec<_>>>()?
                 .into_iter()
-                .try_for_each(|receipt| self.wait(receipt).map(drop))?;
+                .try_for_each(|receipt| self.client.wait(receipt).map(drop))?;
         }
-        self.wait(producer.close())
+        self.client.wait(producer.close())
     }
 }
 

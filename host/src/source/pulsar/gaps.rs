@@ -14,7 +14,7 @@ impl Pulsar {
     pub(super) fn check_gap(&self, partition: &Partition, at: Position) -> Result<Option<u64>> {
         let id = at.identity.pulsar_id();
         let subscription = self.subscribed.lock().unwrap().get(partition).cloned();
-        let marks = subscription.map(|consumer| self.wait(consumer.marks())).transpose()?;
+        let marks = subscription.map(|consumer| self.client.wait(consumer.marks())).transpose()?;
         let passed = marks.map(|marks| marks.passed);
         if passed.is_some_and(|passed| is_held(id, passed)) {
             return Ok(None);

@@ -4,6 +4,7 @@
 //! durable subscription only makes the broker keep what is not committed yet. It lets one host at a
 //! time have a partition, which also keeps another stream out of the group.
 
+mod client;
 mod connection;
 mod consumers;
 mod entry;
@@ -19,28 +20,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use base64::{Engine, prelude::BASE64_STANDARD};
-use pulsar::proto::{ServerError, command_get_topics_of_namespace::Mode};
-use pulsar::{ConnectionRetryOptions, OperationRetryOptions};
-use tokio::runtime::Handle;
+use pulsar::proto::command_get_topics_of_namespace::Mode;
 
-use self::connection::{BrokerError, Connection, Consumer, wire_id};
-use self::executor::Guarded;
+use self::client::Client;
+use self::connection::{Connection, Consumer, wire_id};
 use super::{Error, Options, Reader, Result, Source, Start, Target};
-use crate::limits::CONNECT_TIME;
 use crate::message::{Message, Partition, Positions, SourceKind};
-use crate::net::ClientOptions;
-use crate::net::egress::Denied;
 
 pub struct Pulsar {
-    /// For lookups and dead letters.
-    client: pulsar::Pulsar<Guarded>,
+    client: Client,
     /// For consumers, by their brokers' addresses.
     connections: Mutex<BTreeMap<String, Connection>>,
-    guard: Guarded,
-    client_options: ClientOptions,
-    runtime: Handle,
-    url: String,
     /// Full names.
     topics: Vec<String>,
     subscription: String,
@@ -57,9 +47,6 @@ pub struct Pulsar {
     default_start: Start,
 }
 
-const BUSY: &str =
-    "another consumer has the stream's Pulsar subscription. Stop it, or use another group";
-
 pub fn full_name(topic: &str) -> String {
     match topic.matches('/').count() {
         _ if topic.contains("://") => topic.into(),
@@ -68,90 +55,10 @@ pub fn full_name(topic: &str) -> String {
     }
 }
 
-/// The crate's own retries can go on for ever.
-async fn bounded<T>(
-    url: &str,
-    guard: &Guarded,
-    work: impl Future<Output = std::result::Result<T, impl Into<anyhow::Error>>>,
-) -> Result<T> {
-    let cause = match tokio::time::timeout(CONNECT_TIME, work).await {
-        Ok(Ok(result)) => return Ok(result),
-        Ok(Err(error)) => error.into(),
-        Err(_) => anyhow::anyhow!("no answer"),
-    };
-    if cause.downcast_ref().is_some_and(|BrokerError(it)| it.error() == ServerError::ConsumerBusy) {
-        return Err(Error::Unavailable(BUSY.into()));
-    }
-    if cause.is::<Denied>() {
-        return Err(Error::Fatal(cause.to_string()));
-    }
-    if let Some(denied) = guard.denied.lock().unwrap().take() {
-        return Err(Error::Fatal(denied.to_string()));
-    }
-    Err(Error::Unavailable(format!(
-        "cannot use Pulsar at {url}: {cause}. Check the address, and that the one which the broker advertises can be reached"
-    )))
-}
-
 impl Pulsar {
     pub fn open(url: String, topics: &[String], options: Options) -> Result<Self> {
-        let client_options = options.client_options;
-        let runtime = Handle::current();
-        let guard = Guarded {
-            egress: client_options.egress.clone(),
-            denied: Arc::default(),
-            has_checked: Arc::default(),
-        };
-        let mut client = pulsar::Pulsar::builder(&url, guard.clone())
-            .with_connection_retry_options(ConnectionRetryOptions {
-                max_retries: 1,
-                ..Default::default()
-            })
-            .with_operation_retry_options(OperationRetryOptions {
-                operation_timeout: CONNECT_TIME,
-                retry_delay: Duration::from_millis(200),
-                max_retries: Some(5),
-            });
-        if let Some(token) = &client_options.secret {
-            client = client.with_auth(pulsar::Authentication {
-                name: "token".into(),
-                data: token.clone().into(),
-            });
-        }
-        if url.starts_with("pulsar+ssl") {
-            let pem = |root| {
-                format!(
-                    "-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n",
-                    BASE64_STANDARD.encode(root)
-                )
-            };
-            client = client.with_certificate_chain(
-                client_options.roots().into_iter().map(pem).collect::<String>().into(),
-            );
-        }
-        let client = runtime.block_on(bounded(&url, &guard, client.build())).map_err(|error| {
-            // The crate does not say why a handshake or a login has failed.
-            let is_mute = error.to_string().contains("fatal error when connecting");
-            let cause = url.parse().ok().filter(|_| is_mute).and_then(|broker| {
-                runtime.block_on(link::open(&broker, None, &client_options)).err()
-            });
-            cause.map_or(error, |cause| {
-                let kind =
-                    if cause.is::<link::Refusal>() { Error::Login } else { Error::Unavailable };
-                kind(format!("cannot use Pulsar at {url}: {cause}"))
-            })
-        })?;
-        if !guard.has_checked.load(std::sync::atomic::Ordering::Relaxed) {
-            return Err(Error::Fatal(
-                "this build's Pulsar client connects without the check of where a tenant may connect. Build with --locked".into(),
-            ));
-        }
         let mut pulsar = Self {
-            client,
-            guard,
-            runtime,
-            client_options,
-            url,
+            client: Client::connect(url, options.client_options)?,
             topics: topics.iter().map(|topic| full_name(topic)).collect(),
             hosts: format!("{}-hosts-{}", options.group, options.stream_id),
             membership: Mutex::default(),
@@ -190,18 +97,17 @@ impl Pulsar {
 
     /// Full names. A topic with partitions is there once.
     fn topics_in(&self, namespace: &str) -> Result<BTreeSet<String>> {
-        let all = self.client.get_topics_of_namespace(namespace.into(), Mode::Persistent);
+        let all = async {
+            self.client
+                .get()
+                .await?
+                .get_topics_of_namespace(namespace.into(), Mode::Persistent)
+                .await
+        };
         let whole = |name: &String| {
             name.rsplit_once("-partition-").map_or(&**name, |(topic, _)| topic).to_owned()
         };
-        Ok(self.wait(all)?.iter().map(whole).collect())
-    }
-
-    fn wait<T>(
-        &self,
-        work: impl Future<Output = std::result::Result<T, impl Into<anyhow::Error>>>,
-    ) -> Result<T> {
-        self.runtime.block_on(bounded(&self.url, &self.guard, work))
+        Ok(self.client.wait(all)?.iter().map(whole).collect())
     }
 
     /// Whether the broker has changed this host's share since it was last asked for.
@@ -217,7 +123,7 @@ impl Pulsar {
     fn release(&self) {
         let subscribed = std::mem::take(&mut *self.subscribed.lock().unwrap());
         let closing = subscribed.values().map(|consumer| consumer.close());
-        let _ = self.wait(futures_util::future::try_join_all(closing));
+        let _ = self.client.wait(futures_util::future::try_join_all(closing));
     }
 
     /// How many partitions the topics had when this host joined the group, if it has.
@@ -235,7 +141,7 @@ impl Pulsar {
             let cause = lost.state.loss.lock().unwrap().take().unwrap_or_default();
             return Err(Error::Unavailable(format!(
                 "lost the connection to Pulsar at {}: {cause}",
-                self.url
+                self.client.url
             )));
         }
         membership.take_if(|(member, _)| member.state.size() != partitions.len());
@@ -252,7 +158,9 @@ impl Source for Pulsar {
     fn partitions(&self) -> Result<Vec<Arc<Partition>>> {
         let mut names = BTreeMap::new();
         for topic in &self.topics {
-            let count = self.wait(self.client.lookup_partitioned_topic_number(topic))?;
+            let count = self.client.wait(async {
+                self.client.get().await?.lookup_partitioned_topic_number(topic).await
+            })?;
             for number in 0..count.max(1) {
                 let name =
                     if count == 0 { topic.clone() } else { format!("{topic}-partition-{number}") };
@@ -346,7 +254,7 @@ impl Source for Pulsar {
 
     fn delete_group(&self) -> Result<()> {
         let delete = |partition: &Arc<Partition>| {
-            self.wait(self.subscribe(partition, Start::End)?.unsubscribe())
+            self.client.wait(self.subscribe(partition, Start::End)?.unsubscribe())
         };
         self.partitions()?.iter().try_for_each(delete)
     }

@@ -112,7 +112,7 @@ impl PulsarReader {
         };
         Ok(Cursor {
             partition: partition.clone(),
-            last: self.pulsar.wait(consumer.marks())?.last,
+            last: self.pulsar.client.wait(consumer.marks())?.last,
             end: self.pulsar.ends.as_ref().map(end),
             consumer,
             whole_from,
@@ -139,7 +139,7 @@ impl PulsarReader {
         }
         // Its next entry may only be waiting for a permit, and be earlier than the others' messages.
         if cursor.id().has_reached(cursor.last) && cursor.is_last_stale && self.merge.weight() > 0 {
-            cursor.last = self.pulsar.wait(cursor.consumer.marks())?.last;
+            cursor.last = self.pulsar.client.wait(cursor.consumer.marks())?.last;
             cursor.is_last_stale = false;
         }
         if cursor.id().has_reached(cursor.last) && cursor.whole_from.is_some() {
@@ -238,7 +238,7 @@ impl PulsarReader {
             let subscription =
                 self.pulsar.subscribed.lock().unwrap().get(&cursor.partition).cloned();
             let (Some(subscription), None) = (subscription, cursor.whole_from) else { continue };
-            let marks = self.pulsar.wait(subscription.marks())?;
+            let marks = self.pulsar.client.wait(subscription.marks())?;
             cursor.last = marks.last;
             let is_held = gaps::is_held(cursor.id(), marks.passed);
             let continuity = if is_held { Continuity::Held } else { Continuity::Unknown };

@@ -30,7 +30,7 @@ pub fn first_positions(
         // From now on the broker keeps what comes, even while the stream is stopped.
         let held = pulsar.subscribed.lock().unwrap().get(&partition).cloned();
         let consumer = held.clone().map_or_else(|| pulsar.subscribe(&partition, edge), Ok)?;
-        let Marks { last, passed } = pulsar.wait(consumer.marks())?;
+        let Marks { last, passed } = pulsar.client.wait(consumer.marks())?;
         let has_read = || {
             let first_ledger = pulsar.first_ledger(&partition)?;
             Ok(first_ledger.is_some_and(|first| passed > PulsarId::after(first, -1)))
@@ -49,7 +49,7 @@ pub fn first_positions(
             }
         }
         if held.is_none() {
-            pulsar.wait(consumer.close())?;
+            pulsar.client.wait(consumer.close())?;
         }
         positions.insert(partition, position);
     }
@@ -85,7 +85,7 @@ pub fn locate(pulsar: &Pulsar, partition: &Partition, target: &Target) -> Result
     let (sender, notices) = mpsc::channel();
     let listener = Arc::new(move |notice| _ = sender.send(notice));
     let cursor = pulsar.cursor(partition, PulsarId(0), View::Whole, listener)?;
-    let last = pulsar.wait(cursor.marks())?.last;
+    let last = pulsar.client.wait(cursor.marks())?.last;
     let mut before = PulsarId(0);
     cursor.grant(SEARCH_PERMITS);
     while !before.has_reached(last) {
