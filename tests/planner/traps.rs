@@ -68,6 +68,23 @@ fn a_parameter_of_the_wrong_type_stops_the_stream_although_no_row_gets_to_it() {
 }
 
 #[test]
+fn a_bad_value_in_the_branch_that_a_merge_skips_stops_the_stream_as_it_would_alone() {
+    let world = World::neo4j();
+    world.query("CREATE CONSTRAINT FOR (a:A) REQUIRE a.id IS UNIQUE");
+    for (statement, bad) in [
+        ("MERGE (a:A {id: 0}) ON CREATE SET a.x = $x", json!([1, "b"])),
+        ("MERGE (a:A {id: $n}) ON MATCH SET a.x = 1 / $x", json!(0)),
+    ] {
+        let mut messages = each(statement, (1..=5).map(|n| json!({"n": n, "x": 1})));
+        messages[3]["parameters"]["x"] = bad;
+        for level in ["0", "1", "2"] {
+            world.query(WIPE);
+            run(&world, level, &messages, &["--level", level]).fails(&["line 4: "]);
+        }
+    }
+}
+
+#[test]
 fn a_match_finds_earlier_nodes_and_misses_later_ones() {
     for world in World::both() {
         let mut messages = each("CREATE (:Post {id: 0})", [json!({})]);

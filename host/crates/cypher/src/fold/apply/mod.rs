@@ -126,6 +126,7 @@ impl Runner<'_, '_> {
             Step::Merge { search, on_create, on_match } => {
                 let has_actions = !on_create.is_empty() || !on_match.is_empty();
                 let (found, is_new) = self.merged(search, has_actions)?;
+                self.check_skipped(search, if is_new { on_match } else { on_create })?;
                 self.each(search, &found, if is_new { on_create } else { on_match }, rest, number)
             }
             Step::Create(subject) => self.created(subject).and_then(|()| self.steps(rest, next)),

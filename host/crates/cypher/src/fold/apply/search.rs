@@ -76,6 +76,25 @@ impl Runner<'_, '_> {
         Ok((EntityIds::from([made]), true))
     }
 
+    /// For the changes of a MERGE that do not apply. Where a node's key has a constraint, Neo4j
+    /// 2026 still works out their values, and fails if it could not store one.
+    pub(super) fn check_skipped(&mut self, search: &Search, changes: &[Change]) -> Result<()> {
+        if changes.is_empty()
+            || !matches!(search, Search::ByKey(Subject { ends: None, .. }))
+            || !self.overlay.facts.dialect.is_neo4j()
+        {
+            return Ok(());
+        }
+        for change in changes {
+            let Change::Properties(_, entries) = change else { continue };
+            for (key, term) in entries.iter().filter(|(_, term)| term.entities.is_empty()) {
+                let value = self.value(term)?;
+                self.overlay.admit(key, &value)?;
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn created(&mut self, subject: &Subject) -> Result<()> {
         let wanted = self.wanted(subject)?;
         self.create(wanted, Origin::Create).map(drop)

@@ -320,7 +320,7 @@ impl<'a> Overlay<'a> {
         Ok(labels.iter().all(|label| names.contains(label)))
     }
 
-    fn admit(&mut self, key: &str, value: &Value) -> Result<()> {
+    pub fn admit(&mut self, key: &str, value: &Value) -> Result<()> {
         self.spend(size_of::<Text>() + value.weight())?;
         self.guard.check_value(key, value)
     }
